@@ -1,0 +1,2 @@
+#!/usr/bin/env node
+process.exitCode = 0;

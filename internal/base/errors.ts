@@ -1,0 +1,30 @@
+/** An error that is an ordinary outcome. It captures no stack, which costs more than handling a message does. */
+export class ExpectedError extends Error {
+  constructor(message: string, options?: ErrorOptions) {
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 0;
+    super(message, options);
+    Error.stackTraceLimit = limit;
+  }
+}
+
+/** This data will never be accepted, however often it is offered. Any other error at an output is an outage. */
+export class Refusal extends ExpectedError {}
+
+/** Trying again cannot help, and the user must act. It stops the program with this message and exit code 1. */
+export class FatalError extends ExpectedError {}
+
+export function asError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new ExpectedError(String(thrown));
+}
+
+export function describeError(thrown: unknown): string {
+  // Node reports a failed connection to a name with several addresses this way, with no message of its own.
+  if (thrown instanceof AggregateError && thrown.message === '') return thrown.errors.map(describeError).join('; ');
+  return asError(thrown).message;
+}
+
+/** The `code` that Node and most drivers put on their errors. */
+export function errorCode(thrown: unknown): string | undefined {
+  return thrown instanceof Error && 'code' in thrown ? String(thrown.code) : undefined;
+}

@@ -1,0 +1,113 @@
+/** What the engine offers a component while it is created and while it runs. */
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Awaitable } from '../base/awaitable.ts';
+import type { Message } from '../message/message.ts';
+import type { Value } from '../message/value.ts';
+import type { Cache, Catches, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
+import type { ComponentConfig } from './define.ts';
+import type { Position } from './transaction.ts';
+
+export interface Context {
+  /** The user's label, or empty. */
+  readonly label: string;
+  /** Its place in the config, such as `root.pipeline.processors.0`. */
+  readonly path: string;
+  /** The label, or else the path. */
+  readonly name: string;
+  readonly log: Logger;
+  /** Series made here get the component's `label` and `path`. */
+  readonly metrics: Metrics;
+  /** Aborts when the program is told to stop. Work in flight may go on. */
+  readonly stopping: AbortSignal;
+  /** Aborts when shutdown has run out of time, or is complete. Nothing may wait any longer. */
+  readonly stopped: AbortSignal;
+  /** For an output: the failures that an output above it handles. */
+  readonly catches: Catches;
+
+  /** Each of these builds a child. `input` may be called again for the same config while running. */
+  input(config: ComponentConfig<'input'>): Source;
+  /** One processor that runs them all in turn. The engine closes them. */
+  processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
+  /** The child inherits `catches` unless it is given. */
+  output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
+  scanner(config: ComponentConfig<'scanner'>): Scanner;
+  /** The resource with this label. Call it in `create`, so that a missing one is a lint error. */
+  resource<K extends keyof Resources>(kind: K, label: string): Resources[K];
+
+  /** Counts and logs a processor's failure, and returns the message with its error flag set. */
+  flag(message: Message, error: unknown): Message;
+  /** Logs that data was left unread or undelivered. The program goes on, and ends with exit code 1. */
+  incomplete(reason: string): void;
+  /** Stops the program with this error and exit code 1. */
+  fail(error: Error): void;
+
+  /**
+   * An input's stored positions. Call it in `create`: it is what gives a config with no SQLite buffer a state file.
+   * They are keyed by the input's label or, without one, by `reads`, which must hold no password.
+   */
+  positions(reads: string): SourcePositions;
+  /** Serves `path` on the program's HTTP port. A `{name}` in it matches one segment; a final `/` matches any rest. */
+  route(path: string, description: string, handler: RouteHandler): void;
+  /** One value for the whole config, such as the channel behind an `inproc` name. The first caller makes it. */
+  shared<T>(key: string, make: () => T): T;
+  /** Claims something that only one component may use, such as a file. A second claim is a lint error. */
+  claim(what: string): void;
+}
+
+export interface Resources {
+  input: Source;
+  processor: Processor;
+  output: Sink;
+  cache: Cache;
+  rate_limit: RateLimit;
+}
+
+export interface SourcePositions {
+  /** The name that the positions are stored under, and that `tiffin buffer positions` shows. */
+  readonly source: string;
+  load(): Promise<Map<string, Value>>;
+  /** These only describe a change. It takes effect as the `progress` of a transaction. */
+  put(key: string, value: Value): Position;
+  remove(key: string): Position;
+}
+
+export type RouteHandler = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  parameters: Readonly<Record<string, string>>,
+) => Awaitable<void>;
+
+export type LogLevel = 'fatal' | 'error' | 'warn' | 'info' | 'debug' | 'trace';
+
+/** Secrets from the config, and passwords in URLs and DSNs, are hidden in everything logged. */
+export interface Logger extends Record<LogLevel, (text: string, fields?: Readonly<Record<string, unknown>>) => void> {
+  /** The same logger with a limit on its rate, for what may happen to every message. It says how much it left out. */
+  readonly limited: Logger;
+  enabled(level: LogLevel): boolean;
+}
+
+export type Labels = Readonly<Record<string, string>>;
+
+/** Asking again for the same name and labels gives the same series. Keep it rather than asking for each message. */
+export interface Metrics {
+  counter(name: string, labels?: Labels): Counter;
+  gauge(name: string, labels?: Labels): Gauge;
+  /** A gauge whose value is read at each scrape. */
+  observe(name: string, read: () => number, labels?: Labels): void;
+  timer(name: string, labels?: Labels): Timer;
+}
+
+export interface Counter {
+  add(amount: number): void;
+}
+
+export interface Gauge {
+  set(value: number): void;
+}
+
+export interface Timer {
+  /** Begins a measurement. Under load only a sample is timed; all are counted. */
+  start(): number;
+  stop(started: number): void;
+  record(nanoseconds: number): void;
+}

@@ -1,0 +1,53 @@
+import type { z } from 'zod';
+import type { Context } from './context.ts';
+import type { Cache, Input, MessageBuffer, Output, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
+
+/** What `create` returns for each kind of component. */
+export interface Instances {
+  /** An input with children returns `{ source }`: they connect and count for themselves. */
+  input: Input | { readonly source: Source };
+  buffer: MessageBuffer;
+  processor: Processor;
+  /** An output with children returns a `Sink`. */
+  output: Output | Sink;
+  scanner: Scanner;
+  cache: Cache;
+  rate_limit: RateLimit;
+}
+
+export type Kind = keyof Instances;
+
+export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.ZodType> {
+  readonly kind: K;
+  readonly name: string;
+  /** One sentence. */
+  readonly summary: string;
+  /** Markdown for the reference: metadata, guarantees, limits. */
+  readonly details?: string;
+  /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
+  readonly config: Schema;
+  /** Does no I/O and starts no timer, so that `lint` can call it. What it throws is reported as a mistake in the config. */
+  create(config: z.output<Schema>, context: Context): Instances[K];
+}
+
+export function define<K extends Kind, Schema extends z.ZodType>(
+  definition: Definition<K, Schema>,
+): Definition<K, Schema> {
+  return definition;
+}
+
+/** Components by name. Each module loads only when a config names it, and exports its definition as the default. */
+export type Catalog<K extends Kind> = Readonly<Record<string, () => Promise<{ readonly default: Definition<K> }>>>;
+
+/** A component as a config uses it, with its settings already checked. */
+export interface ComponentConfig<K extends Kind = Kind> {
+  readonly definition: Definition<K>;
+  readonly settings: unknown;
+  readonly label: string;
+  /** As in `Context.path`. */
+  readonly path: string;
+  /** Those of an input or output. */
+  readonly processors: readonly ComponentConfig<'processor'>[];
+  /** Reports a mistake at this component's place in its file. */
+  complain(problem: string): void;
+}

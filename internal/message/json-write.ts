@@ -1,0 +1,124 @@
+/** Writes JSON as Bento writes a payload: keys sorted by their bytes, nested bytes as base64, U+2028 and U+2029 escaped. */
+import { asBuffer, ByteWriter, SHORT_TEXT } from '../base/bytes.ts';
+import { Refusal } from '../base/errors.ts';
+import { Timestamp } from '../time/timestamp.ts';
+import { tooDeep } from './json-read.ts';
+import {
+  compareText,
+  isArray,
+  isObject,
+  MAX_DEPTH,
+  NumberText,
+  WholeFloat,
+  type Value,
+  type ValueObject,
+} from './value.ts';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const NEEDS_ESCAPE = /[\0-\x1f"\\\u2028\u2029]/;
+
+/** Memory that `jsonText` and `jsonBytes` reuse; nothing in it outlives a call. */
+const scratch = new ByteWriter(64 * 1024);
+
+export function jsonText(value: Value): string {
+  scratch.length = 0;
+  writeJson(scratch, value);
+  return scratch.buffer.toString('utf8', 0, scratch.length);
+}
+
+export function jsonBytes(value: Value): Buffer {
+  scratch.length = 0;
+  writeJson(scratch, value);
+  return Buffer.from(scratch.view());
+}
+
+/** Throws a `Refusal`, partway through, for a value that JSON cannot hold. */
+export function writeJson(out: ByteWriter, value: Value, depth = 1): void {
+  if (typeof value === 'string') writeString(out, value);
+  else if (typeof value === 'number') writeNumber(out, value);
+  else if (typeof value !== 'object' || value === null) out.text(String(value));
+  else if (isObject(value)) writeObject(out, value, depth);
+  else if (isArray(value)) writeArray(out, value, depth);
+  else if (value instanceof WholeFloat) out.text(Object.is(value.value, -0) ? '-0' : String(value.value));
+  else if (value instanceof NumberText) out.text(value.text);
+  else if (value instanceof Timestamp) writeString(out, value.toString());
+  else writeString(out, asBuffer(value).toString('base64'));
+}
+
+function writeNumber(out: ByteWriter, value: number): void {
+  if (!Number.isFinite(value)) throw new Refusal(`JSON cannot hold the number ${value}`);
+  out.text(String(value));
+}
+
+function writeString(out: ByteWriter, text: string): void {
+  if (text.length < SHORT_TEXT && writePlainString(out, text)) return;
+  if (NEEDS_ESCAPE.test(text)) return out.text(quote(text));
+  out.byte(QUOTE);
+  out.text(text);
+  out.byte(QUOTE);
+}
+
+/** Checks and copies in one pass. Writes nothing if the text has anything but printable ASCII. */
+function writePlainString(out: ByteWriter, text: string): boolean {
+  const buffer = out.reserve(text.length + 2);
+  let end = out.length;
+  buffer[end++] = QUOTE;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code < 0x20 || code > 0x7f || code === QUOTE || code === BACKSLASH) return false;
+    buffer[end++] = code;
+  }
+  buffer[end++] = QUOTE;
+  out.length = end;
+  return true;
+}
+
+function quote(text: string): string {
+  return JSON.stringify(text).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+}
+
+function writeArray(out: ByteWriter, items: readonly Value[], depth: number): void {
+  if (depth > MAX_DEPTH) throw tooDeep();
+  out.byte(0x5b);
+  for (let index = 0; index < items.length; index++) {
+    if (index > 0) out.byte(0x2c);
+    writeJson(out, items[index]!, depth + 1);
+  }
+  out.byte(0x5d);
+}
+
+function writeObject(out: ByteWriter, object: ValueObject, depth: number): void {
+  if (depth > MAX_DEPTH) throw tooDeep();
+  const keys = sortedKeys(Object.keys(object));
+  out.byte(0x7b);
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index]!;
+    if (index > 0) out.byte(0x2c);
+    writeString(out, key);
+    out.byte(0x3a);
+    writeJson(out, object[key]!, depth + 1);
+  }
+  out.byte(0x7d);
+}
+
+const REMEMBERED_ORDERS = 512;
+
+/** The sorted order of recently seen lists of keys, by first key. A stream's objects have few shapes. */
+const orders = new Map<string, { keys: readonly string[]; sorted: readonly string[] }[]>();
+
+function sortedKeys(keys: readonly string[]): readonly string[] {
+  if (keys.length < 2) return keys;
+  const known = orders.get(keys[0]!) ?? [];
+  for (const order of known) if (sameKeys(order.keys, keys)) return order.sorted;
+  const sorted = keys.toSorted(compareText);
+  if (orders.size >= REMEMBERED_ORDERS) orders.clear();
+  orders.set(keys[0]!, [{ keys, sorted }, ...known.slice(0, 7)]);
+  return sorted;
+}
+
+export function sameKeys(left: readonly string[], right: readonly string[]): boolean {
+  if (left.length !== right.length) return false;
+  for (let index = 0; index < left.length; index++) if (left[index] !== right[index]) return false;
+  return true;
+}

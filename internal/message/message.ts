@@ -1,0 +1,182 @@
+/**
+ * A message is immutable. Its payload has three forms (bytes, text and a value), each derived on first use, so a payload
+ * that nothing changed leaves byte for byte, and one that stays structured never becomes JSON on the way.
+ */
+import { asBuffer, type ByteWriter } from '../base/bytes.ts';
+import { parseJson } from './json-read.ts';
+import { jsonBytes, jsonText, writeJson } from './json-write.ts';
+import { weigh, type Value, type ValueObject } from './value.ts';
+
+export type Batch = readonly Message[];
+
+/** Shared between messages wherever it is equal, so never change one. */
+export type Metadata = ValueObject;
+
+export const NO_METADATA: Metadata = Object.freeze({});
+
+/** Whoever waits for an answer to a message, such as the client of an HTTP request. */
+export interface Requester {
+  respond(batch: Batch): void;
+}
+
+/** The messages that `archive` made one message from. It stays with that message through later processors. */
+export interface Archive {
+  readonly members: Batch;
+  /** Whether it has been through a SQLite buffer. From then on, `unarchive` gives each member its own metadata back. */
+  readonly stored: boolean;
+  /**
+   * Present while the payload is exactly the members in the `binary` format, compressed or not. The bytes are then made
+   * only if something asks for them: the buffer stores the members themselves, and `unarchive` hands them back.
+   */
+  readonly deferred?: DeferredArchive;
+}
+
+export interface DeferredArchive {
+  readonly compression?: { readonly algorithm: string; readonly level: number };
+  encode(): Uint8Array;
+}
+
+const MESSAGE_BYTES = 96;
+
+export class Message {
+  private constructor(
+    /** The payload as it was given, or undefined if it was given as a value or deferred. */
+    readonly raw: Uint8Array | string | undefined,
+    private parsed: Value | undefined,
+    readonly metadata: Metadata,
+    /** Why a processor failed on this message, if one did. */
+    readonly error: string | undefined,
+    /** What this message was made from. A failure or a response finds its way back along these links. */
+    readonly origin: Message | Requester | undefined,
+    readonly archive: Archive | undefined,
+  ) {}
+
+  private encoded: Buffer | undefined;
+
+  /** A message with this payload. */
+  static of(payload: Uint8Array | string, metadata: Metadata = NO_METADATA, requester?: Requester): Message {
+    return new Message(payload, undefined, metadata, undefined, requester, undefined);
+  }
+
+  /** A message whose payload is `value` as JSON. */
+  static ofValue(value: Value, metadata: Metadata = NO_METADATA): Message {
+    return new Message(undefined, value, metadata, undefined, undefined, undefined);
+  }
+
+  /** Throws a `Refusal` for a value that JSON cannot hold. */
+  get bytes(): Buffer {
+    return (this.encoded ??= this.encode());
+  }
+
+  /** Bytes that are not UTF-8 read as U+FFFD, so use `bytes` to pass a payload on. */
+  get text(): string {
+    if (typeof this.raw === 'string') return this.raw;
+    return this.isStructured ? jsonText(this.parsed!) : this.bytes.toString();
+  }
+
+  /** Throws a `Refusal` if the payload is not one JSON document. */
+  get value(): Value {
+    return this.parsed === undefined ? (this.parsed = parseJson(this.text)) : this.parsed;
+  }
+
+  /** Whether the payload was given as a value. */
+  get isStructured(): boolean {
+    return this.raw === undefined && this.archive?.deferred === undefined;
+  }
+
+  /** The exact length of the payload, which may mean encoding it. */
+  get byteLength(): number {
+    return typeof this.raw === 'string' ? Buffer.byteLength(this.raw) : this.bytes.length;
+  }
+
+  /** Roughly the memory that it holds, for the limits of queues. */
+  get weight(): number {
+    if (this.raw !== undefined) return MESSAGE_BYTES + this.raw.length;
+    return MESSAGE_BYTES + (this.isStructured ? weigh(this.parsed!) : weighBatch(this.archive!.members));
+  }
+
+  get requester(): Requester | undefined {
+    let { origin } = this;
+    while (origin instanceof Message) origin = origin.origin;
+    return origin;
+  }
+
+  /** Appends the payload with no copy in between. */
+  writeTo(out: ByteWriter): void {
+    if (typeof this.raw === 'string') out.text(this.raw);
+    else if (this.isStructured && this.encoded === undefined) writeJson(out, this.parsed!);
+    else out.bytes(this.bytes);
+  }
+
+  withPayload(payload: Uint8Array | string, metadata: Metadata = this.metadata): Message {
+    return new Message(payload, undefined, metadata, this.error, this, this.changedArchive());
+  }
+
+  /** The payload becomes `value` as JSON, so a string gets quotes. */
+  withValue(value: Value, metadata: Metadata = this.metadata): Message {
+    return new Message(undefined, value, metadata, this.error, this, this.changedArchive());
+  }
+
+  /** As a mapping sets a payload: text and bytes as they are, and anything else as JSON. */
+  withResult(result: Value, metadata: Metadata = this.metadata): Message {
+    const isPayload = typeof result === 'string' || result instanceof Uint8Array;
+    return isPayload ? this.withPayload(result, metadata) : this.withValue(result, metadata);
+  }
+
+  /** Replaces all metadata. */
+  withMetadata(metadata: Metadata): Message {
+    return new Message(this.raw, this.parsed, metadata, this.error, this, this.archive);
+  }
+
+  /** Sets the error flag, or clears it. */
+  withError(error: string | undefined): Message {
+    return new Message(this.raw, this.parsed, this.metadata, error, this, this.archive);
+  }
+
+  /** Says what this message is an archive of, or that it is none. A deferred archive replaces the payload. */
+  withArchive(archive: Archive | undefined): Message {
+    if (archive?.deferred) return new Message(undefined, undefined, this.metadata, this.error, this, archive);
+    const raw = this.archive?.deferred ? this.bytes : this.raw;
+    return new Message(raw, this.parsed, this.metadata, this.error, this, archive);
+  }
+
+  /** This message, counted as made from `origin`: for one that was unpacked from it, or fetched on its behalf. */
+  derivedFrom(origin: Message | undefined): Message {
+    return new Message(this.raw, this.parsed, this.metadata, this.error, origin, this.archive);
+  }
+
+  private encode(): Buffer {
+    if (typeof this.raw === 'string') return Buffer.from(this.raw);
+    return this.isStructured ? jsonBytes(this.parsed!) : asBuffer(this.raw ?? this.archive!.deferred!.encode());
+  }
+
+  private changedArchive(): Archive | undefined {
+    return this.archive?.deferred ? { members: this.archive.members, stored: this.archive.stored } : this.archive;
+  }
+}
+
+export function weighBatch(batch: Batch): number {
+  let total = 0;
+  for (const message of batch) total += message.weight;
+  return total;
+}
+
+export function weighBatches(batches: readonly Batch[]): number {
+  let total = 0;
+  for (const batch of batches) total += weighBatch(batch);
+  return total;
+}
+
+export function countMessages(batches: readonly Batch[]): number {
+  let total = 0;
+  for (const batch of batches) total += batch.length;
+  return total;
+}
+
+/** Cuts messages into batches of `size`; the last may be shorter. */
+export function inBatches(messages: Batch, size: number): Batch[] {
+  if (size === 1) return messages.map((message) => [message]);
+  const batches: Batch[] = [];
+  for (let start = 0; start < messages.length; start += size) batches.push(messages.slice(start, start + size));
+  return batches;
+}

@@ -1,0 +1,83 @@
+/**
+ * The data inside a message. Values are never changed once another stage can see them.
+ *
+ * Numbers keep Bento's difference between integers and floats, and stay plain JavaScript numbers wherever they can:
+ *
+ * | Form                           | Holds                                                          |
+ * | ------------------------------ | -------------------------------------------------------------- |
+ * | `number`, a safe integer       | an integer                                                     |
+ * | `bigint`                       | a 64-bit integer that is not a safe integer                    |
+ * | any other `number`             | a float                                                        |
+ * | `WholeFloat`                   | a float that would otherwise pass for an integer               |
+ * | `NumberText`                   | a number read from JSON whose spelling the forms above would lose |
+ */
+import type { Timestamp } from '../time/timestamp.ts';
+
+export type Value = null | boolean | string | Numeric | Uint8Array | Timestamp | readonly Value[] | ValueObject;
+
+export type Numeric = number | bigint | WholeFloat | NumberText;
+
+/** A plain object. Go through `getField` and `setField` for any key that a user chose. */
+export interface ValueObject {
+  readonly [key: string]: Value;
+}
+
+/** Values nested deeper than this are refused, so that no walk over one can overflow the stack. */
+export const MAX_DEPTH = 1000;
+
+export class WholeFloat {
+  constructor(readonly value: number) {}
+}
+
+export class NumberText {
+  constructor(readonly text: string) {}
+}
+
+export function float(value: number): number | WholeFloat {
+  return Number.isSafeInteger(value) ? new WholeFloat(value) : value;
+}
+
+export function integer(value: bigint): number | bigint {
+  const approximate = Number(value);
+  return Number.isSafeInteger(approximate) ? approximate : value;
+}
+
+export function isArray(value: unknown): value is readonly Value[] {
+  return Array.isArray(value);
+}
+
+export function isObject(value: unknown): value is ValueObject {
+  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+export function getField(object: ValueObject, key: string): Value | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+/** For an object that is still being built. */
+export function setField(object: Record<string, Value>, key: string, value: Value): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
+}
+
+/** Orders text by its UTF-8 bytes, as Go does. JavaScript's own order puts U+E000 to U+FFFF after the surrogates. */
+export function compareText(left: string, right: string): number {
+  const shared = Math.min(left.length, right.length);
+  for (let index = 0; index < shared; index++) {
+    if (left.charCodeAt(index) !== right.charCodeAt(index)) return left.codePointAt(index)! - right.codePointAt(index)!;
+  }
+  return left.length - right.length;
+}
+
+const SLOT_BYTES = 16;
+
+/** Roughly the memory that a value holds. */
+export function weigh(value: Value, depth = 0): number {
+  if (typeof value === 'string') return SLOT_BYTES + value.length;
+  if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return SLOT_BYTES;
+  if (value instanceof Uint8Array) return SLOT_BYTES + value.length;
+  let total = SLOT_BYTES;
+  if (isArray(value)) for (const item of value) total += weigh(item, depth + 1);
+  else for (const key in value) total += weigh((value as ValueObject)[key]!, depth + 1);
+  return total;
+}

@@ -1,0 +1,35 @@
+/**
+ * Bundles the program into dist/. Loading a few hundred small modules would take longer than many jobs do, so our own
+ * code and the packages that every start needs are joined into chunks. Components and drivers still load on first use.
+ */
+import { chmod, rm } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { build } from 'esbuild';
+import { glob } from 'tinyglobby';
+import manifest from '../package.json' with { type: 'json' };
+
+const BUNDLED = new Set(['commander', 'yaml', 'zod']);
+
+const workers = await glob('internal/**/*.worker.ts');
+
+await rm('dist', { recursive: true, force: true });
+await build({
+  entryPoints: [
+    { in: 'cmd/tiffin.ts', out: 'cmd/tiffin' },
+    ...workers.map((file) => ({ in: file, out: `workers/${basename(file, '.worker.ts')}` })),
+  ],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  sourcemap: true,
+  external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.has(name)),
+  // Bundled CommonJS packages call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+});
+await chmod('dist/cmd/tiffin.js', 0o755);
