@@ -2,12 +2,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
+
+export { freePort } from './servers/process.ts';
 
 export const BINARY = fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url));
 
@@ -16,14 +17,6 @@ export const linesOf = (text: string) => (text === '' ? [] : text.replace(/\n$/,
 /** Waits until `check` stops throwing. */
 export const eventually = <T>(check: () => T | Promise<T>, timeout = 30_000) =>
   vi.waitFor(check, { timeout, interval: 25 });
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 interface Options {
   /** Written to standard input, which is then closed. Without it, standard input stays open. */
