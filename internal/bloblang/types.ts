@@ -3,6 +3,7 @@ import type { Awaitable } from '../base/awaitable.ts';
 import { ExpectedError } from '../base/errors.ts';
 import type { Batch, Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
+import type { FunctionDefinition, MethodDefinition } from './table.ts';
 
 /** A compiled mapping. A failure at run time is thrown as a `Refusal`. */
 export interface Mapping {
@@ -47,10 +48,13 @@ export interface Environment {
   readonly caches: Map<string, Cache>;
   /** The state of `count()`, by name. */
   readonly counts: Map<string, number>;
+  /** Users' own, by name. Filled in before mappings are compiled. */
+  readonly functions: Map<string, FunctionDefinition>;
+  readonly methods: Map<string, MethodDefinition>;
 }
 
 export function newEnvironment(folder: string): Environment {
-  return { folder, caches: new Map(), counts: new Map() };
+  return { folder, caches: new Map(), counts: new Map(), functions: new Map(), methods: new Map() };
 }
 
 /** A mistake in the text of a mapping. The message holds no position; `line` and `column` count from 1. */
