@@ -14,6 +14,8 @@ export interface Context {
   readonly path: string;
   /** The label, or else the path. */
   readonly name: string;
+  /** The label of the config's input, or else its type. */
+  readonly inputLabel: string;
   readonly log: Logger;
   /** Series made here get the component's `label` and `path`. */
   readonly metrics: Metrics;

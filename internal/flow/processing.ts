@@ -1,0 +1,156 @@
+/**
+ * Applies a processor to a stream of transactions. Results leave in the order that batches came, and as soon as they
+ * are ready, so a slow processor does not hold back a whole page. A transaction with progress leaves in one piece.
+ */
+import type { Awaitable } from '../base/awaitable.ts';
+import { Pacer } from '../base/clock.ts';
+import { Fifo } from '../base/fifo.ts';
+import { Notifier } from '../base/notifier.ts';
+import type { Processor } from '../component/contracts.ts';
+import type { Ack, Emit, Transaction } from '../component/transaction.ts';
+import type { Batch } from '../message/message.ts';
+import { AckJoin } from './ack-join.ts';
+import { PASS_THROUGH } from './chain.ts';
+import { traceFailures } from './trace.ts';
+
+export interface Stage {
+  readonly send: Emit;
+  /** Resolves when everything sent so far has been passed on. */
+  idle(): Promise<void>;
+}
+
+/** `processor` must never throw, as is true of those from `Context.processors`. */
+export function processing(processor: Processor, emit: Emit, stopped: AbortSignal, concurrency: number = 1): Stage {
+  if (processor === PASS_THROUGH) return { send: emit, idle: () => Promise.resolve() };
+  return new Processing(processor, emit, stopped, concurrency);
+}
+
+interface Job {
+  readonly transaction: Transaction;
+  readonly join: AckJoin;
+  /** One for each batch that has been started; undefined until it is done, and again once it has been passed on. */
+  readonly results: (readonly Batch[] | undefined)[];
+  finished: number;
+  passedOn: number;
+}
+
+/** How many transactions may finish behind one that is slow. */
+const MOST_WAITING = 16;
+/** Reading the clock costs as much as a small mapping does. */
+const BATCHES_BETWEEN_PAUSES = 8;
+
+class Processing implements Stage {
+  private readonly jobs = new Fifo<Job>();
+  /** How many of `jobs` have had all their batches started. */
+  private started = 0;
+  private running = 0;
+  /** Nothing starts while the next stage, or the event loop, has asked for a pause. */
+  private pauses = 0;
+  private advancing = false;
+  private readonly pacer = new Pacer();
+  private readonly changed = new Notifier();
+
+  constructor(
+    private readonly processor: Processor,
+    private readonly emit: Emit,
+    private readonly stopped: AbortSignal,
+    private readonly concurrency: number,
+  ) {}
+
+  readonly send: Emit = (transaction) => {
+    this.jobs.push({ transaction, join: new AckJoin(transaction.ack), results: [], finished: 0, passedOn: 0 });
+    this.advance();
+    return this.hasRoom() ? undefined : this.changed.until(this.hasRoom);
+  };
+
+  idle(): Promise<void> {
+    return this.changed.until(() => this.jobs.length === 0);
+  }
+
+  private readonly hasRoom = (): boolean =>
+    this.pauses === 0 && this.started === this.jobs.length && this.jobs.length < MOST_WAITING + this.concurrency;
+
+  private advance(): void {
+    // An ack may send again at once. The loop below picks that up.
+    if (this.advancing || this.stopped.aborted) return;
+    this.advancing = true;
+    do {
+      this.startBatches();
+      this.passOn();
+    } while (this.canStart());
+    this.advancing = false;
+    this.changed.notify();
+  }
+
+  private canStart(): boolean {
+    return this.pauses === 0 && this.running < this.concurrency && this.started < this.jobs.length;
+  }
+
+  private startBatches(): void {
+    while (this.canStart()) {
+      const job = this.jobs.peek(this.started)!;
+      const index = job.results.length;
+      const batch = job.transaction.batches[index];
+      if (batch !== undefined) this.start(job, index, batch);
+      if (job.results.length === job.transaction.batches.length) this.started++;
+      if (index % BATCHES_BETWEEN_PAUSES === 0) this.pauseFor(this.pacer.pause());
+    }
+  }
+
+  private start(job: Job, index: number, batch: Batch): void {
+    const result = this.processor.process(batch, this.stopped);
+    if (!(result instanceof Promise)) {
+      job.results.push(result);
+      job.finished++;
+      return;
+    }
+    job.results.push(undefined);
+    this.running++;
+    void result.then((made) => {
+      job.results[index] = made;
+      job.finished++;
+      this.running--;
+      this.advance();
+    });
+  }
+
+  private passOn(): void {
+    for (let job = this.jobs.peek(); job !== undefined; job = this.jobs.peek()) {
+      const { batches, progress } = job.transaction;
+      const complete = this.started > 0 && job.finished === batches.length;
+      if (progress !== undefined && !complete) return;
+
+      const first = job.passedOn;
+      while (job.results[job.passedOn] !== undefined) job.passedOn++;
+      const results = job.results.slice(first, job.passedOn) as (readonly Batch[])[];
+      job.results.fill(undefined, first, job.passedOn);
+      const made: Batch[] = [];
+      for (const result of results) for (const batch of result) made.push(batch);
+      if (made.length > 0 || progress !== undefined) {
+        this.pauseFor(this.emit({ batches: made, progress, ack: tracingAck(job, first, results) }));
+      }
+      if (!complete) return;
+      this.jobs.shift();
+      this.started--;
+      job.join.seal();
+    }
+  }
+
+  private pauseFor(wait: Awaitable<void>): void {
+    if (!(wait instanceof Promise)) return;
+    this.pauses++;
+    void wait.then(() => {
+      this.pauses--;
+      this.advance();
+    });
+  }
+}
+
+function tracingAck({ transaction, join }: Job, first: number, results: readonly (readonly Batch[])[]): Ack {
+  const done = join.part();
+  return (failures) => {
+    if (failures)
+      results.forEach((made, at) => join.part()(traceFailures(transaction.batches[first + at]!, made, failures)));
+    done();
+  };
+}
