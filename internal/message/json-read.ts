@@ -25,10 +25,13 @@ export function parseJson(text: string): Value {
 /** The value of a JSON number, given its text. */
 export function numberFromText(text: string): number | NumberText {
   const value = Number(text);
+  return isPlainNumber(value) && String(value) === text ? value : new NumberText(text);
+}
+
+/** Outside this range Bento spells a computed float with an exponent, but a copied one as it was written. */
+export function isPlainNumber(value: number): boolean {
   const size = Math.abs(value);
-  // Outside this range Bento spells a computed float with an exponent, but a copied one as it was written.
-  const plain = Number.isSafeInteger(value) || (size >= 1e-4 && size < 1e6);
-  return plain && String(value) === text ? value : new NumberText(text);
+  return Number.isSafeInteger(value) || (size >= 1e-4 && size < 1e6);
 }
 
 function hasDelicateNumber(text: string): boolean {
