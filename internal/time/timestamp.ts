@@ -1,3 +1,6 @@
+import { wallClock } from './calendar.ts';
+import { offsetText, padded, shortestFraction, twoDigits } from './digits.ts';
+
 /** An instant to the nanosecond, and the zone that it is shown in. */
 export class Timestamp {
   constructor(
@@ -16,12 +19,22 @@ export class Timestamp {
     return new Timestamp(seconds, Math.floor((millis - seconds * 1000) * 1e6));
   }
 
+  /** Whole milliseconds since 1970, rounded down. */
+  toMillis(): number {
+    return this.seconds * 1000 + Math.floor(this.nanos / 1e6);
+  }
+
+  /** Negative if this instant is the earlier one, and 0 if they are the same. */
+  compare(other: Timestamp): number {
+    return this.seconds - other.seconds || this.nanos - other.nanos;
+  }
+
   /** RFC 3339, with as many digits of the fraction as it needs. */
   toString(): string {
-    const wallClock = new Date((this.seconds + this.offset) * 1000).toISOString().slice(0, -5);
-    const fraction = this.nanos === 0 ? '' : `.${String(this.nanos).padStart(9, '0').replace(/0+$/, '')}`;
-    if (this.offset === 0) return `${wallClock}${fraction}Z`;
-    const hoursAndMinutes = new Date(Math.abs(this.offset) * 1000).toISOString().slice(11, 16);
-    return `${wallClock}${fraction}${this.offset < 0 ? '-' : '+'}${hoursAndMinutes}`;
+    const { year, month, day, hour, minute, second } = wallClock(this.seconds + this.offset);
+    const date = `${padded(year, 4)}-${twoDigits(month)}-${twoDigits(day)}`;
+    const fraction = this.nanos === 0 ? '' : `.${shortestFraction(this.nanos, 9)}`;
+    const offset = this.offset === 0 ? 'Z' : offsetText(this.offset, ':');
+    return `${date}T${twoDigits(hour)}:${twoDigits(minute)}:${twoDigits(second)}${fraction}${offset}`;
   }
 }
