@@ -5,7 +5,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import { ExpectedError } from '../base/errors.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
-import { firstError, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
+import { firstError, type Ack, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
 import type { Value } from '../message/value.ts';
 
 export type { Cache } from '../bloblang/types.ts';
@@ -33,9 +33,18 @@ export interface Source {
 }
 
 export interface Processor {
-  /** Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. */
-  process(batch: Batch, signal: AbortSignal): Awaitable<readonly Batch[]>;
+  /**
+   * Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. One that runs other
+   * processors hands `delivery` on to them.
+   */
+  process(batch: Batch, signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]>;
   close?(): Awaitable<void>;
+}
+
+/** Tells a processor what became of a batch, for one that must not remember a message that will be offered again. */
+export interface Delivery {
+  /** `listener` is called before the source hears. A message failed if it, or one of its origins, is in `failures`. */
+  onSettled(listener: Ack): void;
 }
 
 /** An output that talks to a destination. */
@@ -131,7 +140,7 @@ export interface ScannedPage {
 }
 
 export interface RateLimit {
-  /** Takes one use and returns 0, or returns the milliseconds to wait before asking again. */
-  take(): Awaitable<number>;
+  /** Takes one use, of this many bytes, and returns 0, or returns the milliseconds to wait before asking again. */
+  take(bytes?: number): Awaitable<number>;
   close?(): Awaitable<void>;
 }

@@ -10,13 +10,13 @@ export function optionalRateLimit(context: Pick<Context, 'resource'>, label: str
 }
 
 /** Takes one use of `limit`, and is synchronous unless it must wait for one. Throws if `signal` aborts first. */
-export function waitForTurn(limit: RateLimit | undefined, signal: AbortSignal): Awaitable<void> {
+export function waitForTurn(limit: RateLimit | undefined, signal: AbortSignal, bytes?: number): Awaitable<void> {
   if (limit === undefined) return;
-  return after(limit.take(), (waitMs) => (waitMs > 0 ? keepAsking(limit, waitMs, signal) : undefined));
+  return after(limit.take(bytes), (waitMs) => (waitMs > 0 ? keepAsking(limit, waitMs, signal, bytes) : undefined));
 }
 
-async function keepAsking(limit: RateLimit, firstWaitMs: number, signal: AbortSignal): Promise<void> {
-  for (let waitMs = firstWaitMs; waitMs > 0; waitMs = await limit.take()) {
+async function keepAsking(limit: RateLimit, firstWaitMs: number, signal: AbortSignal, bytes?: number): Promise<void> {
+  for (let waitMs = firstWaitMs; waitMs > 0; waitMs = await limit.take(bytes)) {
     await sleep(waitMs, signal);
     if (signal.aborted) throw new ExpectedError('stopped while waiting for the rate limit');
   }

@@ -1,13 +1,19 @@
+import type { Delivery } from '../component/contracts.ts';
 import type { Ack, Failures } from '../component/transaction.ts';
 import type { Batch, Message } from '../message/message.ts';
 
 /** Acknowledges a transaction that went on in parts, once every part has been handed out and acknowledged. */
-export class AckJoin {
+export class AckJoin implements Delivery {
   /** Starts at one, for `seal`. */
   private open = 1;
   private failures: Map<Message, Error> | undefined;
+  private listeners: Ack[] | undefined;
 
   constructor(private readonly ack: Ack) {}
+
+  onSettled(listener: Ack): void {
+    (this.listeners ??= []).push(listener);
+  }
 
   part(): Ack {
     this.open++;
@@ -21,7 +27,9 @@ export class AckJoin {
 
   private readonly settle: Ack = (failures) => {
     if (failures) for (const [message, error] of failures) (this.failures ??= new Map()).set(message, error);
-    if (--this.open === 0) this.ack(this.failures);
+    if (--this.open > 0) return;
+    if (this.listeners) for (const listener of this.listeners) listener(this.failures);
+    this.ack(this.failures);
   };
 }
 

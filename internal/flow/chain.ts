@@ -1,5 +1,5 @@
 import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
-import type { Processor } from '../component/contracts.ts';
+import type { Delivery, Processor } from '../component/contracts.ts';
 import type { Batch } from '../message/message.ts';
 
 /** The chain of no processors. */
@@ -9,31 +9,37 @@ export const PASS_THROUGH: Processor = { process: (batch) => [batch] };
 export function chain(processors: readonly Processor[]): Processor {
   if (processors.length <= 1) return processors[0] ?? PASS_THROUGH;
 
-  function runFrom(first: number, input: readonly Batch[], signal: AbortSignal): Awaitable<readonly Batch[]> {
+  function runFrom(
+    first: number,
+    input: readonly Batch[],
+    signal: AbortSignal,
+    delivery?: Delivery,
+  ): Awaitable<readonly Batch[]> {
     let batches = input;
     for (let index = first; index < processors.length; index++) {
-      const result = processAll(processors[index]!, batches, signal);
-      if (result instanceof Promise) return result.then((made) => runFrom(index + 1, made, signal));
+      const result = processAll(processors[index]!, batches, signal, delivery);
+      if (result instanceof Promise) return result.then((made) => runFrom(index + 1, made, signal, delivery));
       batches = result;
     }
     return batches;
   }
 
-  return { process: (batch, signal) => runFrom(0, [batch], signal) };
+  return { process: (batch, signal, delivery) => runFrom(0, [batch], signal, delivery) };
 }
 
 export function processAll(
   processor: Processor,
   batches: readonly Batch[],
   signal: AbortSignal,
+  delivery?: Delivery,
 ): Awaitable<readonly Batch[]> {
-  if (batches.length === 1) return processor.process(batches[0]!, signal);
+  if (batches.length === 1) return processor.process(batches[0]!, signal, delivery);
   const results: Batch[] = [];
   const keep = (made: readonly Batch[]): void => {
     for (const batch of made) results.push(batch);
   };
   return after(
-    inTurn(batches, (batch) => after(processor.process(batch, signal), keep)),
+    inTurn(batches, (batch) => after(processor.process(batch, signal, delivery), keep)),
     () => results,
   );
 }

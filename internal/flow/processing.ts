@@ -98,7 +98,7 @@ class Processing implements Stage {
   }
 
   private start(job: Job, index: number, batch: Batch): void {
-    const result = this.processor.process(batch, this.stopped);
+    const result = this.processor.process(batch, this.stopped, job.join);
     if (!(result instanceof Promise)) {
       job.results.push(result);
       job.finished++;

@@ -26,7 +26,8 @@ export function traceFailures(batch: Batch, results: readonly Batch[], failures:
   return blamed;
 }
 
-function sourceOf(result: Message, sources: ReadonlySet<Message>): Message | undefined {
+/** The nearest of `sources` that `result` is, or was made from. */
+export function sourceOf(result: Message, sources: Pick<ReadonlySet<Message>, 'has'>): Message | undefined {
   for (let step: Message['origin'] = result; step instanceof Message; step = step.origin) {
     if (sources.has(step)) return step;
   }
