@@ -18,6 +18,12 @@ export function parseDuration(text: string): number | undefined {
   return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * MS_PER_UNIT[unit!]!, 0);
 }
 
+/** As `parseDuration`, for one that may start with a minus sign. */
+export function parseSignedDuration(text: string): number | undefined {
+  const ms = parseDuration(text.replace(/^[-+]/, ''));
+  return ms && text.startsWith('-') ? -ms : ms;
+}
+
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
 

@@ -140,7 +140,7 @@ export interface ScannedPage {
 }
 
 export interface RateLimit {
-  /** Takes one use, of this many bytes, and returns 0, or returns the milliseconds to wait before asking again. */
-  take(bytes?: number): Awaitable<number>;
+  /** Takes one use and returns 0, or the milliseconds to wait before asking again. A limit in bytes counts `message`. */
+  take(message?: Message): Awaitable<number>;
   close?(): Awaitable<void>;
 }

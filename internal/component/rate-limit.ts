@@ -1,6 +1,7 @@
 import { after, type Awaitable } from '../base/awaitable.ts';
 import { sleep } from '../base/clock.ts';
 import { ExpectedError } from '../base/errors.ts';
+import type { Message } from '../message/message.ts';
 import type { Context } from './context.ts';
 import type { RateLimit } from './contracts.ts';
 
@@ -10,13 +11,18 @@ export function optionalRateLimit(context: Pick<Context, 'resource'>, label: str
 }
 
 /** Takes one use of `limit`, and is synchronous unless it must wait for one. Throws if `signal` aborts first. */
-export function waitForTurn(limit: RateLimit | undefined, signal: AbortSignal, bytes?: number): Awaitable<void> {
+export function waitForTurn(limit: RateLimit | undefined, signal: AbortSignal, message?: Message): Awaitable<void> {
   if (limit === undefined) return;
-  return after(limit.take(bytes), (waitMs) => (waitMs > 0 ? keepAsking(limit, waitMs, signal, bytes) : undefined));
+  return after(limit.take(message), (waitMs) => (waitMs > 0 ? keepAsking(limit, waitMs, signal, message) : undefined));
 }
 
-async function keepAsking(limit: RateLimit, firstWaitMs: number, signal: AbortSignal, bytes?: number): Promise<void> {
-  for (let waitMs = firstWaitMs; waitMs > 0; waitMs = await limit.take(bytes)) {
+async function keepAsking(
+  limit: RateLimit,
+  firstWaitMs: number,
+  signal: AbortSignal,
+  message?: Message,
+): Promise<void> {
+  for (let waitMs = firstWaitMs; waitMs > 0; waitMs = await limit.take(message)) {
     await sleep(waitMs, signal);
     if (signal.aborted) throw new ExpectedError('stopped while waiting for the rate limit');
   }

@@ -1,0 +1,11 @@
+import { define } from '../../component/define.ts';
+import { childProcessors } from '../../component/fields.ts';
+import { eachAlone } from '../../flow/each-alone.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'for_each',
+  summary: 'Runs processors on each message as if it were a batch of its own, and joins the results into one batch.',
+  config: childProcessors.describe('The processors to run.'),
+  create: (configs, context) => eachAlone(context.processors(configs)),
+});

@@ -1,0 +1,13 @@
+import { define } from '../../component/define.ts';
+import { childProcessors } from '../../component/fields.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'processors',
+  summary: 'Runs a list of processors as one, so that they can share a label or be one resource.',
+  config: childProcessors.describe('The processors to run.'),
+  create(configs, context) {
+    const children = context.processors(configs);
+    return { process: (batch, signal, delivery) => children.process(batch, signal, delivery) };
+  },
+});

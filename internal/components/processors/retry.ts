@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { after, type Awaitable } from '../../base/awaitable.ts';
+import { Backoff } from '../../base/backoff.ts';
+import { sleep } from '../../base/clock.ts';
+import { ExpectedError } from '../../base/errors.ts';
+import type { Delivery } from '../../component/contracts.ts';
+import { define } from '../../component/define.ts';
+import { childProcessor, count, duration } from '../../component/fields.ts';
+import type { Ack } from '../../component/transaction.ts';
+import { eachAlone, hasFailed, joined, withoutError } from '../../flow/each-alone.ts';
+import type { Batch, Message } from '../../message/message.ts';
+
+/** One run of the processors. Those that asked to hear of its delivery are told at once if it is thrown away. */
+class Attempt implements Delivery {
+  readonly listeners: Ack[] = [];
+  results: Batch = [];
+
+  onSettled(listener: Ack): void {
+    this.listeners.push(listener);
+  }
+}
+
+export default define({
+  kind: 'processor',
+  name: 'retry',
+  summary:
+    'Runs processors on each message alone, and starts again from the original until none of the results has failed.',
+  details: `An earlier error flag is cleared first. When it gives up, the results of the last attempt go on with their flags.
+
+Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_duration\`, the nanoseconds spent waiting.`,
+  config: z.strictObject({
+    backoff: z
+      .strictObject({
+        initial_interval: duration.prefault('500ms').describe('The first wait. Each one after it is longer.'),
+        max_interval: duration.prefault('10s').describe('The longest wait.'),
+        max_elapsed_time: duration.prefault('1m').describe('Give up after this long; `0s` for never.'),
+      })
+      .prefault({})
+      .describe('The waits between attempts.'),
+    processors: z.array(childProcessor).describe('The processors to run.'),
+    parallel: z.boolean().default(false).describe("Work on all of a batch's messages at the same time."),
+    max_retries: count.default(0).describe('Give up after this many failed attempts; 0 for no limit.'),
+  }),
+  create({ backoff: waits, processors, parallel, max_retries }, context) {
+    const children = context.processors(processors);
+
+    function attempt(message: Message, signal: AbortSignal): Awaitable<Attempt> {
+      const run = new Attempt();
+      return after(children.process([message], signal, run), (made) => {
+        run.results = joined(made);
+        return run;
+      });
+    }
+
+    async function retry(
+      message: Message,
+      first: Attempt,
+      started: number,
+      signal: AbortSignal,
+      delivery?: Delivery,
+    ): Promise<Batch[]> {
+      const backoff = new Backoff(waits.initial_interval, waits.max_interval);
+      const deadline = started + (waits.max_elapsed_time || Infinity);
+      let [run, failures, waited] = [first, 0, 0];
+      while (run.results.some(hasFailed) && ++failures !== max_retries) {
+        const delay = backoff.nextDelay();
+        if (performance.now() + delay > deadline) break;
+        await sleep(Math.max(delay, 1), signal);
+        if (signal.aborted) break;
+        waited += delay;
+        for (const listener of run.listeners) listener(new Map([[message, new ExpectedError('tried again')]]));
+        run = await attempt(message, signal);
+      }
+      return accept(run, failures, waited, delivery);
+    }
+
+    function process(alone: Batch, signal: AbortSignal, delivery?: Delivery): Awaitable<Batch[]> {
+      const message = withoutError(alone[0]!);
+      const started = performance.now();
+      return after(attempt(message, signal), (run) =>
+        run.results.some(hasFailed) ? retry(message, run, started, signal, delivery) : accept(run, 0, 0, delivery),
+      );
+    }
+    return eachAlone({ process }, parallel ? Infinity : 1);
+  },
+});
+
+function accept({ listeners, results }: Attempt, failures: number, waitedMs: number, delivery?: Delivery): Batch[] {
+  for (const listener of listeners) {
+    if (delivery) delivery.onSettled(listener);
+    else listener();
+  }
+  const added = { retry_count: failures, backoff_duration: Math.round(waitedMs * 1e6) };
+  return results.length === 0 ? [] : [results.map((result) => result.withMetadata({ ...result.metadata, ...added }))];
+}

@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { define } from '../../component/define.ts';
+import type { Message } from '../../message/message.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'select_parts',
+  summary: 'Keeps the messages at the given places in a batch, and drops the others.',
+  config: z.strictObject({
+    parts: z
+      .array(z.int())
+      .default([])
+      .describe(
+        'The places, in the order wanted. The first is 0 and the last is -1. Those outside the batch are ignored.',
+      ),
+  }),
+  create: ({ parts }) => ({
+    process(batch) {
+      const selected: Message[] = [];
+      for (const place of parts) {
+        const message = batch.at(place);
+        // A copy, since failures tell messages apart by identity and one may be selected twice.
+        if (message !== undefined) selected.push(message.derivedFrom(message));
+      }
+      return selected.length === 0 ? [] : [selected];
+    },
+  }),
+});

@@ -1,0 +1,36 @@
+import { define } from '../../component/define.ts';
+import type { Processor } from '../../component/contracts.ts';
+import { childProcessors } from '../../component/fields.ts';
+import { chain, processAll } from '../../flow/chain.ts';
+import { eachAlone, hasFailed } from '../../flow/each-alone.ts';
+import type { Batch, Message } from '../../message/message.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'try',
+  summary: 'Runs processors on each message alone, and skips the rest of them once the message has failed.',
+  details: 'A message that had already failed skips them all. It keeps its error flag, for a `catch` to handle.',
+  config: childProcessors.describe('The processors to run.'),
+  create: (configs, context) => eachAlone(chain(configs.map((config) => unlessFailed(context.processors([config]))))),
+});
+
+function unlessFailed(child: Processor): Processor {
+  const guarded: Processor = {
+    process(batch, signal, delivery) {
+      if (!batch.some(hasFailed)) return child.process(batch, signal, delivery);
+      return batch.every(hasFailed) ? [batch] : processAll(guarded, runsOfAlike(batch), signal, delivery);
+    },
+  };
+  return guarded;
+}
+
+/** Cuts a batch wherever a failed message and a sound one meet. */
+function runsOfAlike(batch: Batch): Batch[] {
+  const runs: Message[][] = [];
+  for (const message of batch) {
+    const run = runs.at(-1);
+    if (run !== undefined && hasFailed(run[0]!) === hasFailed(message)) run.push(message);
+    else runs.push([message]);
+  }
+  return runs;
+}
