@@ -14,7 +14,7 @@ export interface KeyFilter {
   matches(key: string): boolean;
 }
 
-const pattern = z.string().transform((source, context) => {
+export const pattern = z.string().transform((source, context) => {
   try {
     return re2().RE2JS.compile(source);
   } catch (error) {
