@@ -137,6 +137,8 @@ export interface ScannedStream {
 export interface ScannedPage {
   readonly messages: readonly Message[];
   readonly badRows?: readonly DeadLetter[];
+  /** Whether the messages are one batch. Otherwise each is a batch of its own. */
+  readonly together?: boolean;
 }
 
 export interface RateLimit {

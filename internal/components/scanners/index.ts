@@ -2,4 +2,11 @@ import type { Catalog } from '../../component/define.ts';
 
 export const scanners: Catalog<'scanner'> = {
   // One line for each component, in alphabetical order.
+  chunker: () => import('./chunker.ts'),
+  csv: () => import('./csv.ts'),
+  decompress: () => import('./decompress.ts'),
+  lines: () => import('./lines.ts'),
+  skip_bom: () => import('./skip-bom.ts'),
+  tar: () => import('./tar.ts'),
+  to_the_end: () => import('./to-the-end.ts'),
 };

@@ -1,0 +1,30 @@
+import { addAbortSignal } from 'node:stream';
+import { z } from 'zod';
+import { describeError } from '../../base/errors.ts';
+import { define } from '../../component/define.ts';
+import { autoReplayNacks } from '../../component/fields.ts';
+import { ignoreAck } from '../../component/transaction.ts';
+import { NO_METADATA } from '../../message/message.ts';
+import { emitPages, scannerFields, scannerOf } from '../../scan/scanning.ts';
+
+export default define({
+  kind: 'input',
+  name: 'stdin',
+  summary: 'Reads standard input to its end, cutting it into messages with a scanner.',
+  config: z.strictObject({ ...scannerFields, auto_replay_nacks: autoReplayNacks }),
+  create(config, context) {
+    const scanner = scannerOf(config, context);
+    return {
+      replayNacks: config.auto_replay_nacks,
+      async run(emit, signal) {
+        if (process.stdin.destroyed || process.stdin.readableEnded) return;
+        const pages = scanner.scan(addAbortSignal(signal, process.stdin), { name: '', metadata: NO_METADATA });
+        try {
+          await emitPages(pages, { emit, signal, nextAck: () => ignoreAck });
+        } catch (error) {
+          if (!signal.aborted) context.incomplete(`standard input was not read to its end: ${describeError(error)}`);
+        }
+      },
+    };
+  },
+});
