@@ -5,6 +5,16 @@ export function after<T, U>(result: Awaitable<T>, next: (value: T) => Awaitable<
   return result instanceof Promise ? result.then(next) : next(result);
 }
 
+/** The result of `work` or, if that throws or rejects, of `recover`. */
+export function attempt<T>(work: () => Awaitable<T>, recover: (error: unknown) => T): Awaitable<T> {
+  try {
+    const result = work();
+    return result instanceof Promise ? result.catch(recover) : result;
+  } catch (error) {
+    return recover(error);
+  }
+}
+
 /** Runs `step` on each item in turn, and stays synchronous for as long as `step` does. */
 export function inTurn<T>(items: readonly T[], step: (item: T, index: number) => Awaitable<void>): Awaitable<void> {
   for (let index = 0; index < items.length; index++) {

@@ -5,7 +5,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import { ExpectedError } from '../base/errors.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
-import { firstError, type Ack, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
+import { firstError, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
 import type { Value } from '../message/value.ts';
 
 export type { Cache } from '../bloblang/types.ts';
@@ -43,9 +43,11 @@ export interface Processor {
 
 /** Tells a processor what became of a batch, for one that must not remember a message that will be offered again. */
 export interface Delivery {
-  /** `listener` is called before the source hears. A message failed if it, or one of its origins, is in `failures`. */
-  onSettled(listener: Ack): void;
+  onSettled(listener: SettledListener): void;
 }
+
+/** A message failed if it, or one of its origins, is in `failures`. The source hears once this is done. It never fails. */
+export type SettledListener = (failures?: Failures) => Awaitable<void>;
 
 /** An output that talks to a destination. */
 export interface Output {

@@ -13,7 +13,11 @@ const LONGEST_PATH = 4095;
  */
 export function pathFor(template: Interpolation, batch: Batch, index: number): string {
   if (template.fixed !== undefined) return template.fixed;
-  const path = template.text(batch, index);
+  return pathWithin(resolve(dirname(`${template.prefix}name`)), template.text(batch, index));
+}
+
+/** Returns `path`, or throws a `Refusal` if it cannot be that of a file somewhere below the absolute path `folder`. */
+export function pathWithin(folder: string, path: string): string {
   const refuse = (why: string): Refusal => new Refusal(`the path ${JSON.stringify(path.slice(0, 200))} ${why}`);
   if (path === '' || path.endsWith(sep) || path.includes('\0')) throw refuse('is not the name of a file');
   if (
@@ -22,7 +26,6 @@ export function pathFor(template: Interpolation, batch: Batch, index: number): s
   ) {
     throw refuse('is too long');
   }
-  const folder = resolve(dirname(`${template.prefix}name`));
   const below = relative(folder, resolve(path));
   if (below === '' || below.split(sep)[0] === '..') throw refuse(`would leave the folder ${folder}`);
   return path;

@@ -1,4 +1,5 @@
-import type { Delivery } from '../component/contracts.ts';
+import { after, allOf } from '../base/awaitable.ts';
+import type { Delivery, SettledListener } from '../component/contracts.ts';
 import type { Ack, Failures } from '../component/transaction.ts';
 import type { Batch, Message } from '../message/message.ts';
 
@@ -7,11 +8,11 @@ export class AckJoin implements Delivery {
   /** Starts at one, for `seal`. */
   private open = 1;
   private failures: Map<Message, Error> | undefined;
-  private listeners: Ack[] | undefined;
+  private listeners: SettledListener[] | undefined;
 
   constructor(private readonly ack: Ack) {}
 
-  onSettled(listener: Ack): void {
+  onSettled(listener: SettledListener): void {
     (this.listeners ??= []).push(listener);
   }
 
@@ -28,8 +29,8 @@ export class AckJoin implements Delivery {
   private readonly settle: Ack = (failures) => {
     if (failures) for (const [message, error] of failures) (this.failures ??= new Map()).set(message, error);
     if (--this.open > 0) return;
-    if (this.listeners) for (const listener of this.listeners) listener(this.failures);
-    this.ack(this.failures);
+    if (this.listeners === undefined) return this.ack(this.failures);
+    void after(allOf(this.listeners.map((listener) => listener(this.failures))), () => this.ack(this.failures));
   };
 }
 

@@ -2,4 +2,10 @@ import type { Catalog } from '../../component/define.ts';
 
 export const caches: Catalog<'cache'> = {
   // One line for each component, in alphabetical order.
+  file: () => import('./file.ts'),
+  lru: () => import('./lru.ts'),
+  memory: () => import('./memory.ts'),
+  multilevel: () => import('./multilevel.ts'),
+  noop: () => import('./noop.ts'),
+  ttlru: () => import('./ttlru.ts'),
 };

@@ -2,22 +2,17 @@ import { z } from 'zod';
 import { after, type Awaitable } from '../../base/awaitable.ts';
 import { Backoff } from '../../base/backoff.ts';
 import { sleep } from '../../base/clock.ts';
-import { ExpectedError } from '../../base/errors.ts';
 import type { Delivery } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childProcessor, count, duration } from '../../component/fields.ts';
-import type { Ack } from '../../component/transaction.ts';
 import { eachAlone, hasFailed, joined, withoutError } from '../../flow/each-alone.ts';
+import { Trial } from '../../flow/trial.ts';
 import type { Batch, Message } from '../../message/message.ts';
 
-/** One run of the processors. Those that asked to hear of its delivery are told at once if it is thrown away. */
-class Attempt implements Delivery {
-  readonly listeners: Ack[] = [];
-  results: Batch = [];
-
-  onSettled(listener: Ack): void {
-    this.listeners.push(listener);
-  }
+/** One run of the processors. */
+interface Attempt {
+  readonly results: Batch;
+  readonly delivery: Trial;
 }
 
 export default define({
@@ -45,11 +40,8 @@ Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_dur
     const children = context.processors(processors);
 
     function attempt(message: Message, signal: AbortSignal): Awaitable<Attempt> {
-      const run = new Attempt();
-      return after(children.process([message], signal, run), (made) => {
-        run.results = joined(made);
-        return run;
-      });
+      const delivery = new Trial();
+      return after(children.process([message], signal, delivery), (made) => ({ results: joined(made), delivery }));
     }
 
     async function retry(
@@ -68,7 +60,7 @@ Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_dur
         await sleep(Math.max(delay, 1), signal);
         if (signal.aborted) break;
         waited += delay;
-        for (const listener of run.listeners) listener(new Map([[message, new ExpectedError('tried again')]]));
+        await run.delivery.discard([message]);
         run = await attempt(message, signal);
       }
       return accept(run, failures, waited, delivery);
@@ -85,11 +77,8 @@ Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_dur
   },
 });
 
-function accept({ listeners, results }: Attempt, failures: number, waitedMs: number, delivery?: Delivery): Batch[] {
-  for (const listener of listeners) {
-    if (delivery) delivery.onSettled(listener);
-    else listener();
-  }
+function accept({ results, delivery }: Attempt, failures: number, waitedMs: number, outer?: Delivery): Batch[] {
+  delivery.keep(outer);
   const added = { retry_count: failures, backoff_duration: Math.round(waitedMs * 1e6) };
   return results.length === 0 ? [] : [results.map((result) => result.withMetadata({ ...result.metadata, ...added }))];
 }
