@@ -1,9 +1,18 @@
 /** What a method accepts as its target, and what it is handed. Each also serves to read a value found inside another. */
 import { asBuffer } from '../base/bytes.ts';
 import { isArray, isObject, type Numeric, type Value, type ValueObject } from '../message/value.ts';
-import { Timestamp } from '../time/timestamp.ts';
-import { wrongType, type Failure } from './failure.ts';
-import { floatOf, isNumeric, toBytes, toText, type Result } from './values.ts';
+import { Failure, wrongType } from './failure.ts';
+import {
+  floatOf,
+  integerOf,
+  isNumeric,
+  isTextual,
+  MAX_INT64,
+  MIN_INT64,
+  toBytes,
+  toText,
+  type Result,
+} from './values.ts';
 
 export interface Kind<T> {
   /** As the reference shows it. */
@@ -11,10 +20,6 @@ export interface Kind<T> {
   /** Values with this `typeof` are taken as they are, by a test that the compiler writes inline. */
   readonly primitive?: 'string' | 'number' | 'boolean';
   readonly read: (value: Result) => T | Failure;
-}
-
-function isTextual(value: Result): boolean {
-  return typeof value === 'string' || value instanceof Uint8Array || value instanceof Timestamp;
 }
 
 /** A string, bytes or a timestamp, as text. */
@@ -60,6 +65,18 @@ const integer: Kind<number> = {
   read: (value) => (isNumeric(value) ? Math.trunc(floatOf(value)) || 0 : wrongType(value, 'number')),
 };
 
+/** Any number, without its fraction, and exact. */
+const int64: Kind<bigint> = {
+  name: 'integer',
+  read(value) {
+    if (!isNumeric(value)) return wrongType(value, 'number');
+    const whole = integerOf(value) ?? Math.trunc(floatOf(value));
+    return whole >= MIN_INT64 && whole <= MAX_INT64
+      ? BigInt(whole)
+      : new Failure('the number overflows a 64-bit integer');
+  },
+};
+
 /** A boolean, or a number that is false when zero. */
 const bool: Kind<boolean> = {
   name: 'bool',
@@ -86,4 +103,15 @@ const any: Kind<Value> = { name: 'any', read: (value) => (typeof value === 'symb
 /** Anything, even `deleted()` and nothing. */
 const result: Kind<Result> = { name: 'any', read: (value) => value };
 
-export const kind = { string, bytes, stringOrBytes, numeric, float, integer, bool, array, object, any, result };
+export const kind = { string, bytes, stringOrBytes, numeric, float, integer, int64, bool, array, object, any, result };
+
+/** Reads every item as one kind. `job` says which item failed. */
+export function readAll<T>(of: Kind<T>, items: readonly Result[], job: (index: number) => string): T[] | Failure {
+  const all: T[] = [];
+  for (const item of items) {
+    const read = of.read(item);
+    if (read instanceof Failure) return read.within(job(all.length));
+    all.push(read);
+  }
+  return all;
+}

@@ -5,8 +5,9 @@
  * To fail, return a `Failure`, or throw one or any `Error`. Returning is much cheaper. Never change a value that was
  * passed in. Load packages with `lazyPackage`, since every family is imported at start-up.
  */
-import type { Batch } from '../message/message.ts';
+import type { Batch, Message, Metadata } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
+import { Timestamp } from '../time/timestamp.ts';
 import { Failure } from './failure.ts';
 import { kind, type Kind } from './kinds.ts';
 import type { Environment } from './types.ts';
@@ -24,17 +25,21 @@ export interface Parameter<T = unknown> {
   readonly required: boolean;
   /** Used when the argument is left out. */
   readonly fallback?: Value;
+  /** For a query: its failures name it, rather than the method's target. */
+  readonly blamed?: boolean;
 }
 
-/** Unlike a target, an argument is never a timestamp read as text. */
-const stringArgument: Kind<string> = {
-  ...kind.string,
-  read(value) {
-    const text = kind.stringOrBytes.read(value);
-    if (!(text instanceof Failure)) return text.toString();
-    return new Failure(`wrong argument type, expected string, got ${typeName(value)}`);
-  },
-};
+/** The same kind, refused in the words that Bento has for an argument. */
+function argument<T>(of: Kind<T>): Kind<T> {
+  return {
+    ...of,
+    read(value) {
+      const read = value instanceof Timestamp ? undefined : of.read(value);
+      if (read !== undefined && !(read instanceof Failure)) return read;
+      return new Failure(`wrong argument type, expected ${of.name}, got ${typeName(value)}`);
+    },
+  };
+}
 
 /** Makes parameters of one kind. One with a `fallback` may be left out. */
 export function parameterOf<T>(of: Kind<T>): (name: string, about: string, fallback?: Value) => Parameter<T> {
@@ -42,25 +47,20 @@ export function parameterOf<T>(of: Kind<T>): (name: string, about: string, fallb
 }
 
 export const param = {
-  string: parameterOf(stringArgument),
+  string: parameterOf(argument(kind.string)),
   /** A string or bytes, as bytes: for keys and the like, which need not be UTF-8. */
-  bytes: parameterOf<Buffer>({
-    name: 'string',
-    read: (value) => (value instanceof Uint8Array ? kind.bytes.read(value) : asBytes(stringArgument.read(value))),
-  }),
+  bytes: parameterOf(argument({ ...kind.bytes, name: 'string' })),
   integer: parameterOf(kind.integer),
+  int64: parameterOf(kind.int64),
   float: parameterOf(kind.float),
   numeric: parameterOf(kind.numeric),
   bool: parameterOf(kind.bool),
-  array: parameterOf(kind.array),
-  object: parameterOf(kind.object),
+  array: parameterOf(argument(kind.array)),
+  object: parameterOf(argument(kind.object)),
   any: parameterOf(kind.any),
+  result: parameterOf(kind.result),
   query: (name: string, about: string): Parameter<Query> => ({ name, about, kind: 'query', required: true }),
 };
-
-function asBytes(text: string | Failure): Buffer | Failure {
-  return text instanceof Failure ? text : Buffer.from(text);
-}
 
 /** A parameter that is undefined when left out. */
 export function optional<T>(parameter: Parameter<T>): Parameter<T | undefined> {
@@ -86,35 +86,66 @@ interface Entry<Parameters> {
    * clock, chance or the host. `shared`: it depends on earlier calls or other messages, so one thread must see them all.
    */
   readonly impure?: 'varies' | 'shared';
+  /** It reaches the host or the config's shared state, so a mapping that came in a message may not call it. */
+  readonly external?: boolean;
+  /** Its result may be NaN or infinite, so the mapping checks that none is left in the document. */
+  readonly unbounded?: boolean;
   readonly examples: readonly Example[];
 }
 
 type Arguments<P extends readonly Parameter[]> = { [I in keyof P]: P[I] extends Parameter<infer T> ? T : never };
 
-/**
- * One of two forms. `run` takes everything at each call. `prepare` does the work that depends on the arguments alone, such
- * as compiling a pattern: once if they are literals, when what it throws is a lint error, and otherwise as they change.
- */
-type Body<Subject, A extends readonly unknown[]> =
-  | { readonly run: (subject: Subject, ...args: A) => Outcome; readonly prepare?: undefined }
-  | { readonly prepare: (...args: A) => (subject: Subject) => Outcome; readonly run?: undefined };
+/** Where a call is written. */
+export interface Site {
+  /** That of the file which holds the mapping. */
+  readonly folder: string;
+  readonly environment: Environment;
+}
+
+/** A definition has exactly one of these. */
+interface Body<Subject, A extends readonly unknown[]> {
+  /** Takes everything at each call. */
+  readonly run?: (subject: Subject, ...args: A) => Outcome;
+  /**
+   * Does the work that depends on the arguments alone, such as compiling a pattern: once if they are literals, when what
+   * it throws is a lint error, and otherwise as they change.
+   */
+  readonly prepare?: (this: Site, ...args: A) => (subject: Subject) => Outcome;
+  /** Makes a `run` for each place where it is called, which may keep state. */
+  readonly create?: () => (subject: Subject, ...args: A) => Outcome;
+  /** It steers evaluation, so the parser or compiler knows it by name. */
+  readonly builtIn?: true;
+}
 
 export type MethodDefinition<T = unknown, P extends readonly Parameter[] = readonly Parameter[]> = Entry<P> &
   Body<T, Arguments<P>> & {
     readonly target: Kind<T>;
     /** Its failures do not name the target ("field `this.a`: …"). Bento words some families one way and some the other. */
-    readonly bareErrors?: boolean;
+    readonly bareErrors?: boolean | 'but for the target';
+    /** If it is given an argument, a target that fails reaches it as null. */
+    readonly rescues?: boolean;
   };
 
 /** Where a function is called. */
 export interface Scope {
   readonly batch: Batch;
   readonly index: number;
+  /** The one at `index`; in a mutation, with the changes made so far. */
+  readonly message: Message;
+  /** As the mapping has left it so far. It may still change, so copy it to keep it. */
+  readonly metadata: Metadata;
   readonly environment: Environment;
 }
 
 export type FunctionDefinition<P extends readonly Parameter[] = readonly Parameter[]> = Entry<P> &
-  Body<Scope, Arguments<P>>;
+  Body<Scope, Arguments<P>> & {
+    /** The part of `message` that it reads. */
+    readonly reads?: 'payload' | 'metadata';
+    /** With these literal arguments it always gives the same value, which is then worked out once. */
+    readonly constant?: (...args: Arguments<P>) => boolean;
+    /** It may have to wait; see journal.ts. */
+    readonly waits?: boolean;
+  };
 
 export function defineMethod<T, const P extends readonly Parameter[] = []>(
   definition: MethodDefinition<T, P>,

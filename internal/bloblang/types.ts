@@ -1,6 +1,6 @@
 /** What the rest of the program sees of Bloblang. Each call works on the message at `index`, and may read the others. */
 import type { Awaitable } from '../base/awaitable.ts';
-import { ExpectedError } from '../base/errors.ts';
+import { ExpectedError, Refusal } from '../base/errors.ts';
 import type { Batch, Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import type { FunctionDefinition, MethodDefinition } from './table.ts';
@@ -8,8 +8,16 @@ import type { FunctionDefinition, MethodDefinition } from './table.ts';
 /** A compiled mapping. A failure at run time is thrown as a `Refusal`. */
 export interface Mapping {
   readonly source: string;
+  /** Whether it keeps no state and reads no other message of the batch, so that any thread may run it on any message. */
+  readonly stateless: boolean;
+  /** The names of the functions that it calls. */
+  readonly functions: ReadonlySet<string>;
   /** As the `mapping` processor: a new document. Null if the message was deleted. */
   map(batch: Batch, index: number): Message | null;
+  /** As `map`, but it can wait for a cache on another server, which fails anywhere else. */
+  mapWaiting(batch: Batch, index: number): Awaitable<Message | null>;
+  /** As the `mutation` processor, which can wait too. It fails with a `FailedMutation`. */
+  mutate(batch: Batch, index: number): Awaitable<Message | null>;
   /** As `map`, but `root` and assigned metadata start as those of `target`, as in a `branch`'s `result_map`. */
   mapOnto(target: Message, batch: Batch, index: number): Message | null;
   /** What `root` comes to, as for an `args_mapping`. Undefined if it was deleted or never assigned. */
@@ -18,9 +26,21 @@ export interface Mapping {
   check(batch: Batch, index: number): boolean;
 }
 
+export class FailedMutation extends Refusal {
+  constructor(
+    message: string,
+    /** The message with the changes made before the failure. */
+    readonly edited: Message,
+  ) {
+    super(message);
+  }
+}
+
 /** Compiled text with `${! … }` in it. A failure at run time is thrown as a `Refusal`. */
 export interface Interpolation {
   readonly source: string;
+  /** As in `Mapping`. */
+  readonly stateless: boolean;
   /** The text, if it has no queries in it. */
   readonly fixed: string | undefined;
   /** The text before the first query. */

@@ -1,5 +1,5 @@
 /** How Bloblang names, prints and reads the values of message/value.ts. */
-import { asBuffer } from '../base/bytes.ts';
+import { asBuffer, SHORT_TEXT } from '../base/bytes.ts';
 import { jsonText } from '../message/json-write.ts';
 import { integer, isArray, NumberText, WholeFloat, type Numeric, type Value } from '../message/value.ts';
 import { Timestamp } from '../time/timestamp.ts';
@@ -31,6 +31,11 @@ export function isNumeric(value: unknown): value is Numeric {
   return (
     typeof value === 'number' || typeof value === 'bigint' || value instanceof WholeFloat || value instanceof NumberText
   );
+}
+
+/** Whether it passes for a string. */
+export function isTextual(value: Result): boolean {
+  return typeof value === 'string' || value instanceof Uint8Array || value instanceof Timestamp;
 }
 
 /** The nearest float. */
@@ -82,4 +87,11 @@ export function toText(value: Result): string {
 /** Any value as the method `bytes` gives it. */
 export function toBytes(value: Result): Buffer {
   return value instanceof Uint8Array ? asBuffer(value) : Buffer.from(toText(value));
+}
+
+/** Bento counts a string in UTF-8 bytes. Where this is true, that is the same as JavaScript's count. */
+export function isAscii(text: string): boolean {
+  if (text.length >= SHORT_TEXT) return Buffer.byteLength(text) === text.length;
+  for (let index = 0; index < text.length; index++) if (text.charCodeAt(index) > 0x7f) return false;
+  return true;
 }

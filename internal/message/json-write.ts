@@ -107,7 +107,7 @@ const REMEMBERED_ORDERS = 512;
 /** The sorted order of recently seen lists of keys, by first key. A stream's objects have few shapes. */
 const orders = new Map<string, { keys: readonly string[]; sorted: readonly string[] }[]>();
 
-function sortedKeys(keys: readonly string[]): readonly string[] {
+export function sortedKeys(keys: readonly string[]): readonly string[] {
   if (keys.length < 2) return keys;
   const known = orders.get(keys[0]!) ?? [];
   for (const order of known) if (sameKeys(order.keys, keys)) return order.sorted;

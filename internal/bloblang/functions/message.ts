@@ -1,4 +1,22 @@
-import { defineFunction, type FunctionFamily } from '../table.ts';
+import type { Metadata } from '../../message/message.ts';
+import { getField, NumberText, float, type Value } from '../../message/value.ts';
+import { copyObject, getPath, parsePath } from '../paths.ts';
+import { defineFunction, param, type FunctionFamily } from '../table.ts';
+import { floatOf, integerOf, toText } from '../values.ts';
+
+const keyParam = param.string('key', 'The key. Without one, it gives an object of them all.', '');
+
+function metadataText(metadata: Metadata, key: string): Value {
+  if (key === '') return Object.fromEntries(Object.entries(metadata).map(([name, value]) => [name, toText(value)]));
+  const value = getField(metadata, key);
+  return (value !== undefined && toText(value)) || null;
+}
+
+/** Bento's `json()`, unlike `this`, forgets how a number was spelled. One that a float cannot hold is left as it is. */
+function plainNumber(number: NumberText): Value {
+  const nearest = floatOf(number);
+  return integerOf(number) ?? (Number.isFinite(nearest) && !/^-?\d+$/.test(number.text) ? float(nearest) : number);
+}
 
 export const messageFunctions: FunctionFamily = {
   title: 'The message',
@@ -6,8 +24,85 @@ export const messageFunctions: FunctionFamily = {
     defineFunction({
       name: 'content',
       summary: 'The payload, as bytes.',
+      reads: 'payload',
       examples: [['root.line = content().string()', 'pump 4 stopped', '{"line":"pump 4 stopped"}']],
-      run: ({ batch, index }) => batch[index]!.bytes,
+      run: ({ message }) => message.bytes,
+    }),
+    defineFunction({
+      name: 'json',
+      summary: "A value from the payload's document, whatever `this` is at the time.",
+      params: [param.string('path', 'A dot path. Without one, it gives the whole document.', '')],
+      reads: 'payload',
+      examples: [['root = json("pump.rpm")', '{"pump":{"rpm":900}}', '900']],
+      prepare(text) {
+        const path = text === '' ? [] : parsePath(text);
+        return ({ message }) => {
+          const value = getPath(message.value, path) ?? null;
+          return value instanceof NumberText ? plainNumber(value) : value;
+        };
+      },
+    }),
+    defineFunction({
+      name: 'metadata',
+      summary: 'A metadata value of the message as it arrived, or null. `@key` sees what the mapping has set, too.',
+      params: [keyParam],
+      reads: 'metadata',
+      examples: [['meta site = "north"\nroot = [metadata("site"), @site]', '{}', '[null,"north"]']],
+      run: ({ message: { metadata } }, key) => (key === '' ? copyObject(metadata) : (getField(metadata, key) ?? null)),
+    }),
+    defineFunction({
+      name: 'meta',
+      replacedBy: '`metadata`',
+      summary: 'As `metadata`, but the value is a string, and an empty one is null.',
+      params: [keyParam],
+      reads: 'metadata',
+      examples: [['root = meta("site") | "unknown"', '{}', 'unknown']],
+      run: ({ message }, key) => metadataText(message.metadata, key),
+    }),
+    defineFunction({
+      name: 'root_meta',
+      replacedBy: '`@key`',
+      summary: 'As `meta`, but it sees what the mapping has set.',
+      params: [keyParam],
+      reads: 'metadata',
+      examples: [['meta bay = 4\nroot.bay = root_meta("bay")', '{}', '{"bay":"4"}']],
+      run: ({ metadata }, key) => metadataText(metadata, key),
+    }),
+    defineFunction({
+      name: 'error',
+      summary: 'Why a processor failed on the message, or null.',
+      reads: 'metadata',
+      examples: [['root.problem = error()', '{}', '{"problem":null}']],
+      run: ({ message }) => message.error ?? null,
+    }),
+    defineFunction({
+      name: 'errored',
+      summary: 'Whether a processor failed on the message.',
+      reads: 'metadata',
+      examples: [['root.status = if errored() { 400 } else { 200 }', '{}', '{"status":200}']],
+      run: ({ message }) => message.error !== undefined,
+    }),
+    defineFunction({
+      name: 'batch_index',
+      summary: 'The position of the message in its batch, from 0.',
+      reads: 'metadata',
+      impure: 'shared',
+      examples: [['root.first = batch_index() == 0', '{}', '{"first":true}']],
+      run: ({ index }) => index,
+    }),
+    defineFunction({
+      name: 'batch_size',
+      summary: 'The number of messages in the batch.',
+      reads: 'metadata',
+      impure: 'shared',
+      examples: [['root.rows = batch_size()', '{}', '{"rows":1}']],
+      run: ({ batch }) => batch.length,
+    }),
+    defineFunction({
+      name: 'flow_id',
+      summary: 'An empty string, as in Bento outside its tracing API.',
+      examples: [['root.flow = flow_id()', '{}', '{"flow":""}']],
+      run: () => '',
     }),
   ],
 };

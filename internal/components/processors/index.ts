@@ -3,6 +3,7 @@ import type { Catalog } from '../../component/define.ts';
 export const processors: Catalog<'processor'> = {
   // One line for each component, in alphabetical order.
   archive: () => import('./archive.ts'),
+  bloblang: () => import('./bloblang.ts'),
   bounds_check: () => import('./bounds-check.ts'),
   branch: () => import('./branch.ts'),
   cache: () => import('./cache.ts'),
@@ -18,7 +19,9 @@ export const processors: Catalog<'processor'> = {
   insert_part: () => import('./insert-part.ts'),
   jmespath: () => import('./jmespath.ts'),
   log: () => import('./log.ts'),
+  mapping: () => import('./mapping.ts'),
   metric: () => import('./metric.ts'),
+  mutation: () => import('./mutation.ts'),
   noop: () => import('./noop.ts'),
   parallel: () => import('./parallel.ts'),
   processors: () => import('./processors.ts'),

@@ -1,0 +1,2 @@
+export { compileInterpolation } from './interpolation.ts';
+export { compileMapping } from './mapping.ts';

@@ -1,0 +1,11 @@
+import { define } from '../../component/define.ts';
+import { eachMessage } from '../../component/each-message.ts';
+import { mapping } from '../../component/fields.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'bloblang',
+  summary: 'An older name for `mapping`.',
+  config: mapping.describe('The mapping, or `from "path"` to read it from a file.'),
+  create: (compiled, context) => eachMessage(context, (_, index, batch) => compiled.mapWaiting(batch, index)),
+});

@@ -1,0 +1,40 @@
+import { describe, expect, test, vi } from 'vitest';
+import { functionFamilies } from '../../../internal/bloblang/functions/index.ts';
+import { compileMapping } from '../../../internal/bloblang/index.ts';
+import { methodFamilies } from '../../../internal/bloblang/methods/index.ts';
+import { newEnvironment } from '../../../internal/bloblang/types.ts';
+import { Message } from '../../../internal/message/message.ts';
+import { mapCache } from '../../support/bloblang.ts';
+import { workspace } from '../../support/tiffin.ts';
+
+/** What the examples of `file` and the `cache_*` functions take for granted. */
+function exampleEnvironment(mapping: string) {
+  const environment = newEnvironment(
+    mapping.includes('site.json') ? workspace({ 'site.json': '{"name":"north"}' }).folder : '.',
+  );
+  environment.caches.set('names', mapCache());
+  return environment;
+}
+
+describe.each([
+  ['functions', functionFamilies],
+  ['methods', methodFamilies],
+])('the reference of %s', (_, families) => {
+  const definitions = families.flatMap(({ entries }) => entries);
+
+  test('gives each name one definition', () => {
+    const names = definitions.flatMap(({ name, deprecatedNames = [] }) => [name, ...deprecatedNames]);
+    expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
+  });
+
+  test.each(definitions.map((definition) => [definition.name, definition]))('%s', (name, { examples, replacedBy }) => {
+    if (replacedBy === undefined) expect(examples.some(([mapping]) => mapping.includes(`${name}(`))).toBe(true);
+    for (const [mapping, input = '{}', output] of examples) {
+      const environment = exampleEnvironment(mapping);
+      const workingFolder = vi.spyOn(process, 'cwd').mockReturnValue(environment.folder);
+      const compiled = compileMapping(mapping, environment);
+      workingFolder.mockRestore();
+      expect(compiled.map([Message.of(input)], 0)?.text).toEqual(output ?? expect.any(String));
+    }
+  });
+});
