@@ -19,6 +19,14 @@ export interface Requester {
   respond(batch: Batch): void;
 }
 
+/** The row of a SQLite buffer that a message came out of. */
+export interface StoredRow {
+  /** With `id`, it tells this row from every other, in any file. */
+  readonly writer: string;
+  readonly id: number;
+  readonly batch: Batch;
+}
+
 /** The messages that `archive` made one message from. It stays with that message through later processors. */
 export interface Archive {
   readonly members: Batch;
@@ -47,7 +55,7 @@ export class Message {
     /** Why a processor failed on this message, if one did. */
     readonly error: string | undefined,
     /** What this message was made from. A failure or a response finds its way back along these links. */
-    readonly origin: Message | Requester | undefined,
+    readonly origin: Message | Requester | StoredRow | undefined,
     readonly archive: Archive | undefined,
   ) {}
 
@@ -61,6 +69,18 @@ export class Message {
   /** A message whose payload is `value` as JSON. */
   static ofValue(value: Value, metadata: Metadata = NO_METADATA): Message {
     return new Message(undefined, value, metadata, undefined, undefined, undefined);
+  }
+
+  /** A message as a store gives it back. It has `raw`, `value` or a deferred `archive`. */
+  static restored(
+    raw: Uint8Array | string | undefined,
+    value: Value | undefined,
+    metadata: Metadata,
+    error: string | undefined,
+    row: StoredRow | undefined,
+    archive: Archive | undefined,
+  ): Message {
+    return new Message(raw, value, metadata, error, row, archive);
   }
 
   /** Throws a `Refusal` for a value that JSON cannot hold. */
@@ -98,7 +118,7 @@ export class Message {
   get requester(): Requester | undefined {
     let { origin } = this;
     while (origin instanceof Message) origin = origin.origin;
-    return origin;
+    return origin !== undefined && 'respond' in origin ? origin : undefined;
   }
 
   /** Appends the payload with no copy in between. */
