@@ -2,4 +2,5 @@ import type { Catalog } from '../../component/define.ts';
 
 export const buffers: Catalog<'buffer'> = {
   // One line for each component, in alphabetical order.
+  sqlite: () => import('./sqlite.ts'),
 };

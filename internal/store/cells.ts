@@ -1,0 +1,114 @@
+/**
+ * Values as cells: MessagePack's scalars and arrays, and nothing else. An array's first item says what it holds: the
+ * place of an object's shape, or one of the tags below. With no maps and no extensions, no key is special.
+ */
+import { isPlainNumber } from '../message/json-read.ts';
+import {
+  isArray,
+  isObject,
+  MAX_DEPTH,
+  NumberText,
+  WholeFloat,
+  type Value,
+  type ValueObject,
+} from '../message/value.ts';
+import { Timestamp } from '../time/timestamp.ts';
+import type { Shape, Shapes } from './shapes.ts';
+
+export type Cell = null | boolean | string | number | bigint | Uint8Array | Cell[];
+
+const ARRAY = -1;
+const NUMBER_TEXT = -2;
+const WHOLE_FLOAT = -3;
+const TIMESTAMP = -4;
+
+/** In metadata: the value that the message before had under this name. */
+const DITTO: Cell = [];
+
+/** A mapping may nest a document deeper than JSON allows, and a later one take it out again. */
+export const DEEPEST = MAX_DEPTH + 200;
+
+/** Turns the values of one record into cells, and collects their shapes. */
+export class Flattener {
+  readonly shapes: Shape[] = [];
+  /** Whether anything deeper than `DEEPEST` was left out. */
+  cut = false;
+
+  constructor(private readonly known: Shapes) {}
+
+  /** With `asJson`, it comes back as if it had been written as JSON and read again, except that bytes stay bytes. */
+  cell(value: Value, asJson: boolean, depth = 1): Cell {
+    if (typeof value === 'string') return value;
+    if (typeof value === 'number') return numberCell(value, asJson);
+    if (typeof value !== 'object' || value === null) return value;
+    if (depth > DEEPEST) {
+      this.cut = true;
+      return null;
+    }
+    if (isObject(value)) {
+      const cells = this.cellsFor(value);
+      let next = 1;
+      for (const name in value) cells[next++] = this.cell(value[name]!, asJson, depth + 1);
+      return cells;
+    }
+    if (!isArray(value)) return leafCell(value, asJson);
+    const cells: Cell[] = [ARRAY];
+    for (const item of value) cells.push(this.cell(item, asJson, depth + 1));
+    return cells;
+  }
+
+  metadata(metadata: ValueObject, previous: ValueObject): Cell {
+    const cells = this.cellsFor(metadata);
+    let next = 1;
+    for (const name in metadata) {
+      const value = metadata[name]!;
+      cells[next++] = value === previous[name] ? DITTO : this.cell(value, false);
+    }
+    return cells;
+  }
+
+  private cellsFor(object: ValueObject): Cell[] {
+    const shape = this.known.of(Object.keys(object));
+    if (shape.listedIn !== this.shapes) {
+      shape.listedIn = this.shapes;
+      shape.place = this.shapes.push(shape) - 1;
+    }
+    // oxlint-disable-next-line unicorn/no-new-array -- growing it a cell at a time is several times slower
+    const cells = new Array<Cell>(shape.names.length + 1);
+    cells[0] = shape.place;
+    return cells;
+  }
+}
+
+function numberCell(value: number, asJson: boolean): Cell {
+  // msgpackr drops the sign of a zero.
+  if (value === 0) return 0;
+  return !asJson || isPlainNumber(value) || !Number.isFinite(value) ? value : [NUMBER_TEXT, String(value)];
+}
+
+function leafCell(value: Uint8Array | NumberText | WholeFloat | Timestamp, asJson: boolean): Cell {
+  if (value instanceof NumberText) return [NUMBER_TEXT, value.text];
+  if (value instanceof WholeFloat) {
+    if (Object.is(value.value, -0)) return [asJson ? NUMBER_TEXT : WHOLE_FLOAT, '-0'];
+    return asJson ? value.value : [WHOLE_FLOAT, String(value.value)];
+  }
+  if (!(value instanceof Timestamp)) return value;
+  return asJson ? value.toString() : [TIMESTAMP, value.seconds, value.nanos, value.offset, value.zone];
+}
+
+/** Uses `cell` up. */
+export function revive(cell: Cell, shapes: readonly Shape[], previous?: ValueObject): Value {
+  if (!Array.isArray(cell)) return cell;
+  const tag = cell[0] as number;
+  if (tag === NUMBER_TEXT) return new NumberText(cell[1] as string);
+  if (tag === WHOLE_FLOAT) return new WholeFloat(Number(cell[1]));
+  if (tag === TIMESTAMP) return new Timestamp(...(cell.slice(1) as [number, number, number, string]));
+
+  const values: Value[] = cell;
+  for (let index = 1; index < cell.length; index++) {
+    const item = cell[index]!;
+    if (!Array.isArray(item)) continue;
+    values[index] = item.length > 0 ? revive(item, shapes) : previous![shapes[tag]!.names[index - 1]!]!;
+  }
+  return tag === ARRAY ? values.slice(1) : shapes[tag]!.build(values);
+}

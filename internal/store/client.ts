@@ -1,0 +1,93 @@
+/** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
+import type { Worker } from 'node:worker_threads';
+import { ExpectedError, FatalError } from '../base/errors.ts';
+import { startWorker } from '../base/modules.ts';
+import type { Operations } from './file/operations.ts';
+import type { Report, Request, StoreSettings, StoreState, Write } from './protocol.ts';
+import { Records } from './record.ts';
+
+export interface StoreEvents {
+  changed?(state: StoreState): void;
+  note?(text: string): void;
+  /** The file has turned out to be unusable after it was opened. Every call fails with this error from now on. */
+  failed?(error: FatalError): void;
+}
+
+interface Caller {
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
+export class StoreClient {
+  readonly records: Records;
+  /** As of the last commit. It is up to date before the call that made that commit resolves. */
+  state!: StoreState;
+  private readonly worker: Worker;
+  private readonly callers = new Map<number, Caller>();
+  private calls = 0;
+  private ended: Error | undefined;
+
+  /** Throws a `FatalError` if the file cannot be ours. */
+  static async open(settings: StoreSettings, events: StoreEvents = {}): Promise<StoreClient> {
+    const client = new StoreClient(settings, events);
+    client.state = await client.call('state');
+    return client;
+  }
+
+  private constructor(
+    readonly settings: StoreSettings,
+    private readonly events: StoreEvents,
+  ) {
+    const resourceLimits = { maxYoungGenerationSizeMb: 8 };
+    this.worker = startWorker('store', { workerData: settings, resourceLimits });
+    this.worker.on('message', (report: Report) => this.receive(report));
+    this.worker.on('error', (error) => this.fail(`Cannot use ${settings.path}: ${error.message}`));
+    // msgpackr loads while the thread starts.
+    this.records = new Records();
+  }
+
+  call<Name extends keyof Operations>(
+    name: Name,
+    ...args: Parameters<Operations[Name]>
+  ): Promise<Awaited<ReturnType<Operations[Name]>>> {
+    if (this.ended) return Promise.reject(this.ended);
+    const request: Request = [this.calls++, name, args];
+    this.worker.postMessage(request, name === 'admit' || name === 'record' ? [(args[0] as Write).bytes.buffer] : []);
+    return new Promise((resolve, reject) => this.callers.set(request[0], { resolve, reject }));
+  }
+
+  /** Commits what is waiting if it can. Whatever cannot be committed fails. */
+  async close(): Promise<void> {
+    try {
+      if (!this.ended) await this.call('close');
+    } finally {
+      await this.worker.terminate();
+      this.end(new ExpectedError(`${this.settings.path} is closed`));
+    }
+  }
+
+  private receive(report: Report): void {
+    if (report.kind === 'fatal') return this.fail(report.error);
+    if (report.kind === 'note') return this.events.note?.(report.text);
+    if (report.kind === 'state') {
+      this.state = report.state;
+      return this.events.changed?.(report.state);
+    }
+    const caller = this.callers.get(report.id);
+    this.callers.delete(report.id);
+    if (report.kind === 'result') caller?.resolve(report.result);
+    else caller?.reject(new ExpectedError(report.error));
+  }
+
+  private fail(reason: string): void {
+    const error = new FatalError(reason);
+    if (this.state !== undefined && !this.ended) this.events.failed?.(error);
+    this.end(error);
+  }
+
+  private end(error: Error): void {
+    this.ended ??= error;
+    for (const caller of this.callers.values()) caller.reject(this.ended);
+    this.callers.clear();
+  }
+}

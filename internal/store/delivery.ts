@@ -1,0 +1,149 @@
+/** The way out of a queue: through the post-processors, to the next stage, and off the disk once it is delivered. */
+import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
+import { Budget } from '../base/budget.ts';
+import { MIB } from '../base/units.ts';
+import type { Context, Counter } from '../component/context.ts';
+import type { Processor } from '../component/contracts.ts';
+import { failedBatches, type Emit, type Failures } from '../component/transaction.ts';
+import { PASS_THROUGH } from '../flow/chain.ts';
+import { Replayer } from '../flow/replayer.ts';
+import { weighBatches, type Batch, type StoredRow } from '../message/message.ts';
+import type { Rows } from './backlog.ts';
+import type { StoreClient } from './client.ts';
+import type { IdRange } from './protocol.ts';
+
+/** No new rows are read while those with a failed message come to this much. */
+const MOST_RETRYING_BYTES = 8 * MIB;
+
+/** Rows on their way, each with the batches that came of it. */
+interface Flight {
+  readonly ids: number[];
+  /** Where each row's batches end. */
+  readonly ends: number[];
+  readonly batches: Batch[];
+  readonly bytes: number;
+}
+
+export class Delivery {
+  private readonly outstanding = new Budget(Infinity);
+  private readonly retrying = new Budget(MOST_RETRYING_BYTES);
+  private readonly replayer: Replayer;
+  private readonly setAsideCount: Counter;
+
+  constructor(
+    private readonly client: StoreClient,
+    private readonly postProcessors: Processor,
+    private readonly emit: Emit,
+    private readonly context: Context,
+  ) {
+    this.replayer = new Replayer(emit, context.stopping);
+    this.setAsideCount = context.metrics.counter('buffer_set_aside');
+  }
+
+  /** Resolves when there is room for more. */
+  async send({ rows, damaged, bytes }: Rows): Promise<void> {
+    const rowBytes = bytes / (rows.length || 1);
+    for (const { id, reason } of damaged) this.setAside(id, reason, rowBytes);
+    const flight: Flight = { ids: [], ends: [], batches: [], bytes };
+    await inTurn(rows, (row) => this.unpack(row, flight, rowBytes));
+    if (this.context.stopping.aborted) return;
+    if (flight.batches.length === 0) return this.remove(flight.ids, bytes);
+
+    void this.outstanding.take(1);
+    await this.emit({ batches: flight.batches, ack: (failures) => this.settle(flight, failures) });
+    await this.retrying.pressure();
+  }
+
+  /** Resolves once every row has been delivered or, at shutdown, left for the next run. */
+  async settled(): Promise<void> {
+    await this.outstanding.empty();
+    await this.replayer.settled();
+  }
+
+  private unpack(row: StoredRow, flight: Flight, rowBytes: number): Awaitable<void> {
+    if (this.postProcessors === PASS_THROUGH) {
+      flight.ids.push(row.id);
+      flight.ends.push(flight.batches.push(row.batch));
+      return;
+    }
+    return after(this.postProcessors.process(row.batch, this.context.stopped), (made) => {
+      // A processor that shutdown has cut short fails through no fault of the row.
+      if (this.context.stopped.aborted) return;
+      const error = newError(row.batch, made);
+      if (error !== undefined) return this.setAside(row.id, `a post-processor failed: ${error}`, rowBytes);
+      for (const batch of made) flight.batches.push(batch);
+      flight.ids.push(row.id);
+      flight.ends.push(flight.batches.length);
+    });
+  }
+
+  private settle(flight: Flight, failures: Failures | undefined): void {
+    if (failures === undefined) this.remove(flight.ids, flight.bytes);
+    else this.retryFailed(flight, failures);
+    this.outstanding.release(1);
+  }
+
+  /** Rows with no failed message leave now, so that neither memory nor a restart holds on to them. */
+  private retryFailed({ ids, ends, batches, bytes }: Flight, failures: Failures): void {
+    const [delivered, kept, again]: [number[], number[], Batch[]] = [[], [], []];
+    let weight = 0;
+    ids.forEach((id, index) => {
+      const made = batches.slice(ends[index - 1] ?? 0, ends[index]);
+      const failed = failedBatches(made, failures);
+      (failed.length === 0 ? delivered : kept).push(id);
+      if (failed.length > 0) weight += weighBatches(made);
+      for (const batch of failed) again.push(batch);
+    });
+    this.remove(delivered, bytes);
+    if (this.context.stopping.aborted) return;
+    void this.retrying.take(weight);
+    void this.replayer.send({
+      batches: again,
+      ack: () => {
+        this.remove(kept, bytes);
+        this.retrying.release(weight);
+      },
+    });
+  }
+
+  private remove(ids: readonly number[], bytes: number): void {
+    if (ids.length > 0) this.client.call('remove', asRanges(ids), bytes).catch(rowsStay);
+  }
+
+  private setAside(id: number, reason: string, bytes: number): void {
+    const { name, log } = this.context;
+    this.setAsideCount.add(1);
+    log.limited.error(
+      `Row ${id} was set aside (${reason}). See \`tiffin buffer dead list ${this.client.settings.path}\`.`,
+    );
+    this.client.call('setAside', id, { stage: 'buffer', component: name, reason }, bytes).catch(rowsStay);
+  }
+}
+
+/** A change fails only once the file is closed or unusable. Its rows are then still stored, for the next run. */
+function rowsStay(): void {}
+
+/** An error that the post-processors raised, as opposed to one that was stored with the batch. */
+function newError(stored: Batch, made: readonly Batch[]): string | undefined {
+  let known: Set<string | undefined> | undefined;
+  for (const batch of made) {
+    for (const { error } of batch) {
+      if (error !== undefined && !(known ??= new Set(errorsOf(stored))).has(error)) return error;
+    }
+  }
+  return undefined;
+}
+
+function errorsOf(batch: Batch): (string | undefined)[] {
+  return batch.flatMap((message) => [message.error, ...errorsOf(message.archive?.members ?? [])]);
+}
+
+function asRanges(ids: readonly number[]): IdRange[] {
+  const ranges: [number, number][] = [];
+  for (const id of ids) {
+    const last = ranges.at(-1);
+    if (last?.[1] === id - 1) last[1] = id;
+    else ranges.push([id, id]);
+  }
+  return ranges;
+}

@@ -1,0 +1,47 @@
+/** Tells what a file is from its first page, so that one which is not ours is never opened as a database. */
+import { readSync } from 'node:fs';
+import { describeError, FatalError } from '../../base/errors.ts';
+import { APPLICATION_ID, FORMAT_VERSION } from './schema.ts';
+
+const MAGIC = 'SQLite format 3\0';
+const HEADER_BYTES = 100;
+const WRITE_VERSION_AT = 18;
+const USER_VERSION_AT = 60;
+const APPLICATION_ID_AT = 68;
+const LARGEST_PAGE = 65_536;
+
+/** A file of ours is `at rest` from when it is built, as a backup for instance, until it is first opened. */
+export type FileKind = 'empty' | 'bento' | 'at rest' | 'used';
+
+/** Throws a `FatalError` for any other file. */
+export function identify(descriptor: number, path: string): FileKind {
+  const buffer = Buffer.alloc(LARGEST_PAGE);
+  const start = buffer.subarray(0, readSync(descriptor, buffer, 0, LARGEST_PAGE, 0));
+  if (start.length === 0) return 'empty';
+  if (start.length < HEADER_BYTES || start.toString('latin1', 0, MAGIC.length) !== MAGIC) {
+    throw start.includes('CREATE TABLE dead_letters') ? damaged(path, 'its header is overwritten') : notOurs(path);
+  }
+  if (start.readUInt32BE(APPLICATION_ID_AT) !== APPLICATION_ID) {
+    if (/CREATE TABLE messages \([^)]*\brequeue\b/.test(start.toString('latin1'))) return 'bento';
+    throw notOurs(path);
+  }
+  const version = start.readUInt32BE(USER_VERSION_AT);
+  if (version > FORMAT_VERSION) {
+    throw new FatalError(
+      `${path} was written by a newer Tiffin (format ${version}; this one reads up to ${FORMAT_VERSION}), and was ` +
+        'left untouched. Upgrade Tiffin, or choose another path.',
+    );
+  }
+  return start[WRITE_VERSION_AT] === 1 ? 'at rest' : 'used';
+}
+
+export function notOurs(path: string): FatalError {
+  return new FatalError(`${path} is not a Tiffin or Bento buffer, and was left untouched. Choose another path.`);
+}
+
+export function damaged(path: string, error: unknown): FatalError {
+  return new FatalError(
+    `${path} is damaged (${describeError(error)}), and was left as it is. Copy out what is readable with ` +
+      `\`tiffin buffer salvage ${path} NEW_PATH\`, and use the new file in its place.`,
+  );
+}

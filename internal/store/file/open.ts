@@ -1,0 +1,63 @@
+import { closeSync, existsSync, realpathSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { FatalError } from '../../base/errors.ts';
+import { makeFolder, syncFolder } from '../../base/files.ts';
+import type { StoreSettings } from '../protocol.ts';
+import { buildStore, replaceFile } from './build.ts';
+import { Connection } from './connection.ts';
+import { removeSpare } from './disk.ts';
+import { identify, notOurs } from './identify.ts';
+import { lockFile } from './ownership.ts';
+import { Tables } from './tables.ts';
+
+export interface OpenFile {
+  /** With links resolved. */
+  readonly path: string;
+  readonly tables: Tables;
+  close(): void;
+}
+
+/** Takes the file, making or importing it first if need be. After a failure, the thread must end to let go of it. */
+export async function openFile(settings: StoreSettings, _note: (text: string) => void): Promise<OpenFile> {
+  if (!settings.inspecting) await makeFolder(dirname(settings.path));
+  let lock = await lockFile(settings.path);
+  const path = realpathSync(settings.path);
+  const kind = identify(lock, settings.path);
+
+  if (kind === 'empty' || kind === 'bento') {
+    if (settings.inspecting) {
+      const what = kind === 'empty' ? 'is empty' : "is Bento's buffer, which `tiffin run` imports";
+      throw new FatalError(`${settings.path} ${what}.`);
+    }
+    const make = buildStore;
+    if (kind === 'bento') throw notOurs(settings.path);
+    const replaced = lock;
+    lock = await replaceFile(path, make);
+    closeSync(replaced);
+  }
+  // A log beside a file that has never had one belongs to the file that it replaced, and would wreck this one.
+  if (kind !== 'used') for (const suffix of ['-wal', '-journal', '-shm']) rmSync(path + suffix, { force: true });
+  removeSpare(path);
+  // The library's lock outlives a kill. Ours proves that nobody holds it.
+  if (existsSync(`${path}.lock`)) rmSync(`${path}.lock`, { recursive: true });
+
+  const connection = new Connection(path);
+  const tables = new Tables(connection);
+  tables.queue.oldest();
+  // The library never rolls a journal back, so none is written, not even for the change of mode.
+  if (kind !== 'used') connection.exec('PRAGMA journal_mode = OFF');
+  if (connection.pragma<string>('journal_mode = WAL') !== 'wal') throw new Error('it cannot have a write-ahead log');
+  connection.exec(`PRAGMA synchronous = ${settings.sync}`);
+  // A read creates the log, and the library does not sync the folder that names it.
+  tables.queue.oldest();
+  await syncFolder(dirname(path));
+
+  return {
+    path,
+    tables,
+    close() {
+      connection.close();
+      closeSync(lock);
+    },
+  };
+}

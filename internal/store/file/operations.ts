@@ -1,0 +1,143 @@
+/** Everything that the main thread can ask of an open file. */
+import { closeSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { asBuffer } from '../../base/bytes.ts';
+import { ExpectedError } from '../../base/errors.ts';
+import { KIB } from '../../base/units.ts';
+import { seal } from '../envelope.ts';
+import type {
+  IdRange,
+  LetterCause,
+  LetterFilter,
+  Page,
+  StoredLetter,
+  StoredPosition,
+  StoreSettings,
+  StoreState,
+  Write,
+} from '../protocol.ts';
+import { replaceFile } from './build.ts';
+import { Committer, type CommitterEvents } from './committer.ts';
+import { Connection } from './connection.ts';
+import { Disk } from './disk.ts';
+import type { OpenFile } from './open.ts';
+import { NEW_FILE_ID } from './schema.ts';
+import { Space } from './space.ts';
+import { sealWrite, type Tables } from './tables.ts';
+
+const PAGE_BYTES = 256 * KIB;
+
+export class Operations {
+  private readonly tables: Tables;
+  private readonly space: Space;
+  private readonly committer: Committer;
+  private readonly pageBytes: number;
+
+  constructor(
+    private readonly file: OpenFile,
+    settings: StoreSettings,
+    events: CommitterEvents,
+  ) {
+    const disk = new Disk(file.path, settings.minFreeSpace, !settings.inspecting);
+    this.tables = file.tables;
+    this.space = new Space(file.tables, disk, settings);
+    this.committer = new Committer(file.tables, this.space, events);
+    this.pageBytes = Math.min(PAGE_BYTES, disk.commitBytes);
+    disk.prepare();
+  }
+
+  state(): StoreState {
+    return this.committer.state();
+  }
+
+  /** New input, which waits for room. Resolves with the id of its first row. */
+  admit(write: Write): Promise<number> {
+    return this.committer.admit(sealWrite(write));
+  }
+
+  /** Positions and dead letters that never wait for room. */
+  record(write: Write): Promise<number> {
+    const sealed = sealWrite(write);
+    return this.committer.change(sealed.bytes, () => this.tables.apply(sealed));
+  }
+
+  read(from: number, before: number): Page {
+    return this.tables.queue.read(from, before, this.pageBytes);
+  }
+
+  /** `bytes` is about what those rows hold. */
+  remove(ranges: readonly IdRange[], bytes: number): Promise<void> {
+    return this.committer.change(bytes, () => ranges.forEach((range) => this.tables.queue.remove(range)));
+  }
+
+  /** Removes some of the rows below `before`, and resolves with how many messages they held: 0 once none is left. */
+  purge(before: number): Promise<number> {
+    const bytes = this.space.disk.commitBytes;
+    return this.committer.change(bytes, () => this.tables.queue.removeOldest(bytes, before));
+  }
+
+  setAside(id: number, cause: LetterCause, bytes: number): Promise<void> {
+    return this.committer.change(bytes, () => this.tables.setAside(id, cause));
+  }
+
+  positions(source?: string): StoredPosition[] {
+    return this.tables.positions.list(source);
+  }
+
+  letters(filter: LetterFilter, after: number): StoredLetter[] {
+    return this.tables.letters.list(filter, after, this.pageBytes);
+  }
+
+  removeLetters(ids: readonly number[]): Promise<void> {
+    return this.changeEach(ids, (id) => this.tables.letters.remove(id));
+  }
+
+  requeueLetters(ids: readonly number[]): Promise<void> {
+    return this.changeEach(ids, (id) => this.tables.requeue(id));
+  }
+
+  /** `record`, which is unsealed, replaces what each letter holds. */
+  askReplay(ids: readonly number[], to: string, record?: Uint8Array): Promise<void> {
+    const sealed = record && seal(asBuffer(record));
+    return this.changeEach(ids, (id) => {
+      if (sealed) this.tables.letters.replaceRecord(id, sealed);
+      this.tables.letters.askReplay(id, to);
+    });
+  }
+
+  failedAgain(failures: readonly { id: number; reason: string }[]): Promise<void> {
+    return this.changeEach(failures, ({ id, reason }) => this.tables.letters.failedAgain(id, reason));
+  }
+
+  /** Copies the file as it is now. Commits go on meanwhile, into the log alone. */
+  async backup(to: string): Promise<StoreState> {
+    if (!this.space.checkpoint()) throw new ExpectedError('another backup is under way, or the disk is full');
+    const state = this.state();
+    this.space.freeze(true);
+    try {
+      const lock = await replaceFile(to, async (draft) => {
+        await copyFile(this.file.path, draft);
+        const copy = new Connection(draft);
+        try {
+          copy.exec(`UPDATE totals SET file_id = ${NEW_FILE_ID}; PRAGMA journal_mode = OFF`);
+        } finally {
+          copy.close();
+        }
+      });
+      closeSync(lock);
+      return state;
+    } finally {
+      this.space.freeze(false);
+    }
+  }
+
+  close(): void {
+    this.committer.finish();
+    this.space.disk.release();
+    this.file.close();
+  }
+
+  private changeEach<T>(items: readonly T[], make: (item: T) => unknown): Promise<void> {
+    return this.committer.change(this.pageBytes, () => items.forEach((item) => make(item)));
+  }
+}

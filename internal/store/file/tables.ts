@@ -1,0 +1,95 @@
+import { asBuffer } from '../../base/bytes.ts';
+import { seal } from '../envelope.ts';
+import type { LetterCause, Span, Totals, Write } from '../protocol.ts';
+import type { Connection } from './connection.ts';
+import { LetterTable } from './letter-table.ts';
+import { PositionTable } from './position-table.ts';
+import { QueueTable, type NewRow } from './queue-table.ts';
+
+/** A `Write` with its records sealed, once, however often its commit is tried. */
+export interface SealedWrite {
+  readonly rows: readonly NewRow[];
+  readonly positions: readonly { source: string; key: string; record: Uint8Array | undefined }[];
+  readonly letters: readonly (LetterCause & NewRow)[];
+  readonly bytes: number;
+}
+
+export function sealWrite(write: Write): SealedWrite {
+  const buffer = asBuffer(write.bytes);
+  let bytes = 0;
+  const sealed = ([start, end]: Span): Buffer => {
+    const record = seal(buffer.subarray(start, end));
+    bytes += record.length;
+    return record;
+  };
+  const rows: NewRow[] = [];
+  for (let at = 0; at < write.rows.length; at += 3) {
+    rows.push({ record: sealed([write.rows[at]!, write.rows[at + 1]!]), messages: write.rows[at + 2]! });
+  }
+  const positions = write.positions.map(({ source, key, record }) => ({
+    source,
+    key,
+    record: record && sealed(record),
+  }));
+  const letters = write.letters.map((letter) => ({ ...letter, record: sealed(letter.record) }));
+  return { rows, positions, letters, bytes };
+}
+
+/** The contents of a file. Its totals are stored, so that nothing has to count a backlog. */
+export class Tables {
+  readonly totals: Totals;
+  readonly queue: QueueTable;
+  readonly positions: PositionTable;
+  readonly letters: LetterTable;
+
+  constructor(readonly connection: Connection) {
+    const [totals] = connection.all<Totals>(
+      `SELECT file_id AS fileId, next_id AS nextId, messages, bytes, dead_letters AS deadLetters, dead_bytes AS deadBytes
+       FROM totals`,
+    );
+    if (totals === undefined) throw new Error('its totals are malformed');
+    this.totals = totals;
+    this.queue = new QueueTable(connection, totals);
+    this.positions = new PositionTable(connection);
+    this.letters = new LetterTable(connection, totals);
+  }
+
+  /** Every change to the tables is made inside this. */
+  transaction<T>(work: () => T): T {
+    const { totals } = this;
+    const before = { ...totals };
+    try {
+      return this.connection.transaction(() => {
+        const result = work();
+        const values = [totals.nextId, totals.messages, totals.bytes, totals.deadLetters, totals.deadBytes];
+        const sql = 'UPDATE totals SET next_id = ?, messages = ?, bytes = ?, dead_letters = ?, dead_bytes = ?';
+        this.connection.all(sql, values);
+        return result;
+      });
+    } catch (error) {
+      Object.assign(totals, before);
+      throw error;
+    }
+  }
+
+  /** Returns the id of its first row. */
+  apply({ rows, positions, letters }: SealedWrite): number {
+    for (const { source, key, record } of positions) this.positions.set(source, key, record);
+    for (const letter of letters) this.letters.add(letter, letter);
+    return this.queue.insert(rows);
+  }
+
+  /** Moves a row to the dead letters, whole. */
+  setAside(id: number, cause: LetterCause): void {
+    const row = this.queue.get(id);
+    if (row === undefined) return;
+    this.letters.add(cause, row, id);
+    this.queue.remove([id, id]);
+  }
+
+  /** Moves a row that was set aside to the end of the queue. */
+  requeue(letterId: number): void {
+    const row = this.letters.remove(letterId);
+    if (row !== undefined) this.queue.insert([row]);
+  }
+}

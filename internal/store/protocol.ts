@@ -1,0 +1,121 @@
+/** What passes between the main thread and the store's thread. */
+import type { DeadLetter } from '../component/transaction.ts';
+
+export interface StoreSettings {
+  readonly path: string;
+  readonly sync: 'full' | 'normal';
+  /** In bytes; 0 for no limit. */
+  readonly maxSize: number;
+  /** In bytes; undefined for one that suits the size of the disk. */
+  readonly minFreeSpace: number | undefined;
+  readonly whenFull: 'block' | 'drop_oldest';
+  /** For an operator's command: only an existing file of Tiffin's is opened, and no space is set aside. */
+  readonly inspecting?: boolean;
+}
+
+export function defaultSettings(path: string): StoreSettings {
+  return { path, sync: 'full', maxSize: 0, minFreeSpace: undefined, whenFull: 'block' };
+}
+
+/** Where a record is in `Write.bytes`. */
+export type Span = readonly [start: number, end: number];
+
+/** Changes that commit together. */
+export interface Write {
+  /** Unsealed records. The buffer is handed over, not copied. */
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  /** Three numbers for each row: its start, its end and how many messages it holds. */
+  readonly rows: readonly number[];
+  readonly positions: readonly { source: string; key: string; record: Span | undefined }[];
+  readonly letters: readonly (LetterCause & { messages: number; record: Span })[];
+}
+
+export type LetterCause = Omit<DeadLetter, 'message'>;
+
+/** The ids from `first` to `last`, inclusive. */
+export type IdRange = readonly [first: number, last: number];
+
+/** Rows read from the queue. */
+export interface Page {
+  /** Their unsealed records, one after another. */
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly ids: readonly number[];
+  readonly ends: readonly number[];
+  readonly storedAt: readonly number[];
+  readonly damaged: readonly { id: number; reason: string }[];
+  /** The page accounts for every row below this id. */
+  readonly next: number;
+}
+
+export interface StoredPosition {
+  readonly source: string;
+  readonly key: string;
+  /** Unsealed; undefined if it is damaged. */
+  readonly record: Uint8Array | undefined;
+}
+
+export interface StoredLetter extends LetterCause {
+  readonly id: number;
+  readonly attempts: number;
+  readonly firstFailedAt: number;
+  readonly lastFailedAt: number;
+  /** For a row of the queue that was set aside whole, the id that it had. */
+  readonly rowId: number | null;
+  /** While a replay is due: the output that it goes to, or empty for where it came from. */
+  readonly replayTo: string | null;
+  readonly messages: number;
+  /** Unsealed or, if `damage` says why it cannot be, as it is stored. */
+  readonly record: Uint8Array;
+  readonly damage: string | undefined;
+}
+
+export interface LetterFilter {
+  readonly ids?: readonly number[] | undefined;
+  readonly stages?: readonly string[] | undefined;
+  readonly component?: string | undefined;
+  readonly replayDue?: boolean | undefined;
+}
+
+export interface Totals {
+  /** Random, and different in a backup. */
+  fileId: string;
+  /** No row has ever had this id or a higher one. */
+  nextId: number;
+  messages: number;
+  bytes: number;
+  deadLetters: number;
+  deadBytes: number;
+}
+
+export type FullReason = 'max_size' | 'dead_letters' | 'disk';
+
+export interface StoreState extends Readonly<Totals> {
+  /** `nextId` when the queue is empty. */
+  readonly oldestId: number;
+  readonly oldestAt: number | undefined;
+  readonly fileBytes: number;
+  /** The part of the file that counts toward `max_size`. */
+  readonly usedBytes: number;
+  readonly freeBytes: number;
+  readonly floorBytes: number;
+  /** About the most that one commit should carry on this disk. */
+  readonly commitBytes: number;
+  /** Why new input must wait, if it must. */
+  readonly full: FullReason | undefined;
+  /** Why the last commit failed, if it did. */
+  readonly writeError: string | undefined;
+  /** These three count from the opening of the file. */
+  readonly commits: number;
+  readonly failedCommits: number;
+  readonly dropped: number;
+}
+
+export type Request = readonly [id: number, name: string, args: unknown[]];
+
+export type Report =
+  | { readonly kind: 'result'; readonly id: number; readonly result: unknown }
+  | { readonly kind: 'error'; readonly id: number; readonly error: string }
+  | { readonly kind: 'state'; readonly state: StoreState }
+  | { readonly kind: 'note'; readonly text: string }
+  /** The file cannot be used. The thread has let go of it, and answers nothing more. */
+  | { readonly kind: 'fatal'; readonly error: string };

@@ -1,0 +1,103 @@
+/**
+ * A queue on disk: the `sqlite` buffer, and the backlog of a `buffered` output.
+ *
+ * - A transaction is acknowledged only once its rows and its progress have committed, together.
+ * - Rows leave in the order that they came, and are deleted only when all that came of them is delivered.
+ * - A row that cannot be read, or fails its post-processors, moves to the dead letters whole.
+ */
+import { z } from 'zod';
+import { Pacer, untilAborted } from '../base/clock.ts';
+import type { Context } from '../component/context.ts';
+import type { MessageBuffer, Processor } from '../component/contracts.ts';
+import { childProcessors, size } from '../component/fields.ts';
+import type { Emit } from '../component/transaction.ts';
+import { processing, type Stage } from '../flow/processing.ts';
+import { Backlog } from './backlog.ts';
+import { Delivery } from './delivery.ts';
+import { Intake } from './intake.ts';
+import { SqliteStore } from './sqlite-store.ts';
+
+export const queueFields = z.strictObject({
+  path: z.string().min(1).describe('The database file. It and its folder are made if they are missing.'),
+  pre_processors: childProcessors.describe('Applied to each batch before it is stored, such as to compress it.'),
+  post_processors: childProcessors.describe(
+    'Applied to each batch as it is read back. A batch that fails them becomes a dead letter, as it was stored.',
+  ),
+  max_size: size
+    .prefault(0)
+    .describe('The most that the backlog and dead letters may take up, such as `2GB`; 0 for no limit.'),
+  min_free_space: size
+    .optional()
+    .describe('The free space to leave on the disk. By default a tenth of the disk, up to 256 MiB.'),
+  when_full: z
+    .enum(['block', 'drop_oldest'])
+    .default('block')
+    .describe(
+      'At either limit, `block` pauses the input and loses nothing. `drop_oldest` discards the oldest messages.',
+    ),
+  sync: z
+    .enum(['full', 'normal'])
+    .default('full')
+    .describe('`full` syncs each commit. With `normal`, a power cut can lose the latest acknowledged messages.'),
+});
+
+export class Queue implements MessageBuffer {
+  readonly store: SqliteStore;
+  readonly send: Emit;
+  private readonly entrance: Stage;
+  private readonly postProcessors: Processor;
+  private opened: { intake: Intake; backlog: Backlog } | undefined;
+  private delivery: Delivery | undefined;
+  private ended = false;
+
+  constructor(
+    config: z.output<typeof queueFields>,
+    private readonly context: Context,
+  ) {
+    const { path, sync, max_size: maxSize, min_free_space: minFreeSpace, when_full: whenFull } = config;
+    this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, 'record');
+    const store: Emit = (transaction) => this.parts.intake.send(transaction);
+    this.entrance = processing(context.processors(config.pre_processors), store, context.stopped);
+    this.send = this.entrance.send;
+    this.postProcessors = context.processors(config.post_processors);
+  }
+
+  end(): void {
+    void this.whenStored().then(() => {
+      this.ended = true;
+      this.store.changed.notify();
+    });
+  }
+
+  async run(emit: Emit, signal: AbortSignal): Promise<void> {
+    const { backlog } = this.parts;
+    const delivery = (this.delivery = new Delivery(this.store.client, this.postProcessors, emit, this.context));
+    const pacer = new Pacer();
+    const halted = (): boolean => signal.aborted || this.context.stopping.aborted;
+    const deliverAll = async (): Promise<void> => {
+      while (!halted()) {
+        if (backlog.hasMore) await delivery.send(await backlog.next()).then(() => pacer.pause());
+        else if (this.ended) return;
+        else await this.store.changed.next();
+      }
+    };
+    await untilAborted(untilAborted(deliverAll(), signal), this.context.stopping);
+  }
+
+  async close(): Promise<void> {
+    if (this.delivery) await untilAborted(this.delivery.settled(), this.context.stopped);
+  }
+
+  private get parts(): { intake: Intake; backlog: Backlog } {
+    if (this.opened === undefined) {
+      const backlog = new Backlog(this.store.client);
+      this.opened = { backlog, intake: new Intake(this.store.client, backlog, this.context) };
+    }
+    return this.opened;
+  }
+
+  private async whenStored(): Promise<void> {
+    await this.entrance.idle();
+    await this.parts.intake.idle();
+  }
+}

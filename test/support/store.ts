@@ -1,0 +1,52 @@
+/** Runs a queue in the test's own process, with nothing of the engine around it. */
+import { onTestFinished } from 'vitest';
+import type { Context } from '../../internal/component/context.ts';
+import type { Emit, Progress } from '../../internal/component/transaction.ts';
+import { PASS_THROUGH } from '../../internal/flow/chain.ts';
+import type { Batch } from '../../internal/message/message.ts';
+import { Queue, queueFields } from '../../internal/store/queue.ts';
+
+export async function openQueue(path: string, fields: object = {}) {
+  const stop = new AbortController();
+  const nothing = () => {};
+  const log = { info: nothing, warn: nothing, error: nothing, limited: { info: nothing, error: nothing } };
+  const context = {
+    name: 'root.buffer',
+    log,
+    metrics: { observe: nothing, counter: () => ({ add: nothing }) },
+    stopping: stop.signal,
+    stopped: stop.signal,
+    processors: () => PASS_THROUGH,
+    claim: nothing,
+    incomplete: nothing,
+    fail(error: Error) {
+      throw error;
+    },
+  } as unknown as Context;
+  const queue = new Queue(queueFields.parse({ path, ...fields }), context);
+  await queue.store.open({ redeliver: () => undefined, outputError: () => undefined });
+
+  async function close() {
+    if (stop.signal.aborted) return;
+    stop.abort();
+    await queue.close();
+    await queue.store.close();
+  }
+  onTestFinished(close);
+
+  return {
+    queue,
+    close,
+    state: () => queue.store.client.state,
+    write: (batches: readonly Batch[], progress?: Progress) =>
+      new Promise((ack) => void queue.send({ batches, progress, ack })),
+    run: (emit: Emit) => queue.run(emit, stop.signal),
+    /** Delivers and returns all that is stored. */
+    async drain() {
+      const drained: Batch[] = [];
+      queue.end();
+      await queue.run(({ batches, ack }) => void (drained.push(...batches), ack()), stop.signal);
+      return drained;
+    },
+  };
+}
