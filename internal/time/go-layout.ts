@@ -19,9 +19,9 @@ import {
   SHORT_YEAR,
   WEEKDAY,
   WEEKDAY_NAMES,
+  writeAbbreviation,
   YEAR,
 } from './parts.ts';
-import { zoneOf } from './zone.ts';
 
 const ELEMENT =
   /(January|Jan(?![a-z])|Monday|Mon(?![a-z])|MST|2006|002|0[1-6]|15|[1-5]|__2|_2(?!006)|PM|pm|[-Z]07(?:0000|:00:00|00|:00)?|[.,](?:0+|9+)(?!\d))/;
@@ -162,7 +162,7 @@ function offsetPart(element: string): Part {
 const ZONE_NAME = /UTC|ChST|MeST|(?:GMT)?[-+]0*(?:1?\d|2[0-3])(?!\d)|GMT|(?:[A-Z]{3,4}T|WITA|[A-Z]{3})(?![A-Z])/y;
 
 const ABBREVIATION: Part = {
-  write: (_, time) => zoneOf(time).abbreviationAt(time.seconds) || offsetText(time.offset, ''),
+  write: writeAbbreviation,
   read(reading) {
     const name = reading.match(ZONE_NAME)?.[0];
     if (name === undefined) return false;

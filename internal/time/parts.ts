@@ -1,8 +1,9 @@
 /** The parts that the three kinds of format share. */
 import { dayOfYear, weekday, type WallClock } from './calendar.ts';
-import { padded } from './digits.ts';
+import { offsetText, padded } from './digits.ts';
 import type { Part } from './format.ts';
 import { ABSENT, type Reading } from './reading.ts';
+import { zoneOf } from './zone.ts';
 
 /** A number that a clock or a calendar shows. */
 export interface Field {
@@ -14,13 +15,7 @@ export interface Field {
   set(reading: Reading, value: number): void;
 }
 
-export function field(
-  name: string,
-  least: number,
-  most: number,
-  get: Field['get'],
-  set: Field['set'] = () => {},
-): Field {
+export function field(name: string, least: number, most: number, get: Field['get'], set: Field['set']): Field {
   return { name, least, most, get, set };
 }
 
@@ -55,7 +50,13 @@ export const DAY = field(
 );
 export const DAY_OF_YEAR = field('day-of-year', 1, 366, dayOfYear, (reading, day) => (reading.dayOfYear = day));
 /** Read, but not checked against the date. */
-export const WEEKDAY = field('weekday', 0, 6, (clock) => weekday(clock.days));
+export const WEEKDAY = field(
+  'weekday',
+  0,
+  6,
+  (clock) => weekday(clock.days),
+  (reading, day) => (reading.weekday = day),
+);
 export const HOUR = field(
   'hour',
   0,
@@ -137,6 +138,10 @@ export function literalPart(text: string): Part {
     },
   };
 }
+
+/** Such as `CEST`, or the offset where the zone has no name. */
+export const writeAbbreviation: Part['write'] = (_, time) =>
+  zoneOf(time).abbreviationAt(time.seconds) || offsetText(time.offset, '');
 
 export const MONTH_NAMES: readonly string[] =
   'January February March April May June July August September October November December'.split(' ');

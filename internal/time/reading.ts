@@ -15,6 +15,8 @@ export class Reading {
   month = ABSENT;
   day = ABSENT;
   dayOfYear = ABSENT;
+  week = ABSENT;
+  weekday = ABSENT;
   hour = 0;
   minute = 0;
   second = 0;
