@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** Node fires a longer timer at once. */
@@ -46,4 +47,13 @@ export class Pacer {
     }
     return now - this.turnStarted > SLICE_MS ? this.turnEnded : undefined;
   }
+}
+
+/** A controller whose signal any number of tasks may wait on. It also aborts when `parent` does. */
+export function abortable(parent?: AbortSignal): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  if (parent?.aborted) controller.abort();
+  else parent?.addEventListener('abort', () => controller.abort(), { signal: controller.signal });
+  return controller;
 }

@@ -1,6 +1,7 @@
 /** What the engine offers a component while it is created and while it runs. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Awaitable } from '../base/awaitable.ts';
+import type { Refusal } from '../base/errors.ts';
 import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import type { Cache, Catches, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
@@ -32,6 +33,8 @@ export interface Context {
   processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
   /** The child inherits `catches` unless it is given. */
   output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
+  /** A child that refuses whatever it is sent, under this output's name: to a `fallback`, the dead letters or a nack. */
+  refuser(reason: (message: Message) => Refusal): Sink;
   scanner(config: ComponentConfig<'scanner'>): Scanner;
   /** The resource with this label. Call it in `create`, so that a missing one is a lint error. */
   resource<K extends keyof Resources>(kind: K, label: string): Resources[K];

@@ -39,6 +39,8 @@ export function define<K extends Kind, Schema extends z.ZodType>(
 /** Components by name. Each module loads only when a config names it, and exports its definition as the default. */
 export type Catalog<K extends Kind> = Readonly<Record<string, () => Promise<{ readonly default: Definition<K> }>>>;
 
+export type Catalogs = { readonly [K in Kind]: Catalog<K> };
+
 /** A component as a config uses it, with its settings already checked. */
 export interface ComponentConfig<K extends Kind = Kind> {
   readonly definition: Definition<K>;
@@ -49,5 +51,8 @@ export interface ComponentConfig<K extends Kind = Kind> {
   /** Those of an input or output. */
   readonly processors: readonly ComponentConfig<'processor'>[];
   /** Reports a mistake at this component's place in its file. */
-  complain(problem: string): void;
+  complain(problem: string, severity?: Severity): void;
 }
+
+/** An `error` stops everything; `--chilled` runs despite a `lint`; an `unresolved` name may be in a file that `lint` was not given. */
+export type Severity = 'error' | 'lint' | 'unresolved';

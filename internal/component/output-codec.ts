@@ -6,6 +6,8 @@ import type { Batch, Message } from '../message/message.ts';
 export interface OutputCodec {
   /** Whether each message replaces a file's contents, where others are appended. */
   readonly replaces: boolean;
+  /** What each message ends with; may be empty. */
+  readonly ending: Buffer;
   /** Throws a `Refusal` for a value that JSON cannot hold. */
   write(out: ByteWriter, message: Message): void;
 }
@@ -15,7 +17,7 @@ export const outputCodec = z
   .regex(/^(lines|append|all-bytes|delim:.+)$/s, 'expected lines, append, all-bytes or delim:TEXT')
   .transform((name): OutputCodec => {
     const ending = Buffer.from(name === 'lines' ? '\n' : name.startsWith('delim:') ? name.slice('delim:'.length) : '');
-    return { replaces: name === 'all-bytes', write: (out, message) => writeEnded(out, message, ending) };
+    return { replaces: name === 'all-bytes', ending, write: (out, message) => writeEnded(out, message, ending) };
   })
   .prefault('lines')
   .describe(

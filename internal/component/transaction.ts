@@ -1,6 +1,6 @@
 /** What travels between stages. Stages push transactions forward; acks and pressure travel back. */
 import type { Awaitable } from '../base/awaitable.ts';
-import type { Batch, Message } from '../message/message.ts';
+import { batchesWhere, type Batch, type Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 
 /**
@@ -58,7 +58,7 @@ export function failAll(batches: readonly Batch[], error: Error): Failures | und
 
 /** The failed messages, still in their batches. */
 export function failedBatches(batches: readonly Batch[], failures: Failures): Batch[] {
-  return batches.map((batch) => batch.filter((message) => failures.has(message))).filter((batch) => batch.length > 0);
+  return batchesWhere(batches, (message) => failures.has(message));
 }
 
 export function firstError(failures: Failures): Error {

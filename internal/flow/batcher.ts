@@ -2,15 +2,17 @@
  * Joins messages into batches by a policy. Its count and size are thresholds, so an incoming batch is never cut.
  * A position must commit with all of its rows: once part of a transaction with progress is flushed, so is the rest.
  */
-import type { Awaitable } from '../base/awaitable.ts';
+import { after, type Awaitable } from '../base/awaitable.ts';
 import { LONGEST_TIMER_MS } from '../base/clock.ts';
 import { describeError } from '../base/errors.ts';
 import { MIB } from '../base/units.ts';
-import type { Context } from '../component/context.ts';
+import type { Context, Counter } from '../component/context.ts';
+import type { Processor } from '../component/contracts.ts';
 import type { BatchPolicy } from '../component/fields.ts';
 import type { Ack, Emit, Progress } from '../component/transaction.ts';
 import { weighBatch, type Batch, type Message } from '../message/message.ts';
 import { ackEach, AckJoin } from './ack-join.ts';
+import { PASS_THROUGH } from './chain.ts';
 import { processing, type Stage } from './processing.ts';
 
 /** Without `byte_size`, a batch is flushed at this much memory whatever its policy says. */
@@ -30,8 +32,17 @@ export function hasThreshold(policy: BatchPolicy): boolean {
 
 /** Builds the policy's processors, so call it in `create`. What it returns makes the batcher once `emit` is known. */
 export function batching(policy: BatchPolicy, context: Context): (emit: Emit) => Batcher {
-  const processor = context.processors(policy.processors);
+  const processors = context.processors(policy.processors);
+  const processor = processors === PASS_THROUGH ? processors : asOneBatch(processors);
   return (emit) => new Batcher(policy, processing(processor, emit, context.stopped), context);
+}
+
+/** Whatever a policy's processors make of a batch is still one batch. */
+function asOneBatch(processor: Processor): Processor {
+  return {
+    process: (batch, signal, delivery) =>
+      after(processor.process(batch, signal, delivery), (made) => (made.length > 1 ? [made.flat()] : made)),
+  };
 }
 
 export class Batcher implements Stage {
@@ -42,6 +53,7 @@ export class Batcher implements Stage {
   private parts: Part[] = [];
   private timer: NodeJS.Timeout | undefined;
   private draining = false;
+  private readonly created: Partial<Record<Mechanism, Counter>> = {};
   /** What the next stage answered to a flush that no sender was waiting on. */
   private pressure: Awaitable<void> = undefined;
 
@@ -112,7 +124,7 @@ export class Batcher implements Stage {
   }
 
   private form(mechanism?: Mechanism): void {
-    if (mechanism) this.context.metrics.counter('batch_created', { mechanism }).add(1);
+    if (mechanism) (this.created[mechanism] ??= this.context.metrics.counter('batch_created', { mechanism })).add(1);
     this.formed.push(this.held);
     this.held = [];
     this.heldBytes = 0;
@@ -120,9 +132,9 @@ export class Batcher implements Stage {
     this.timer = undefined;
   }
 
-  private flush(mechanism?: Mechanism): void {
+  flush(mechanism?: Mechanism): void {
     if (this.held.length > 0) this.form(mechanism);
-    this.emitFormed([]);
+    if (this.parts.length > 0) this.emitFormed([]);
   }
 
   private emitFormed(stillHeld: Part[]): void {

@@ -1,11 +1,10 @@
-import { Backoff } from '../base/backoff.ts';
 import { Budget } from '../base/budget.ts';
-import { MIB } from '../base/units.ts';
-import { failedBatches, type Emit, type Failures, type Transaction } from '../component/transaction.ts';
-import { weighBatches } from '../message/message.ts';
+import { ExpectedError } from '../base/errors.ts';
+import type { Emit } from '../component/transaction.ts';
+import { endlessDelays, retrying } from './retrying.ts';
 
-/** New messages wait while this much has failed and not yet gone through. */
-const MOST_FAILED_BYTES = 8 * MIB;
+/** The failure of a message that came after its reader had finished. It stays with its source, unacknowledged. */
+export class Unwanted extends ExpectedError {}
 
 /**
  * Stops nacks: offers just the failed messages again, with backoff and without limit, and acknowledges the transaction
@@ -13,51 +12,26 @@ const MOST_FAILED_BYTES = 8 * MIB;
  */
 export class Replayer {
   private readonly outstanding = new Budget(Infinity);
-  private readonly failed = new Budget(MOST_FAILED_BYTES);
+  private readonly emit: Emit;
 
-  constructor(
-    private readonly emit: Emit,
-    private readonly giveUp: AbortSignal,
-  ) {}
+  constructor(emit: Emit, giveUp: AbortSignal) {
+    this.emit = retrying(emit, { applies: (error) => !(error instanceof Unwanted), delays: endlessDelays }, giveUp);
+  }
 
-  readonly send: Emit = (transaction) => {
+  readonly send: Emit = ({ batches, progress, ack }) => {
     void this.outstanding.take(1);
-    const pressure = this.emit({
-      batches: transaction.batches,
-      progress: transaction.progress,
-      ack: (failures) => (failures ? void this.replay(transaction, failures) : this.finish(transaction)),
+    return this.emit({
+      batches,
+      progress,
+      ack: (failures) => {
+        if (failures === undefined) ack();
+        this.outstanding.release(1);
+      },
     });
-    return pressure instanceof Promise ? pressure.then(() => this.failed.pressure()) : this.failed.pressure();
   };
 
   /** Resolves when every transaction has been acknowledged or given up on. */
   settled(): Promise<void> {
     return this.outstanding.empty();
   }
-
-  private finish(transaction: Transaction): void {
-    transaction.ack();
-    this.outstanding.release(1);
-  }
-
-  private async replay(transaction: Transaction, firstFailures: Failures): Promise<void> {
-    const backoff = new Backoff(10, 2_000);
-    let batches = failedBatches(transaction.batches, firstFailures);
-    const weight = weighBatches(batches);
-    void this.failed.take(weight);
-    while (batches.length > 0) {
-      await backoff.wait(this.giveUp);
-      if (this.giveUp.aborted) break;
-      const failures = await deliver(this.emit, batches);
-      batches = failures ? failedBatches(batches, failures) : [];
-    }
-    this.failed.release(weight);
-    if (batches.length === 0) this.finish(transaction);
-    else this.outstanding.release(1);
-  }
-}
-
-/** Sends batches and waits for the outcome, which is back-pressure enough for a caller that sends one lot at a time. */
-export function deliver(emit: Emit, batches: Transaction['batches']): Promise<Failures | undefined> {
-  return new Promise((ack) => void emit({ batches, ack }));
 }

@@ -200,3 +200,8 @@ export function inBatches(messages: Batch, size: number): Batch[] {
   for (let start = 0; start < messages.length; start += size) batches.push(messages.slice(start, start + size));
   return batches;
 }
+
+/** The messages that pass `test`, still in their batches. */
+export function batchesWhere(batches: readonly Batch[], test: (message: Message) => boolean): Batch[] {
+  return batches.map((batch) => batch.filter(test)).filter((batch) => batch.length > 0);
+}

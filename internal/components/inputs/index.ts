@@ -5,4 +5,11 @@ export const inputs: Catalog<'input'> = {
   csv: () => import('./csv.ts'),
   file: () => import('./file.ts'),
   stdin: () => import('./stdin.ts'),
+  batched: () => import('./batched.ts'),
+  broker: () => import('./broker.ts'),
+  generate: () => import('./generate.ts'),
+  inproc: () => import('./inproc.ts'),
+  read_until: () => import('./read_until.ts'),
+  resource: () => import('./resource.ts'),
+  sequence: () => import('./sequence.ts'),
 };

@@ -1,0 +1,60 @@
+import type { Stats } from 'node:fs';
+import { open, stat, type FileHandle } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { makeFolder, syncFolder } from './files.ts';
+
+/** Appends whole records to the file that has a name now, and syncs them. One call at a time. */
+export class Appender {
+  private file: { readonly handle: FileHandle; readonly stats: Stats } | undefined;
+
+  /** `ending` is what each record ends with. */
+  constructor(
+    private readonly path: string,
+    private readonly ending: Buffer,
+  ) {}
+
+  async append(bytes: Uint8Array): Promise<void> {
+    let now = await stat(this.path).catch(() => undefined);
+    if (this.file === undefined || now?.ino !== this.file.stats.ino) now = await this.open(now);
+    const { handle } = this.file!;
+    try {
+      await handle.appendFile(bytes);
+      // A pipe or a device has nothing to sync.
+      if (now.isFile()) await handle.datasync();
+    } catch (error) {
+      // The whole write will be tried again, so none of it may stay.
+      await handle.truncate(now.size).catch(() => {});
+      await this.close();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    const { file } = this;
+    this.file = undefined;
+    await file?.handle.close();
+  }
+
+  private async open(existing: Stats | undefined): Promise<Stats> {
+    await this.close();
+    if (existing === undefined) await makeFolder(dirname(this.path));
+    const hasRecords = existing !== undefined && existing.isFile() && existing.size > 0;
+    const handle = await open(this.path, hasRecords ? 'a+' : 'a');
+    try {
+      if (existing === undefined) await syncFolder(dirname(this.path));
+      if (hasRecords) await this.endLastRecord(handle, existing.size);
+      this.file = { handle, stats: await handle.stat() };
+      return this.file.stats;
+    } catch (error) {
+      await handle.close();
+      throw error;
+    }
+  }
+
+  /** A kill can cut a write short. The stump must not run into the next record and spoil it. */
+  private async endLastRecord(handle: FileHandle, size: number): Promise<void> {
+    const { length } = this.ending;
+    const { buffer } = await handle.read(Buffer.alloc(length), 0, length, Math.max(size - length, 0));
+    if (!buffer.equals(this.ending)) await handle.appendFile(this.ending);
+  }
+}

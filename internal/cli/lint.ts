@@ -1,0 +1,39 @@
+import { describeError } from '../base/errors.ts';
+import { problemsIn } from '../config/load.ts';
+import { ConfigError, describeProblems, type Problem } from '../config/problems.ts';
+import { Service } from '../engine/service.ts';
+import { expandPaths, readConfig, type ConfigOptions } from './options.ts';
+
+export interface LintOptions extends ConfigOptions {
+  readonly skipEnvVarCheck?: boolean;
+}
+
+export async function lint(patterns: readonly string[], options: LintOptions): Promise<number> {
+  const paths = await expandPaths([...patterns, ...(options.config === undefined ? [] : [options.config])]);
+  if (paths.length === 0) console.error('No config files were named or found.');
+  let failed = paths.length === 0;
+  for (const path of paths) {
+    try {
+      const problems = (await problemsOf(path, options)).filter(
+        ({ path: field, severity }) => !(options.skipEnvVarCheck && severity === 'lint' && field.length === 0),
+      );
+      if (problems.length > 0) console.error(describeProblems(problems));
+      failed ||= problems.some(({ severity }) => severity !== 'unresolved');
+    } catch (error) {
+      console.error(describeError(error));
+      failed = true;
+    }
+  }
+  return failed ? 1 : 0;
+}
+
+async function problemsOf(path: string, options: ConfigOptions): Promise<readonly Problem[]> {
+  try {
+    const config = await readConfig(path, options);
+    new Service(config, true).build(config);
+    return problemsIn(config.files);
+  } catch (error) {
+    if (error instanceof ConfigError) return error.problems;
+    throw error;
+  }
+}

@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import { aborted } from '../../base/clock.ts';
+import { define } from '../../component/define.ts';
+import { Channel } from '../../flow/channel.ts';
+
+export default define({
+  kind: 'input',
+  name: 'inproc',
+  summary: 'Takes messages from the `inproc` output with this name, in any stream of the process.',
+  details: 'Acks and nacks go back to that output. Several inputs with one name take turns.',
+  config: z.string(),
+  create(name, context) {
+    const channel = Channel.named(name, context);
+    return {
+      async run(emit, signal) {
+        const leave = channel.join(emit);
+        await aborted(signal);
+        leave();
+      },
+    };
+  },
+});

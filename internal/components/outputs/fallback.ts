@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import type { Sink } from '../../component/contracts.ts';
+import { define } from '../../component/define.ts';
+import { childOutput } from '../../component/fields.ts';
+import { failedBatches, type Emit, type Failures } from '../../component/transaction.ts';
+import { endlessDelays, isOutage, retrying } from '../../flow/retrying.ts';
+import { Pressure, sinkOver } from '../../flow/sinks.ts';
+import type { Message } from '../../message/message.ts';
+
+export default define({
+  kind: 'output',
+  name: 'fallback',
+  summary: 'Tries a list of outputs in turn, giving each only the messages that the one before it failed on.',
+  details:
+    'Those messages have the reason in the metadata `fallback_error`. An output that cannot connect is passed over at once, and used again as soon as it can. If the last one has an outage too, the whole list is tried again.',
+  config: z.array(childOutput).min(1),
+  create(outputs, context) {
+    const last = outputs.length - 1;
+    const children = outputs.map((config, index) =>
+      context.output(config, { outages: true, refusals: index < last || context.catches.refusals }),
+    );
+    const send = tryInTurn(children);
+    return sinkOver(
+      children,
+      context.catches.outages ? send : retrying(send, { applies: isOutage, delays: endlessDelays }, context.stopped),
+    );
+  },
+});
+
+function tryInTurn([first, ...rest]: readonly Sink[]): Emit {
+  if (rest.length === 0) return first!.send;
+  const next = tryInTurn(rest);
+  const pressure = new Pressure();
+  return ({ batches, ack }) => {
+    const passOn = (failures: Failures): void => {
+      const mark = (message: Message): Message =>
+        message.withMetadata({ ...message.metadata, fallback_error: failures.get(message)!.message });
+      const marked = failedBatches(batches, failures).map((batch) => batch.map(mark));
+      pressure.add(next({ batches: marked, ack: (again) => ack(again && unmarked(again)) }));
+    };
+    pressure.add(first!.send({ batches, ack: (failures) => (failures ? passOn(failures) : ack()) }));
+    return pressure.wait();
+  };
+}
+
+function unmarked(failures: Failures): Failures {
+  return new Map([...failures].map(([marked, error]) => [marked.origin as Message, error]));
+}

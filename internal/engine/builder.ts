@@ -1,0 +1,231 @@
+/** Turns a checked config into running parts, and gives each component its `Context`. Building does no I/O. */
+import type { Awaitable } from '../base/awaitable.ts';
+import { describeError, ExpectedError, type Refusal } from '../base/errors.ts';
+import type { Context, Labels, RouteHandler, SourcePositions } from '../component/context.ts';
+import { PartialFailure } from '../component/contracts.ts';
+import type {
+  Cache,
+  Catches,
+  MessageBuffer,
+  Output,
+  Processor,
+  RateLimit,
+  Sink,
+  Source,
+  Store,
+} from '../component/contracts.ts';
+import type { ComponentConfig, Instances, Kind } from '../component/define.ts';
+import { isRecord, type BatchPolicy } from '../component/fields.ts';
+import { firstError, type Failures } from '../component/transaction.ts';
+import type { Config } from '../config/load.ts';
+import { chain, PASS_THROUGH } from '../flow/chain.ts';
+import { batchedSink, processedSink } from '../flow/sinks.ts';
+import { processedSource } from '../flow/sources.ts';
+import type { Message } from '../message/message.ts';
+import type { Logs } from '../observe/logs.ts';
+import type { MetricsRegistry } from '../observe/metrics.ts';
+import { ErrorPolicy } from './error-policy.ts';
+import type { Lifetime } from './lifetime.ts';
+import { Link } from './link.ts';
+import { measuredBuffer, measuredCache, measuredProcessor, measuredRateLimit } from './measured.ts';
+import { reader } from './reader.ts';
+import { MissingResource, ResourceTable } from './resources.ts';
+import { Writer } from './writer.ts';
+
+/** What the streams of one process share. */
+export interface Services {
+  readonly logs: Logs;
+  readonly metrics: MetricsRegistry;
+  /** Added to each log line and series. */
+  readonly labels: Labels;
+  readonly shared: Map<string, unknown>;
+  route(path: string, description: string, handler: RouteHandler): void;
+}
+
+export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
+
+/** A component could not be created, and its config has been told why. */
+export class BuildFailed extends ExpectedError {}
+
+export class Builder {
+  readonly resources: ResourceTable;
+  readonly links = new Map<string, Link>();
+  /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
+  readonly outputs = new Map<string, Sink>();
+  /** Processors, caches and rate limits, which the stream closes last. */
+  readonly closables: { close?(): Awaitable<void> }[] = [];
+  readonly errors: ErrorPolicy;
+  /** Whether any input keeps a position. */
+  needsStore = false;
+  /** Set once the buffer is built. */
+  store: Store | undefined;
+  private readonly claims = new Map<string, ComponentConfig>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly services: Services,
+    private readonly lifetime: Lifetime,
+  ) {
+    this.resources = new ResourceTable(config.settings, this);
+    this.errors = new ErrorPolicy(config);
+  }
+
+  input(config: ComponentConfig<'input'>): Source {
+    const [made, context] = this.create(config);
+    const source = 'source' in made ? made.source : reader(made, this.link('input', made, context), context);
+    return processedSource(source, this.processors(config.processors), this.lifetime.stopped);
+  }
+
+  buffer(config: ComponentConfig<'buffer'>): MessageBuffer {
+    const [buffer, context] = this.create(config);
+    return config.definition.name === 'none' ? buffer : measuredBuffer(buffer, context);
+  }
+
+  processors(configs: readonly ComponentConfig<'processor'>[]): Processor {
+    const build = (config: ComponentConfig<'processor'>): Processor => {
+      const [processor, context] = this.create(config);
+      this.closables.push(processor);
+      return this.errors.around(measuredProcessor(processor, context));
+    };
+    return chain(configs.map((config) => this.attempt(() => build(config)) ?? PASS_THROUGH));
+  }
+
+  output(config: ComponentConfig<'output'>, catches: Catches): Sink {
+    const [made, context] = this.create(config, catches);
+    const processor = this.processors(config.processors);
+    if ('send' in made) {
+      this.outputs.set(context.name, made);
+      return processedSink(made, processor, this.lifetime.stopped);
+    }
+
+    const output = this.errors.before(made);
+    const writer = new Writer(output, this.link('output', output, context), context, (refused) =>
+      this.setAside(refused, context),
+    );
+    this.outputs.set(context.name, writer);
+    const policy = isRecord(config.settings) ? (config.settings.batching as BatchPolicy | undefined) : undefined;
+    return processedSink(policy ? batchedSink(writer, policy, context) : writer, processor, this.lifetime.stopped);
+  }
+
+  cache(config: ComponentConfig<'cache'>): Cache {
+    const [cache, context] = this.create(config);
+    this.closables.push(cache);
+    return measuredCache(cache, context);
+  }
+
+  rateLimit(config: ComponentConfig<'rate_limit'>): RateLimit {
+    const [limit, context] = this.create(config);
+    this.closables.push(limit);
+    return measuredRateLimit(limit, context);
+  }
+
+  /** Builds one part so that a mistake in it does not hide those in the others. */
+  attempt<T>(build: () => T): T | undefined {
+    try {
+      return build();
+    } catch (error) {
+      if (error instanceof BuildFailed) return undefined;
+      throw error;
+    }
+  }
+
+  context(config: Pick<ComponentConfig, 'label' | 'path'>, catches: Catches = CATCHES_NOTHING): Context {
+    const { lifetime, services } = this;
+    const { label, path } = config;
+    const { input } = this.config.settings;
+    const labels = { label, path, ...services.labels };
+    const log = services.logs.logger(labels);
+    const metrics = services.metrics.scope(labels);
+    const context: Context = {
+      label,
+      path,
+      name: label || path,
+      inputLabel: input.label || input.definition.name,
+      log,
+      metrics,
+      stopping: lifetime.stopping,
+      stopped: lifetime.stopped,
+      catches,
+      input: (child) => this.input(child),
+      processors: (children) => this.processors(children),
+      output: (child, childCatches = catches) => this.output(child, childCatches),
+      refuser: (reason) => this.refuser(reason, context),
+      scanner: (child) => this.create(child)[0],
+      resource: (kind, name) => this.resources.get(kind, name, catches),
+      flag: this.errors.flagger(log, metrics),
+      incomplete: (reason) => lifetime.incomplete(log, reason),
+      fail: (error) => lifetime.fail(error),
+      positions: (reads) => this.positions(label || reads, config),
+      route: (...route) => services.route(...route),
+      shared: <T>(key: string, make: () => T): T => {
+        if (!services.shared.has(key)) services.shared.set(key, make());
+        return services.shared.get(key) as T;
+      },
+      claim: (what) => this.claim(what, config),
+    };
+    return context;
+  }
+
+  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], Context] {
+    const context = this.context(config, catches);
+    try {
+      return [config.definition.create(config.settings, context), context];
+    } catch (error) {
+      if (error instanceof BuildFailed) throw error;
+      config.complain(describeError(error), error instanceof MissingResource ? 'unresolved' : 'error');
+      throw new BuildFailed(describeError(error));
+    }
+  }
+
+  private refuser(reason: (message: Message) => Refusal, context: Context): Sink {
+    const output: Output = {
+      write(batches) {
+        throw new PartialFailure(new Map(batches.flat().map((message) => [message, reason(message)])));
+      },
+    };
+    return new Writer(output, new Link('output', output, context), context, (refused) =>
+      this.setAside(refused, context),
+    );
+  }
+
+  private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: Context): Link {
+    const link = new Link(kind, component, context);
+    this.links.set(context.path + context.label, link);
+    return link;
+  }
+
+  private claim(what: string, config: Pick<ComponentConfig, 'label' | 'path'>, advice: string = ''): void {
+    const owner = this.claims.get(what) ?? config;
+    if (owner !== config) throw new ExpectedError(`${what} is also used by ${owner.label || owner.path}${advice}`);
+    this.claims.set(what, config as ComponentConfig);
+  }
+
+  private positions(source: string, config: Pick<ComponentConfig, 'label' | 'path'>): SourcePositions {
+    this.claim(`the stored position "${source}"`, config, '; give each input a label of its own');
+    this.needsStore = true;
+    return {
+      source,
+      load: () => this.store!.positions(source),
+      put: (key, value) => ({ source, key, value }),
+      remove: (key) => ({ source, key, value: undefined }),
+    };
+  }
+
+  private async setAside(refused: Failures, { name, log }: Context): Promise<boolean> {
+    const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
+    const reason = firstError(refused).message;
+    if (this.store === undefined) {
+      log.limited.error(`${what}: ${reason}`);
+      return false;
+    }
+    const badRows = [...refused].map(([message, error]) => ({
+      message,
+      reason: error.message,
+      stage: 'output' as const,
+      component: name,
+    }));
+    await this.store.commit({ positions: [], badRows });
+    log.limited.error(`${what}, now among the dead letters: ${reason}`);
+    return true;
+  }
+}

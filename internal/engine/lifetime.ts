@@ -1,0 +1,34 @@
+import { abortable } from '../base/clock.ts';
+import type { Logger } from '../component/context.ts';
+
+/** How far a stream is on its way to stopping, and whether it will have done all that it was given. */
+export class Lifetime {
+  private readonly stoppedController = abortable();
+  private readonly stoppingController = abortable(this.stoppedController.signal);
+  readonly stopping: AbortSignal = this.stoppingController.signal;
+  readonly stopped: AbortSignal = this.stoppedController.signal;
+  /** The error that stopped it, if one did. */
+  failure: Error | undefined;
+  /** Whether any data was left unread or undelivered. */
+  isIncomplete = false;
+
+  /** Stops the input. Work in flight goes on. */
+  stop(): void {
+    this.stoppingController.abort();
+  }
+
+  /** Ends every wait. */
+  halt(): void {
+    this.stoppedController.abort();
+  }
+
+  fail(error: Error): void {
+    this.failure ??= error;
+    this.stop();
+  }
+
+  incomplete(log: Logger, reason: string): void {
+    this.isIncomplete = true;
+    log.limited.error(reason);
+  }
+}

@@ -1,0 +1,28 @@
+import { untilAborted } from '../base/clock.ts';
+import { Notifier } from '../base/notifier.ts';
+import type { Context } from '../component/context.ts';
+import type { Emit } from '../component/transaction.ts';
+
+/** Joins the `inproc` outputs and inputs that have one name. Inputs take turns. */
+export class Channel {
+  private readonly readers: Emit[] = [];
+  private readonly joined = new Notifier();
+  private turn = 0;
+
+  static named(name: string, context: Context): Channel {
+    return context.shared(`inproc ${name}`, () => new Channel());
+  }
+
+  /** Returns what takes the reader off again. */
+  join(reader: Emit): () => void {
+    this.readers.push(reader);
+    this.joined.notify();
+    return () => void this.readers.splice(this.readers.indexOf(reader), 1);
+  }
+
+  /** Waits for there to be a reader, unless `signal` aborts. */
+  async nextReader(signal: AbortSignal): Promise<Emit | undefined> {
+    while (this.readers.length === 0 && !signal.aborted) await untilAborted(this.joined.next(), signal);
+    return this.readers[this.turn++ % this.readers.length];
+  }
+}

@@ -1,0 +1,75 @@
+/** Ways to put something in front of a running output. */
+import { allOf, type Awaitable } from '../base/awaitable.ts';
+import { Budget } from '../base/budget.ts';
+import type { Context } from '../component/context.ts';
+import type { Processor, Sink } from '../component/contracts.ts';
+import type { ComponentConfig } from '../component/define.ts';
+import type { BatchPolicy } from '../component/fields.ts';
+import type { Ack, Emit } from '../component/transaction.ts';
+import type { Batch } from '../message/message.ts';
+import { AckJoin } from './ack-join.ts';
+import { batching } from './batcher.ts';
+import { processing } from './processing.ts';
+import { Replayer } from './replayer.ts';
+
+/** A sink that routes with `send`, and starts, drains and closes its children with itself. */
+export function sinkOver(children: readonly Sink[], send: Emit): Sink {
+  return {
+    start: () => allOf(children.map((child) => child.start())),
+    send,
+    drain: () => children.forEach((child) => child.drain()),
+    close: async () => allOf(children.map((child) => child.close())),
+  };
+}
+
+export function processedSink(sink: Sink, processor: Processor, stopped: AbortSignal): Sink {
+  const stage = processing(processor, sink.send, stopped);
+  return { ...sinkOver([sink], stage.send), drain: () => void stage.idle().then(() => sink.drain()) };
+}
+
+export function batchedSink(sink: Sink, policy: BatchPolicy, context: Context): Sink {
+  const batcher = batching(policy, context)(sink.send);
+  return {
+    ...sinkOver([sink], batcher.send),
+    drain() {
+      batcher.drain();
+      void batcher.idle().then(() => sink.drain());
+    },
+  };
+}
+
+/** Builds a child that tries until it succeeds, so that its siblings get no repeat. Only a refusal may be caught above. */
+export function insistentOutput(config: ComponentConfig<'output'>, context: Context): Sink {
+  const { refusals } = context.catches;
+  const child = context.output(config, { outages: false, refusals });
+  return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped).send);
+}
+
+/** Keeps the back-pressure of sends made from an ack, where nobody can wait, for the next sender. */
+export class Pressure {
+  private readonly waits = new Budget(1);
+
+  add(wait: Awaitable<void>): void {
+    if (!(wait instanceof Promise)) return;
+    void this.waits.take(1);
+    void wait.then(() => this.waits.release(1));
+  }
+
+  wait(): Promise<void> | undefined {
+    return this.waits.pressure();
+  }
+}
+
+/** Sends each child its share of a transaction, and acknowledges that once all have answered. */
+export function sendShares(
+  children: readonly Pick<Sink, 'send'>[],
+  shares: readonly (readonly Batch[])[],
+  ack: Ack,
+): Awaitable<void> {
+  const join = new AckJoin(ack);
+  const pressures = shares.map((batches, at) =>
+    batches.length === 0 ? undefined : children[at]!.send({ batches, ack: join.part() }),
+  );
+  join.seal();
+  return allOf(pressures);
+}

@@ -1,0 +1,108 @@
+import type { pino as Pino } from 'pino';
+import { describeError, FatalError } from '../base/errors.ts';
+import { lazyPackage } from '../base/modules.ts';
+import { hideSecrets } from '../base/secrets.ts';
+import type { Logger, LogLevel } from '../component/context.ts';
+import type { LoggerSettings } from '../config/schema.ts';
+
+type Fields = Readonly<Record<string, unknown>>;
+type Write = (level: LogLevel, text: string, fields?: Fields) => void;
+
+const LEVELS: readonly LogLevel[] = ['fatal', 'error', 'warn', 'info', 'debug', 'trace'];
+const LIMITED_LINES = 10;
+const LIMITED_WINDOW_MS = 10_000;
+
+const loadPino = lazyPackage<typeof Pino & typeof import('pino')>('pino');
+
+/** The program's log. Each component gets a `Logger` of it that adds its own fields. */
+export class Logs {
+  private readonly mostVerbose: number;
+  private output: Write | undefined;
+
+  constructor(
+    private readonly settings: LoggerSettings,
+    readonly secrets: Set<string>,
+    private readonly descriptor: 1 | 2,
+  ) {
+    this.mostVerbose =
+      settings.level === 'ALL' ? LEVELS.length : LEVELS.indexOf(settings.level.toLowerCase() as LogLevel);
+  }
+
+  logger(own: Fields = {}): Logger {
+    const enabled = (level: LogLevel): boolean => LEVELS.indexOf(level) <= this.mostVerbose;
+    const write: Write = (level, text, fields) => (this.output ??= this.open())(level, text, { ...own, ...fields });
+    const methods = (through: Write): Omit<Logger, 'limited'> => ({
+      enabled,
+      ...(Object.fromEntries(
+        LEVELS.map((level) => [level, enabled(level) ? through.bind(null, level) : () => {}]),
+      ) as Pick<Logger, LogLevel>),
+    });
+    const limited: Logger = {
+      ...methods(limitRate(write)),
+      get limited() {
+        return limited;
+      },
+    };
+    return { ...methods(write), limited };
+  }
+
+  private open(): Write {
+    const { format, file, static_fields, add_timestamp, level_name, timestamp_name, message_name } = this.settings;
+    const pino = loadPino();
+    let destination: { write(line: string): void };
+    try {
+      // Synchronous, so that the last words before a crash are not lost. A full disk must not stop the program.
+      const stream = pino.destination({
+        dest: file.path || this.descriptor,
+        mkdir: true,
+        sync: true,
+        maxLength: 1 << 20,
+      });
+      destination = stream.on('error', () => {});
+    } catch (error) {
+      throw new FatalError(`cannot open the log file: ${describeError(error)}`);
+    }
+    const logger = pino(
+      {
+        level: 'trace',
+        base: static_fields,
+        messageKey: message_name,
+        timestamp: add_timestamp && (() => `,${JSON.stringify(timestamp_name)}:"${new Date().toISOString()}"`),
+        formatters: { level: (name) => ({ [level_name]: name === 'warn' ? 'warning' : name }) },
+      },
+      format === 'json'
+        ? destination
+        : { write: (line) => destination.write(toLogfmt(line, [timestamp_name, level_name, message_name])) },
+    );
+    const hide = (value: unknown): unknown => (typeof value === 'string' ? hideSecrets(value, this.secrets) : value);
+    return (level, text, fields = {}) =>
+      logger[level](
+        Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, hide(value)])),
+        '%s',
+        hide(text) as string,
+      );
+  }
+}
+
+function toLogfmt(jsonLine: string, firstKeys: readonly string[]): string {
+  const fields = JSON.parse(jsonLine) as Fields;
+  const keys = new Set([...firstKeys.filter((key) => key in fields), ...Object.keys(fields).sort()]);
+  const quoted = (text: string): string => (/^[\w./@^+-]+$/.test(text) ? text : JSON.stringify(text));
+  const shown = (value: unknown): string => quoted(typeof value === 'string' ? value : JSON.stringify(value));
+  return `${[...keys].map((key) => `${quoted(key)}=${shown(fields[key])}`).join(' ')}\n`;
+}
+
+function limitRate(write: Write): Write {
+  let lines = 0;
+  return (level, text, fields) => {
+    if (lines === 0) {
+      setTimeout(() => {
+        if (lines > LIMITED_LINES) write(level, `Left out ${lines - LIMITED_LINES} more lines like those above`);
+        lines = 0;
+      }, LIMITED_WINDOW_MS).unref();
+    }
+    if (++lines <= LIMITED_LINES) write(level, text, fields);
+    if (lines === LIMITED_LINES + 1)
+      write(level, 'More of these are coming than are worth logging; the metrics count them all');
+  };
+}
