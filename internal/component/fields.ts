@@ -21,7 +21,7 @@ export function slotOf(schema: z.core.$ZodType): Slot | undefined {
 
 export const mapping = slot<Mapping, string>('mapping');
 /** Undefined when left out or empty. */
-export const optionalMapping = slot<Mapping | undefined, string>('optional mapping').prefault('');
+export const optionalMapping = slot<Mapping, string>('optional mapping').optional();
 export const interpolation = slot<Interpolation, string>('interpolation');
 /** Text that is hidden in logs and by `echo`. For a DSN or URL use plain text: the password in it is hidden anyway. */
 export const secret = slot<string, string>('secret');
