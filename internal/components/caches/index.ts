@@ -7,5 +7,6 @@ export const caches: Catalog<'cache'> = {
   memory: () => import('./memory.ts'),
   multilevel: () => import('./multilevel.ts'),
   noop: () => import('./noop.ts'),
+  sql: () => import('./sql.ts'),
   ttlru: () => import('./ttlru.ts'),
 };

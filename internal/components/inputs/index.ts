@@ -4,6 +4,8 @@ export const inputs: Catalog<'input'> = {
   // One line for each component, in alphabetical order.
   csv: () => import('./csv.ts'),
   file: () => import('./file.ts'),
+  sql_raw: () => import('./sql-raw.ts'),
+  sql_select: () => import('./sql-select.ts'),
   stdin: () => import('./stdin.ts'),
   batched: () => import('./batched.ts'),
   broker: () => import('./broker.ts'),

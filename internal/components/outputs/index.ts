@@ -15,4 +15,7 @@ export const outputs: Catalog<'output'> = {
   retry: () => import('./retry.ts'),
   stdout: () => import('./stdout.ts'),
   switch: () => import('./switch.ts'),
+  sql: () => import('./sql.ts'),
+  sql_insert: () => import('./sql-insert.ts'),
+  sql_raw: () => import('./sql-raw.ts'),
 };

@@ -1,0 +1,188 @@
+import { connect, type Socket } from 'node:net';
+import mysql, { type FieldPacket, type PrepareStatementInfo, type Query } from 'mysql2';
+import { asError, errorCode, ExpectedError, Refusal } from '../../../base/errors.ts';
+import { cellBytes } from '../../cells.ts';
+import type { Cell, Connection, Result, Statement } from '../../driver.ts';
+import { PageQueue } from '../../page-queue.ts';
+import type { Address } from './dsn.ts';
+import { classify, endsSession, type ServerError } from './errors.ts';
+import { columnOf, isOpaque, readerOf, toArgument, type Reader } from './values.ts';
+
+/** The server's limit on prepared statements is shared by all its clients. */
+const PREPARED_STATEMENTS = 32;
+const IN_TRANSACTION = 1;
+
+/** By default a server drops a client that reads nothing for a minute, which back-pressure may well last. */
+const SESSION = ['autocommit=1', 'net_write_timeout=2147483'];
+
+/** The parts of mysql2 that its types leave out. */
+interface Client extends mysql.Connection {
+  readonly serverStatus: number;
+}
+interface Prepared extends PrepareStatementInfo {
+  readonly parameters: readonly unknown[];
+  readonly columns: readonly FieldPacket[];
+}
+
+export class MysqlConnection implements Connection {
+  isBroken = false;
+  private socket: Socket | undefined;
+  private client!: Client;
+  private maxPacketBytes = Infinity;
+  /** mysql2 tells only the connection, and not a query that streams, that the server has gone. */
+  private onLoss: (error: Error) => void = () => {};
+
+  constructor(private readonly address: Address) {}
+
+  async open(): Promise<void> {
+    const { tls, variables } = this.address;
+    try {
+      await this.openWith(tls !== 'false');
+    } catch (error) {
+      if (tls !== 'preferred' || errorCode(error) !== 'HANDSHAKE_NO_SSL_SUPPORT') throw error;
+      await this.openWith(false);
+    }
+    await this.run(`SET ${[...SESSION, ...variables].join(', ')}`);
+    const limits = new PageQueue(this.client);
+    await this.run('SELECT @@max_allowed_packet', limits);
+    this.maxPacketBytes = Number(limits.cells[0]);
+  }
+
+  query({ sql, args }: Statement): Result {
+    const rows = new PageQueue(this.client);
+    // Not every statement can be prepared, but only one that was gives its floats in full.
+    const isPrepared = args.length > 0 || /^\s*(?:SELECT|WITH)\b[^;]*;?\s*$/i.test(sql);
+    const finish = (error?: unknown): void => {
+      // Later writes would join a transaction that a user's script left open, and never be committed.
+      const mayHaveBegun = error !== undefined && !isPrepared && this.address.multiStatements;
+      if (mayHaveBegun || this.client.serverStatus & IN_TRANSACTION) this.isBroken = true;
+      rows.end(error === undefined ? undefined : asError(error));
+    };
+    (isPrepared ? this.execute({ sql, args }, rows) : this.run(sql, rows)).then(() => finish(), finish);
+    return rows;
+  }
+
+  async transact(statements: readonly Statement[]): Promise<void> {
+    if (statements.length === 1) return this.execute(statements[0]!);
+    await this.run('BEGIN');
+    try {
+      for (const statement of statements) await this.execute(statement);
+      await this.run('COMMIT');
+    } catch (error) {
+      if (!this.isBroken) await this.run('ROLLBACK').catch(() => (this.isBroken = true));
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.socket !== undefined && !this.isBroken) this.client.end(() => {});
+    this.isBroken = true;
+    this.socket?.destroy();
+  }
+
+  private openWith(usesTls: boolean): Promise<void> {
+    const { host, port, socketPath, user, password, database, tls, collation } = this.address;
+    this.socket?.destroy();
+    const socket =
+      socketPath === undefined ? connect({ host, port, noDelay: true, keepAlive: true }) : connect(socketPath);
+    this.socket = socket;
+    this.client = mysql.createConnection({
+      stream: socket,
+      host,
+      user,
+      password,
+      database,
+      charset: collation,
+      ssl: usesTls ? { rejectUnauthorized: tls === 'true', verifyIdentity: tls === 'true' } : undefined,
+      enableCleartextPlugin: this.address.allowCleartextPasswords,
+      multipleStatements: this.address.multiStatements,
+      flags: ['-LOCAL_FILES', '-IGNORE_SPACE'],
+      connectTimeout: 0,
+      maxPreparedStatements: PREPARED_STATEMENTS,
+      rowsAsArray: true,
+      supportBigNumbers: true,
+      bigNumberStrings: true,
+      dateStrings: true,
+      jsonStrings: true,
+      trace: false,
+    }) as Client;
+    const lose = (error: Error): void => {
+      if (socket !== this.socket) return;
+      this.isBroken = true;
+      this.onLoss(error);
+    };
+    this.isBroken = false;
+    this.client.on('error', lose);
+    socket.on('close', () => lose(new ExpectedError('the server closed the connection')));
+    return new Promise((resolve, reject) => {
+      this.onLoss = reject;
+      this.client.once('connect', () => resolve());
+    });
+  }
+
+  private run(sql: string, rows?: PageQueue): Promise<void> {
+    return this.follow(() => this.client.query(sql), rows);
+  }
+
+  private async execute({ sql, args }: Statement, rows?: PageQueue): Promise<void> {
+    this.checkSize(args);
+    const values = args.map((cell) => toArgument(cell, this.address.zone)) as string[];
+    const { parameters, columns } = await this.request<Prepared>((resolve, reject) =>
+      this.client.prepare(sql, (error, prepared) => (error ? reject(error) : resolve(prepared as Prepared))),
+    );
+    if (parameters.length !== args.length) {
+      throw new Refusal(`the statement has ${parameters.length} placeholders, and got ${args.length} values`);
+    }
+    const options = columns.some(isOpaque) ? { sql, typeCast: opaqueAsBytes } : { sql };
+    await this.follow(() => this.client.execute(options, values), rows);
+  }
+
+  /** The server would answer a packet over its limit by hanging up, which looks like an outage. */
+  private checkSize(args: readonly Cell[]): void {
+    if (args.reduce<number>((sum, cell) => sum + cellBytes(cell), 0) * 3 < this.maxPacketBytes) return;
+    const exactBytes = (cell: Cell): number => (typeof cell === 'string' ? Buffer.byteLength(cell) : cellBytes(cell));
+    if (args.reduce<number>((sum, cell) => sum + 12 + exactBytes(cell), 32) > this.maxPacketBytes) {
+      throw new Refusal(`the values are larger than the server's max_allowed_packet of ${this.maxPacketBytes} bytes`);
+    }
+  }
+
+  /** Gives `rows` the first result that has columns. */
+  private follow(start: () => Query, rows: PageQueue | undefined): Promise<void> {
+    return this.request((resolve, reject) => {
+      let readers: readonly (Reader | undefined)[] | undefined;
+      let isFirstResult = true;
+      const query = start().on('error', reject).on('end', resolve);
+      if (rows === undefined) return;
+      query.on('fields', (fields: FieldPacket[] | undefined) => {
+        if (readers !== undefined) isFirstResult = false;
+        if (fields === undefined || !isFirstResult) return;
+        rows.columns = fields.map((field) => columnOf(field, this.address));
+        readers = fields.map(readerOf);
+      });
+      query.on('result', (row: unknown) => {
+        if (!isFirstResult || !Array.isArray(row)) return;
+        let bytes = 0;
+        for (let index = 0; index < row.length; index++) {
+          const cell = row[index] as Cell;
+          const read = readers![index];
+          rows.cells.push(read === undefined || cell === null ? cell : read(cell as never));
+          bytes += cellBytes(cell);
+        }
+        rows.endRow(bytes);
+      });
+    });
+  }
+
+  private request<T = void>(send: (resolve: (result: T) => void, reject: (error: Error) => void) => void): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.onLoss = reject;
+      send(resolve, reject);
+    }).catch((error: ServerError) => {
+      if (endsSession(error)) this.isBroken = true;
+      throw classify(error);
+    });
+  }
+}
+
+const opaqueAsBytes: mysql.TypeCast = (field, next) =>
+  field.type === 'GEOMETRY' || field.type === 'VECTOR' ? field.buffer() : next();

@@ -1,0 +1,57 @@
+import mysql, { type FieldPacket } from 'mysql2';
+import { asBuffer } from '../../../base/bytes.ts';
+import { Refusal } from '../../../base/errors.ts';
+import { float, NumberText, WholeFloat } from '../../../message/value.ts';
+import { parseIso, tryParseIso } from '../../../time/iso.ts';
+import { inZone, type Zone } from '../../../time/zone.ts';
+import { integerFromText, wallClockText } from '../../cells.ts';
+import type { Cell, Column } from '../../driver.ts';
+import type { Address } from './dsn.ts';
+
+const { Types, TypedParameter } = mysql;
+
+export type Reader = (cell: never) => Cell;
+
+/** For a cell as mysql2 gives it when big numbers, dates and JSON are all asked for as text. */
+export function readerOf({ columnType }: FieldPacket): Reader | undefined {
+  if (columnType === Types.LONGLONG) return integerFromText;
+  return columnType === Types.FLOAT || columnType === Types.DOUBLE ? float : undefined;
+}
+
+export function columnOf({ name, columnType }: FieldPacket, { parseTime, zone }: Address): Column {
+  if (columnType === Types.FLOAT) return { name, present: shortestSingle };
+  const isTime = columnType === Types.DATE || columnType === Types.DATETIME || columnType === Types.TIMESTAMP;
+  if (!isTime || !parseTime) return { name };
+  const present = (cell: Cell): Cell => {
+    const text = cell as string;
+    return text.startsWith('0000-00-00') ? parseIso('0001-01-01') : (tryParseIso(text, zone) ?? text);
+  };
+  return { name, present };
+}
+
+/** mysql2 would turn these into objects of its own. */
+export function isOpaque({ columnType }: FieldPacket): boolean {
+  return columnType === Types.GEOMETRY || columnType === Types.VECTOR;
+}
+
+/** 0.1, and not the 0.10000000149011612 that the same single-precision number is as a double. */
+function shortestSingle(cell: Cell): Cell {
+  if (typeof cell !== 'number') return cell;
+  for (let digits = 6; digits <= 9; digits++) {
+    const shorter = Number(cell.toPrecision(digits));
+    if (Math.fround(shorter) === cell) return float(shorter);
+  }
+  return cell;
+}
+
+export function toArgument(cell: Cell, zone: Zone): unknown {
+  if (typeof cell === 'string' || typeof cell === 'boolean' || cell === null) return cell;
+  if (typeof cell === 'bigint') return cell < 0n ? TypedParameter.BIGINT(cell) : TypedParameter.BIGINT.unsigned(cell);
+  if (typeof cell === 'number') {
+    if (!Number.isFinite(cell)) throw new Refusal(`MySQL cannot hold the number ${cell}`);
+    return Number.isSafeInteger(cell) ? TypedParameter.BIGINT(cell) : cell;
+  }
+  if (cell instanceof WholeFloat) return cell.value;
+  if (cell instanceof NumberText) return cell.text;
+  return cell instanceof Uint8Array ? asBuffer(cell) : wallClockText(inZone(cell, zone));
+}

@@ -1,0 +1,75 @@
+import type { Connection, FieldDef, Submittable } from 'pg';
+import { PageQueue } from '../../page-queue.ts';
+import { columnOf, readerOf, type Reader } from './values.ts';
+import { Wire } from './wire.ts';
+
+export interface ExchangeOptions {
+  /** Where the rows of the first result go. Without it they are dropped. */
+  readonly rows?: PageQueue;
+  /** Called when the server is ready for a COPY's rows. */
+  readonly copyIn?: () => void;
+}
+
+/** One request and all that the server says to it. pg calls the `handle…` methods. */
+export class Exchange implements Submittable {
+  isOver = false;
+  /** The types of the placeholders, if the request described a statement. */
+  parameterTypes: readonly number[] = [];
+  private rows: PageQueue | undefined;
+  private readers: readonly (Reader | undefined)[] | undefined;
+
+  constructor(
+    private readonly request: Wire,
+    private readonly options: ExchangeOptions,
+    private readonly onEnd: (error?: Error) => void,
+  ) {
+    this.rows = options.rows;
+  }
+
+  submit(connection: Connection): void {
+    connection.stream.write(this.request.bytes());
+  }
+
+  handleRowDescription({ fields }: { fields: readonly FieldDef[] }): void {
+    if (this.rows === undefined) return;
+    this.rows.columns = fields.map(({ name, dataTypeID }) => columnOf(name, dataTypeID));
+    this.readers = fields.map(({ dataTypeID }) => readerOf(dataTypeID));
+  }
+
+  handleDataRow({ fields, length }: { fields: readonly (string | null)[]; length: number }): void {
+    if (this.rows === undefined) return;
+    const { cells } = this.rows;
+    for (let index = 0; index < fields.length; index++) {
+      const text = fields[index]!;
+      const read = this.readers![index];
+      cells.push(read === undefined || text === null ? text : read(text));
+    }
+    this.rows.endRow(length);
+  }
+
+  handleCommandComplete(): void {
+    if (this.readers !== undefined) this.rows = undefined;
+  }
+
+  handleCopyInResponse(connection: Connection): void {
+    if (this.options.copyIn) this.options.copyIn();
+    else connection.stream.write(new Wire().copyFail('there are no rows to send').bytes());
+  }
+
+  handleCopyData(): void {}
+
+  handleEmptyQuery(): void {}
+
+  handleReadyForQuery(): void {
+    this.end();
+  }
+
+  handleError(error: Error): void {
+    this.end(error);
+  }
+
+  private end(error?: Error): void {
+    this.isOver = true;
+    this.onEnd(error);
+  }
+}

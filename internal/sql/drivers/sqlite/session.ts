@@ -1,0 +1,168 @@
+/** One open database, in the worker. */
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { cellBytes } from '../../cells.ts';
+import { PAGE_BYTES, PAGE_ROWS, type Access } from '../../driver.ts';
+import type { Address } from './dsn.ts';
+import type { Run, Stored, StoredPage } from './protocol.ts';
+import { Spool } from './spool.ts';
+import { Statements } from './statements.ts';
+
+/** A wait for a lock cannot be interrupted, so it must be shorter than the time allowed for shutting down. */
+const LONGEST_LOCK_WAIT_MS = 5000;
+
+interface Reading {
+  readonly pages: Generator<StoredPage, void>;
+  readonly ahead: Spool<StoredPage>;
+  isOver: boolean;
+  error?: unknown;
+}
+
+export class Session {
+  private readonly database: DatabaseSyncInstance;
+  private readonly statements: Statements;
+  private readonly journalMode: StatementSyncInstance;
+  private reading: Reading | undefined;
+
+  constructor(address: Address, access: Access) {
+    const readOnly = !address.isInMemory && (access.readOnly || address.options.mode === 'ro');
+    if (readOnly && !existsSync(address.path)) throw new Error('there is no such database file');
+    this.database = new DatabaseSync(locationOf(address, readOnly), {
+      readOnly,
+      timeout: Math.ceil(Math.min(access.timeoutMs, LONGEST_LOCK_WAIT_MS)),
+      // SQLite's own defaults, which the package changes.
+      enableForeignKeyConstraints: false,
+      enableDoubleQuotedStringLiterals: true,
+    });
+    try {
+      this.database.exec('PRAGMA foreign_keys = OFF; PRAGMA synchronous = FULL');
+      for (const pragma of address.pragmas) {
+        if (!readOnly || !/^\s*journal_mode/i.test(pragma)) this.database.exec(`PRAGMA ${pragma}`);
+      }
+      this.database.exec('SELECT 1 FROM sqlite_schema LIMIT 1');
+      this.journalMode = this.database.prepare('PRAGMA journal_mode');
+    } catch (error) {
+      this.database.close();
+      throw error;
+    }
+    this.statements = new Statements(this.database);
+  }
+
+  /** Gives the first page of the script's last statement. */
+  query(sql: string, args: readonly Stored[]): StoredPage {
+    const reading: Reading = { pages: this.pages(sql, args), ahead: new Spool(), isOver: false };
+    this.reading = reading;
+    const page = this.next();
+    if (!page.isLast && this.blocksWriters()) void readAhead(reading);
+    return page;
+  }
+
+  next(): StoredPage {
+    const reading = this.reading!;
+    if (reading.ahead.length === 0 && reading.error !== undefined) throw reading.error;
+    const page = reading.ahead.shift() ?? reading.pages.next().value!;
+    if (page.isLast) this.stopReading();
+    return page;
+  }
+
+  transact(runs: readonly Run[]): void {
+    const values: Stored[] = [];
+    this.database.exec('BEGIN IMMEDIATE');
+    try {
+      for (const { sql, times, width, args } of runs) {
+        const steps = this.statements.steps(sql, width);
+        for (let time = 0; time < times; time++) {
+          for (const step of steps) this.statements.bind(step, args, time * width, values).run(...values);
+        }
+      }
+      this.database.exec('COMMIT');
+    } finally {
+      this.rollBack();
+    }
+  }
+
+  stopReading(): void {
+    if (this.reading === undefined) return;
+    this.reading.isOver = true;
+    this.reading.pages.return();
+    this.reading.ahead.close();
+    this.reading = undefined;
+  }
+
+  close(): void {
+    this.stopReading();
+    this.database.close();
+  }
+
+  private *pages(sql: string, args: readonly Stored[]): Generator<StoredPage, void> {
+    const steps = this.statements.steps(sql, args.length);
+    const values: Stored[] = [];
+    let columns: StoredPage['columns'];
+    let cells: Stored[] = [];
+    let isFirst = true;
+    try {
+      for (const step of steps) {
+        const statement = this.statements.bind(step, args, 0, values);
+        if (step !== steps.at(-1) || statement.columns().length === 0) {
+          statement.run(...values);
+          continue;
+        }
+        let bytes = 0;
+        for (const row of statement.iterate(...values) as Iterable<Stored[]>) {
+          columns ??= statement.columns();
+          if (bytes >= PAGE_BYTES || cells.length >= PAGE_ROWS * row.length) {
+            yield { columns: isFirst ? columns : undefined, cells, isLast: false };
+            [cells, bytes, isFirst] = [[], 0, false];
+          }
+          for (const cell of row) {
+            cells.push(fromPackage(cell));
+            bytes += cellBytes(cell);
+          }
+        }
+      }
+    } finally {
+      // Later writes would join a transaction that a user's script left open, and never be committed.
+      this.rollBack();
+    }
+    yield { columns: columns ?? [], cells, isLast: true };
+  }
+
+  private rollBack(): void {
+    if (this.database.isTransaction) this.database.exec('ROLLBACK');
+  }
+
+  private blocksWriters(): boolean {
+    return (this.journalMode.all()[0] as { journal_mode: string }).journal_mode !== 'wal';
+  }
+}
+
+/** Outside WAL mode a reader locks every writer out, so the result is taken at full speed, however slowly it is used. */
+async function readAhead(reading: Reading): Promise<void> {
+  try {
+    for (await nextTurn(); !reading.isOver; await nextTurn()) {
+      const page = reading.pages.next().value!;
+      reading.ahead.push(page);
+      reading.isOver = page.isLast;
+    }
+  } catch (error) {
+    reading.error = error;
+  }
+}
+
+function fromPackage(cell: Stored): Stored {
+  if (typeof cell === 'number') return Number.isSafeInteger(cell) ? [cell] : cell;
+  return typeof cell === 'bigint' && Number.isSafeInteger(Number(cell)) ? Number(cell) : cell;
+}
+
+/** The package takes options only in a URL. It has no shared cache, but the `memdb` VFS shares a database as well. */
+function locationOf({ path, isInMemory, options }: Address, readOnly: boolean): string | URL {
+  if (isInMemory) {
+    return options.cache === 'shared' ? new URL(`file:///${encodeURIComponent(path)}?vfs=memdb`) : ':memory:';
+  }
+  const url = pathToFileURL(resolve(path));
+  url.search = String(new URLSearchParams({ mode: 'rwc', ...options, ...(readOnly && { mode: 'ro' }) }));
+  return url;
+}
