@@ -10,6 +10,7 @@ import { Journal } from './journal.ts';
 import { isStateless, newOrigin } from './parse/calls.ts';
 import { parseProgram } from './parse/statements.ts';
 import type { Outcome } from './table.ts';
+import { targetsOf } from './targets.ts';
 import { FailedMutation, type Environment, type Mapping } from './types.ts';
 import { DELETED, NOTHING, type Result } from './values.ts';
 
@@ -51,6 +52,7 @@ export function compileMapping(source: string, environment: Environment): Mappin
     source,
     stateless: isStateless(origin),
     functions: new Set(functions.map(({ name }) => name)),
+    targets: () => targetsOf(program),
     map: (batch, index) => map(batch, index),
     mapWaiting: (batch, index) =>
       journaled ? untilComplete((journal) => map(batch, index, journal)) : map(batch, index),

@@ -4,6 +4,7 @@ import { ExpectedError, Refusal } from '../base/errors.ts';
 import type { Batch, Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import type { FunctionDefinition, MethodDefinition } from './table.ts';
+import type { Targets } from './targets.ts';
 
 /** A compiled mapping. A failure at run time is thrown as a `Refusal`. */
 export interface Mapping {
@@ -12,6 +13,7 @@ export interface Mapping {
   readonly stateless: boolean;
   /** The names of the functions that it calls. */
   readonly functions: ReadonlySet<string>;
+  targets(): Targets;
   /** As the `mapping` processor: a new document. Null if the message was deleted. */
   map(batch: Batch, index: number): Message | null;
   /** As `map`, but it can wait for a cache on another server, which fails anywhere else. */

@@ -2,11 +2,14 @@
 import { isUtf8 } from 'node:buffer';
 import { describeError, Refusal } from '../base/errors.ts';
 import { suggestion } from '../base/nearest.ts';
+import { parseJsonDocuments } from '../message/json-read.ts';
 import type { Message, Metadata } from '../message/message.ts';
 import { compareText, isArray, isObject, type Value } from '../message/value.ts';
 import type { ArchiveEntry } from './archive-entry.ts';
 import { readBinaryArchive } from './binary-archive.ts';
+import { isDelimiter, parseCsv } from './csv.ts';
 import { readTar } from './tar.ts';
+import { parseXmlDocuments } from './xml.ts';
 import { readZip } from './zip.ts';
 
 /** It has a payload or else a value. */
@@ -26,10 +29,14 @@ type Format = (message: Message, limits: UnpackLimits) => Iterable<Piece>;
 
 const FORMATS = new Map<string, Format>([
   ['binary', binary],
-  ['json_array', (message) => documentAs(message, 'array', isArray).map((value) => ({ value }))],
+  ['csv', csv(',')],
+  ['json_array', (message) => values(documentAs(message, 'array', isArray))],
+  ['json_documents', (message) => values(parseJsonDocuments(message.text))],
   ['json_map', jsonMap],
   ['lines', lines],
   ['tar', (message) => files(readTar(message.bytes))],
+  ['xml_documents_to_json', (message) => values(parseXmlDocuments(message.bytes, false))],
+  ['xml_documents_to_json:cast', (message) => values(parseXmlDocuments(message.bytes, true))],
   ['zip', (message, { maxSize }) => files(readZip(message.bytes, maxSize))],
 ]);
 
@@ -37,7 +44,7 @@ export const UNPACK_FORMATS = [...FORMATS.keys(), 'csv:x'].toSorted();
 
 /** The function throws a `Refusal` for a payload that is not wholly in the format, or is over a limit. */
 export function unpackerFor(name: string, limits: UnpackLimits): (message: Message) => readonly Piece[] {
-  const format = FORMATS.get(name);
+  const format = name.startsWith('csv:') ? csv(name.slice('csv:'.length)) : FORMATS.get(name);
   if (format === undefined) throw new Refusal(`"${name}" is not a format${suggestion(name, UNPACK_FORMATS)}`);
   return (message) => {
     const pieces: Piece[] = [];
@@ -61,6 +68,19 @@ function binary(message: Message): Iterable<Piece> {
 
 function* payloads(all: Iterable<Uint8Array>): Generator<Piece> {
   for (const payload of all) yield { payload };
+}
+
+function* values(all: Iterable<Value>): Generator<Piece> {
+  for (const value of all) yield { value };
+}
+
+function csv(delimiter: string): Format {
+  if (!isDelimiter(delimiter))
+    throw new Refusal(`${JSON.stringify(delimiter)} cannot separate cells; give one character`);
+  return (message) => {
+    if (typeof message.raw !== 'string' && !isUtf8(message.bytes)) throw new Refusal('the CSV is not in UTF-8');
+    return values(parseCsv(message.text, { delimiter }));
+  };
 }
 
 function* files(entries: Iterable<ArchiveEntry>): Generator<Piece> {

@@ -22,6 +22,11 @@ export function parseJson(text: string): Value {
   return value;
 }
 
+/** Reads any number of documents, one after another. */
+export function parseJsonDocuments(text: string): Iterable<Value> {
+  return new ExactReader(text).documents();
+}
+
 /** The value of a JSON number, given its text. */
 export function numberFromText(text: string): number | NumberText {
   const value = Number(text);
@@ -74,6 +79,10 @@ class ExactReader {
     if (Number.isNaN(this.peek())) return value;
     this.value(1);
     throw new Refusal('message contains multiple valid documents');
+  }
+
+  *documents(): Generator<Value> {
+    while (!Number.isNaN(this.peek())) yield this.value(1);
   }
 
   /** The next character that is not white space, or NaN at the end. */

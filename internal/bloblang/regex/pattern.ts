@@ -56,6 +56,14 @@ export class Pattern {
     return this.searching(text)(0);
   }
 
+  /** Where each group of a match in `text` begins, from group 0. */
+  groupStarts(text: string, match: Match): number[] {
+    if (match.length === 1) return [match.index];
+    const matcher = this.linear.matcher(text);
+    matcher.find(match.index);
+    return this.names.map((_, group) => matcher.start(group));
+  }
+
   /** As in Go, an empty match right after another match does not count. */
   each(text: string, visit: (match: Match) => void): void {
     const search = this.searching(text);

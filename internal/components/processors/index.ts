@@ -18,6 +18,7 @@ export const processors: Catalog<'processor'> = {
   group_by_value: () => import('./group-by-value.ts'),
   insert_part: () => import('./insert-part.ts'),
   jmespath: () => import('./jmespath.ts'),
+  jq: () => import('./jq.ts'),
   log: () => import('./log.ts'),
   mapping: () => import('./mapping.ts'),
   metric: () => import('./metric.ts'),
@@ -39,4 +40,5 @@ export const processors: Catalog<'processor'> = {
   try: () => import('./try.ts'),
   unarchive: () => import('./unarchive.ts'),
   while: () => import('./while.ts'),
+  workflow: () => import('./workflow.ts'),
 };

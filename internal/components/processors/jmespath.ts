@@ -1,10 +1,18 @@
-import { compile, TreeInterpreter, type JSONValue } from '@jmespath-community/jmespath';
+import {
+  compile,
+  registerFunction,
+  TreeInterpreter,
+  TYPE_ARRAY_NUMBER,
+  TYPE_ARRAY_STRING,
+  type JSONValue,
+} from '@jmespath-community/jmespath';
 import { z } from 'zod';
 import { floatOf, isNumeric, toText } from '../../bloblang/values.ts';
 import { define } from '../../component/define.ts';
 import { eachMessage } from '../../component/each-message.ts';
 import { jsonText } from '../../message/json-write.ts';
-import { isArray, isObject, setField, type Value } from '../../message/value.ts';
+import { mapLeaves } from '../../message/map-leaves.ts';
+import { compareText, type Value } from '../../message/value.ts';
 
 export default define({
   kind: 'processor',
@@ -15,16 +23,30 @@ export default define({
   config: z.strictObject({ query: z.string().describe('The query.') }),
   create({ query }, context) {
     const tree = compile(query);
+    // The library's own sorts numbers as text.
+    registerFunction(
+      'sort' as string,
+      ([items]) => sorted(items as Sortable),
+      [{ types: [TYPE_ARRAY_NUMBER, TYPE_ARRAY_STRING] }],
+      { override: true },
+    );
     return eachMessage(context, (message) => {
       const standIns = new Map<number, Value>();
       const document = mapLeaves(message.value, (leaf) => plain(leaf, standIns));
       const result = (TreeInterpreter.search(tree, document as JSONValue) ?? null) as Value;
+      // The library finds an object's inherited methods as if they were its fields.
       return message.withValue(
-        standIns.size === 0 ? result : mapLeaves(result, (leaf) => standIns.get(leaf as number) ?? leaf),
+        mapLeaves(result, (leaf) => (typeof leaf === 'function' ? null : (standIns.get(leaf as number) ?? leaf))),
       );
     });
   },
 });
+
+type Sortable = (number | string)[];
+
+function sorted(items: Sortable): Sortable {
+  return items.toSorted((a, b) => (typeof a === 'number' ? a - (b as number) : compareText(a, b as string)));
+}
 
 /** The library knows only JavaScript's own JSON types. Each large integer gets a float of its own to stand in for it. */
 function plain(leaf: Value, standIns: Map<number, Value>): Value {
@@ -36,19 +58,4 @@ function plain(leaf: Value, standIns: Map<number, Value>): Value {
   while (standIns.has(float) && toText(standIns.get(float)!) !== digits) float *= 1 + Number.EPSILON;
   standIns.set(float, leaf);
   return float;
-}
-
-/** Copies only the arrays and objects in which something changes. */
-function mapLeaves(value: Value, change: (leaf: Value) => Value): Value {
-  if (isArray(value)) {
-    const items = value.map((item) => mapLeaves(item, change));
-    return items.every((item, index) => item === value[index]) ? value : items;
-  }
-  if (!isObject(value)) return change(value);
-  let copy: Record<string, Value> | undefined;
-  for (const key in value) {
-    const field = mapLeaves(value[key]!, change);
-    if (field !== value[key]) setField((copy ??= { ...value }), key, field);
-  }
-  return copy ?? value;
 }
