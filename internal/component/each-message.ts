@@ -36,7 +36,13 @@ export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): 
       const results: Message[] = [];
       const keep = (outcome: Outcome): void => {
         if (outcome instanceof Message) results.push(outcome);
-        else if (outcome !== null) for (const message of outcome) results.push(message);
+        else if (outcome !== null) {
+          for (let place = 0; place < outcome.length; place++) {
+            const piece = outcome[place]!;
+            if (outcome.length > 1 && piece.origin instanceof Message) piece.piece ??= place;
+            results.push(piece);
+          }
+        }
       };
       const done = inTurn(batch, (_, index) => after(attempt(batch, index, signal, delivery), keep));
       return after(done, () => (results.length === 0 ? [] : [results]));

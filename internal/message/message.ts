@@ -59,6 +59,8 @@ export class Message {
     readonly archive: Archive | undefined,
   ) {}
 
+  /** Its place among the messages that one step made from a single one. It is set before any other stage sees it. */
+  piece: number | undefined;
   private encoded: Buffer | undefined;
 
   /** A message with this payload. */

@@ -17,11 +17,14 @@ export default define({
   create: ({ parts }) => ({
     process(batch) {
       const selected: Message[] = [];
-      for (const place of parts) {
+      parts.forEach((place, index) => {
         const message = batch.at(place);
+        if (message === undefined) return;
         // A copy, since failures tell messages apart by identity and one may be selected twice.
-        if (message !== undefined) selected.push(message.derivedFrom(message));
-      }
+        const copy = message.derivedFrom(message);
+        copy.piece = index;
+        selected.push(copy);
+      });
       return selected.length === 0 ? [] : [selected];
     },
   }),
