@@ -1,12 +1,14 @@
 /** The way out of a queue: through the post-processors, to the next stage, and off the disk once it is delivered. */
-import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
+import { after, type Awaitable } from '../base/awaitable.ts';
 import { Budget } from '../base/budget.ts';
 import { MIB } from '../base/units.ts';
 import type { Context, Counter } from '../component/context.ts';
 import type { Processor } from '../component/contracts.ts';
-import { failedBatches, type Emit, type Failures } from '../component/transaction.ts';
+import { failedBatches, ignoreAck, type Emit, type Failures } from '../component/transaction.ts';
+import { AckJoin } from '../flow/ack-join.ts';
 import { PASS_THROUGH } from '../flow/chain.ts';
 import { Replayer } from '../flow/replayer.ts';
+import { Trial } from '../flow/trial.ts';
 import { weighBatches, type Batch, type StoredRow } from '../message/message.ts';
 import type { Rows } from './backlog.ts';
 import type { StoreClient } from './client.ts';
@@ -21,7 +23,9 @@ interface Flight {
   /** Where each row's batches end. */
   readonly ends: number[];
   readonly batches: Batch[];
-  readonly bytes: number;
+  readonly rowBytes: number;
+  /** Sealed once all is delivered, for the post-processors that need to know. */
+  readonly outcome: AckJoin;
 }
 
 export class Delivery {
@@ -44,14 +48,18 @@ export class Delivery {
   async send({ rows, damaged, bytes }: Rows): Promise<void> {
     const rowBytes = bytes / (rows.length || 1);
     for (const { id, reason } of damaged) this.setAside(id, reason, rowBytes);
-    const flight: Flight = { ids: [], ends: [], batches: [], bytes };
-    await inTurn(rows, (row) => this.unpack(row, flight, rowBytes));
-    if (this.context.stopping.aborted) return;
-    if (flight.batches.length === 0) return this.remove(flight.ids, bytes);
-
-    void this.outstanding.take(1);
-    await this.emit({ batches: flight.batches, ack: (failures) => this.settle(flight, failures) });
-    await this.retrying.pressure();
+    const newFlight = (): Flight => ({ ids: [], ends: [], batches: [], rowBytes, outcome: new AckJoin(ignoreAck) });
+    let flight = newFlight();
+    for (const row of rows) {
+      const pending = this.unpack(row, flight);
+      if (!(pending instanceof Promise)) continue;
+      // A slow post-processor must not hold back a whole page.
+      await pending;
+      await this.launch(flight);
+      if (this.context.stopping.aborted) return;
+      flight = newFlight();
+    }
+    await this.launch(flight);
   }
 
   /** Resolves once every row has been delivered or, at shutdown, left for the next run. */
@@ -60,54 +68,73 @@ export class Delivery {
     await this.replayer.settled();
   }
 
-  private unpack(row: StoredRow, flight: Flight, rowBytes: number): Awaitable<void> {
+  private unpack(row: StoredRow, flight: Flight): Awaitable<void> {
     if (this.postProcessors === PASS_THROUGH) {
       flight.ids.push(row.id);
       flight.ends.push(flight.batches.push(row.batch));
       return;
     }
-    return after(this.postProcessors.process(row.batch, this.context.stopped), (made) => {
+    const trial = new Trial();
+    return after(this.postProcessors.process(row.batch, this.context.stopped, trial), (made) => {
       // A processor that shutdown has cut short fails through no fault of the row.
-      if (this.context.stopped.aborted) return;
+      if (this.context.stopping.aborted) return;
       const error = newError(row.batch, made);
-      if (error !== undefined) return this.setAside(row.id, `a post-processor failed: ${error}`, rowBytes);
+      if (error !== undefined) {
+        this.setAside(row.id, `a post-processor failed: ${error}`, flight.rowBytes);
+        return trial.discard(row.batch);
+      }
+      trial.keep(flight.outcome);
       for (const batch of made) flight.batches.push(batch);
       flight.ids.push(row.id);
       flight.ends.push(flight.batches.length);
     });
   }
 
-  private settle(flight: Flight, failures: Failures | undefined): void {
-    if (failures === undefined) this.remove(flight.ids, flight.bytes);
-    else this.retryFailed(flight, failures);
-    this.outstanding.release(1);
+  private async launch(flight: Flight): Promise<void> {
+    if (this.context.stopping.aborted) return;
+    if (flight.batches.length === 0) return this.finish(flight, flight.ids);
+    void this.outstanding.take(1);
+    await this.emit({
+      batches: flight.batches,
+      ack: (failures) => {
+        if (failures === undefined) this.finish(flight, flight.ids);
+        else this.retryFailed(flight, failures);
+        this.outstanding.release(1);
+      },
+    });
+    await this.retrying.pressure();
+  }
+
+  private finish({ rowBytes, outcome }: Pick<Flight, 'rowBytes' | 'outcome'>, ids: readonly number[]): void {
+    this.remove(ids, rowBytes);
+    outcome.seal();
   }
 
   /** Rows with no failed message leave now, so that neither memory nor a restart holds on to them. */
-  private retryFailed({ ids, ends, batches, bytes }: Flight, failures: Failures): void {
+  private retryFailed({ ids, ends, batches, rowBytes, outcome }: Flight, failures: Failures): void {
     const [delivered, kept, again]: [number[], number[], Batch[]] = [[], [], []];
     let weight = 0;
-    ids.forEach((id, index) => {
+    for (const [index, id] of ids.entries()) {
       const made = batches.slice(ends[index - 1] ?? 0, ends[index]);
       const failed = failedBatches(made, failures);
       (failed.length === 0 ? delivered : kept).push(id);
       if (failed.length > 0) weight += weighBatches(made);
       for (const batch of failed) again.push(batch);
-    });
-    this.remove(delivered, bytes);
+    }
+    this.remove(delivered, rowBytes);
     if (this.context.stopping.aborted) return;
     void this.retrying.take(weight);
     void this.replayer.send({
       batches: again,
       ack: () => {
-        this.remove(kept, bytes);
+        this.finish({ rowBytes, outcome }, kept);
         this.retrying.release(weight);
       },
     });
   }
 
-  private remove(ids: readonly number[], bytes: number): void {
-    if (ids.length > 0) this.client.call('remove', asRanges(ids), bytes).catch(rowsStay);
+  private remove(ids: readonly number[], rowBytes: number): void {
+    if (ids.length > 0) this.client.call('remove', asRanges(ids), ids.length * rowBytes).catch(rowsStay);
   }
 
   private setAside(id: number, reason: string, bytes: number): void {

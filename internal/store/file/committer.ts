@@ -113,7 +113,7 @@ export class Committer {
     if (this.stopped) return;
     if (committed || this.writeError !== undefined) return this.schedule(idle && this.upkeep.length === 0);
     if (!idle) return;
-    this.logIsEmpty ||= this.space.checkpoint();
+    if (!this.logIsEmpty) this.logIsEmpty = this.space.checkpoint();
     this.events.changed(this.state());
   }
 
