@@ -13,7 +13,9 @@ const tick = () => new Promise(setImmediate);
 
 /** Transactions of numbered messages. Each one's position is its last number. */
 const transactions = fc
-  .array(fc.record({ sizes: fc.array(fc.integer({ min: 1, max: 4 }), { maxLength: 5 }), positioned: fc.boolean() }), { maxLength: 8 })
+  .array(fc.record({ sizes: fc.array(fc.integer({ min: 1, max: 4 }), { maxLength: 5 }), positioned: fc.boolean() }), {
+    maxLength: 8,
+  })
   .map((shapes) => {
     let last = 0;
     return shapes.map(({ sizes, positioned }) => ({
@@ -28,7 +30,10 @@ async function check(inputs, makeStage) {
   const failed = inputs.map(() => []);
   const stage = makeStage((transaction) => (emitted.push(transaction) % 2 === 0 ? tick() : undefined));
   for (const [at, input] of inputs.entries()) {
-    await stage.send({ ...input, ack: (failures) => failed[at].push([...(failures?.keys() ?? [])].map(({ value }) => value).sort((a, b) => a - b)) });
+    await stage.send({
+      ...input,
+      ack: (failures) => failed[at].push([...(failures?.keys() ?? [])].map(({ value }) => value).sort((a, b) => a - b)),
+    });
   }
   stage.drain?.();
   await stage.idle();
@@ -53,21 +58,31 @@ it('a batcher keeps order, keeps a position with its rows, and acks each source 
 });
 
 it('so does processing, however its batches overtake each other', async () => {
-  const property = fc.asyncProperty(transactions, fc.infiniteStream(fc.nat(3)), fc.integer({ min: 1, max: 4 }), (inputs, delays, threads) => {
-    function process(batch) {
-      const pieces = batch.map((message) => [message.withValue(message.value)]);
-      const turns = delays.next().value;
-      return turns === 0 ? pieces : Array.from({ length: turns }).reduce((wait) => wait.then(tick), Promise.resolve()).then(() => pieces);
-    }
-    return check(inputs, (emit) => processing({ process }, emit, never, threads));
-  });
+  const property = fc.asyncProperty(
+    transactions,
+    fc.infiniteStream(fc.nat(3)),
+    fc.integer({ min: 1, max: 4 }),
+    (inputs, delays, threads) => {
+      function process(batch) {
+        const pieces = batch.map((message) => [message.withValue(message.value)]);
+        const turns = delays.next().value;
+        return turns === 0
+          ? pieces
+          : Array.from({ length: turns })
+              .reduce((wait) => wait.then(tick), Promise.resolve())
+              .then(() => pieces);
+      }
+      return check(inputs, (emit) => processing({ process }, emit, never, threads));
+    },
+  );
   await fc.assert(property, { seed: 2, numRuns: 300 });
 });
 
 it('a position never passes a message that has not been delivered', async () => {
   const property = fc.asyncProperty(transactions, fc.infiniteStream(fc.nat()), async (inputs, picks) => {
     const [waiting, delivered, committed] = [[], new Set(), []];
-    const commit = async ({ positions }) => void committed.push(...positions.map(({ value }) => [value, new Set(delivered)]));
+    const commit = async ({ positions }) =>
+      void committed.push(...positions.map(({ value }) => [value, new Set(delivered)]));
     const order = new ProgressOrder({ commit }, (transaction) => void waiting.push(transaction), never);
     for (const input of inputs) await order.send({ ...input, ack() {} });
     while (waiting.length > 0) {
@@ -75,7 +90,9 @@ it('a position never passes a message that has not been delivered', async () => 
       for (const value of values(batches)) delivered.add(value);
       ack();
     }
-    expect(committed.map(([value]) => value)).toEqual(inputs.flatMap(({ progress }) => progress?.positions[0].value ?? []));
+    expect(committed.map(([value]) => value)).toEqual(
+      inputs.flatMap(({ progress }) => progress?.positions[0].value ?? []),
+    );
     for (const [value, then] of committed) for (let row = 1; row <= value; row++) expect(then.has(row)).toBe(true);
   });
   await fc.assert(property, { seed: 3, numRuns: 300 });

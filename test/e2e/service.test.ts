@@ -1,0 +1,126 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { eventually, freePort, linesOf, scrape, workspace } from '../support/tiffin.ts';
+
+const once = { generate: { interval: '1h', mapping: 'root = 1' } };
+const flood = { generate: { interval: '', mapping: 'root = counter()' } };
+
+async function serving(config: object, folder = workspace()) {
+  const port = await freePort();
+  const running = folder.start({ http: { address: `127.0.0.1:${port}` }, ...config });
+  const get = (path: string) => fetch(`http://127.0.0.1:${port}${path}`);
+  await eventually(() => get('/ping'));
+  return { ...running, port, get, text: async (path: string) => (await get(path)).text() };
+}
+
+describe('the HTTP port', () => {
+  it("has Bento's endpoints and metric names", async () => {
+    const { port, get, text } = await serving({
+      input: { label: 'in', ...once },
+      pipeline: { processors: [{ mapping: 'root = throw("x")' }] },
+    });
+    await eventually(async () => expect(await scrape(port, 'output_sent', 'label="",path="root.output"')).toBe(1));
+    expect(await scrape(port, 'input_received', 'label="in",path="root.input"')).toBe(1);
+    expect(await scrape(port, 'processor_error', 'path="root.pipeline.processors.0"')).toBe(1);
+    expect(await scrape(port, 'input_latency_ns', 'quantile="0.99"')).toBeGreaterThan(0);
+    expect([await text('/ping'), await text('/bento/ping'), await text('/ready')]).toEqual(['pong', 'pong', 'OK']);
+    expect(Object.keys(await (await get('/endpoints')).json())).toEqual(
+      expect.arrayContaining(['/metrics', '/stats', '/version']),
+    );
+    expect((await get('/nothing')).status).toBe(404);
+  });
+
+  it('maps metrics, and gives histograms in seconds', async () => {
+    const mapping = 'meta path = deleted()\nroot = if this.has_prefix("output") { "t_" + this } else { deleted() }';
+    const { port, text } = await serving({
+      input: once,
+      metrics: { mapping, prometheus: { use_histogram_timing: true, histogram_buckets: [60] } },
+    });
+    await eventually(async () =>
+      expect(await scrape(port, 't_output_latency_ns_bucket', '{label="",le="60"}')).toBe(1),
+    );
+    expect(await text('/metrics')).not.toContain('input_');
+  });
+
+  it('is not ready during an outage, while the input is held back and /ping still answers', async () => {
+    const folder = workspace();
+    mkdirSync(folder.path('out'));
+    const { port, get, text } = await serving({ input: flood, output: { file: { path: 'out' } } }, folder);
+    await eventually(async () => expect(await scrape(port, 'output_error')).toBeGreaterThan(3));
+    expect([(await get('/ready')).status, await text('/ping')]).toEqual([503, 'pong']);
+    expect(await scrape(port, 'input_received')).toBeLessThan(100_000);
+    rmSync(folder.path('out'), { recursive: true });
+    await eventually(async () => expect((await get('/ready')).status).toBe(200));
+  });
+});
+
+describe('shutdown', () => {
+  it.each([{ none: {} }, { memory: { limit: '1MB' } }])(
+    'delivers all that was read, partial batches too, behind %j',
+    async (buffer) => {
+      const folder = workspace();
+      const output = { broker: { outputs: [{ file: { path: 'out' } }], batching: { count: 777 } } };
+      const running = folder.start({
+        input: flood,
+        buffer,
+        output,
+        metrics: { prometheus: { file_output_path: 'metrics' } },
+      });
+      await eventually(() => expect(folder.read('out')).not.toBe(''));
+      expect((await running.stop()).code).toBe(0);
+      const lines = folder.lines('out');
+      expect(lines.every((line, index) => Number(line) === index + 1)).toBe(true);
+      expect(folder.read('metrics')).toContain(`input_received{label="",path="root.input"} ${lines.length}\n`);
+    },
+  );
+
+  it('exits 1 when time runs out with messages undelivered', async () => {
+    const running = workspace().start({ input: once, output: { file: { path: '.' } }, shutdown_timeout: '200ms' });
+    await eventually(() => expect(running.log()).toContain('EISDIR'));
+    expect(await running.stop()).toMatchObject({ code: 1, log: expect.stringContaining('messages not delivered') });
+  });
+
+  it('goes on serving for shutdown_delay after a finite input ends', async () => {
+    const { port, stop, child } = await serving({
+      input: { generate: { count: 1, mapping: 'root = 1' } },
+      shutdown_delay: '1h',
+    });
+    await eventually(async () => expect(await scrape(port, 'output_sent')).toBe(1));
+    child.kill('SIGINT');
+    expect((await stop()).code).toBe(0);
+  });
+});
+
+describe('logs', () => {
+  const logging = (message: string) => ({
+    input: { generate: { count: 1, mapping: 'root = 1' } },
+    pipeline: { processors: [{ label: 'say', log: { message } }] },
+  });
+
+  it('go to standard error when any output writes to standard output', async () => {
+    const { stdout, stderr } = await workspace().run({
+      ...logging('a "b"'),
+      output: { broker: { outputs: [{ stdout: {} }] } },
+    });
+    expect(stdout).toBe('1\n');
+    expect(linesOf(stderr)).toContain(
+      'level=info msg="a \\"b\\"" @service=tiffin label=say path=root.pipeline.processors.0',
+    );
+  });
+
+  it('can be JSON, and hide passwords', async () => {
+    const text = 'postgres://ann:hunter2@db/x bob:swordfish@tcp(db)/x host=db password=letmein';
+    const { lines } = await workspace().run({
+      ...logging(text),
+      output: { drop: {} },
+      logger: { format: 'json', add_timestamp: true },
+    });
+    expect(lines.map((line) => JSON.parse(line))).toContainEqual(
+      expect.objectContaining({
+        level: 'info',
+        time: expect.any(String),
+        msg: 'postgres://ann:***@db/x bob:***@tcp(db)/x host=db password=***',
+      }),
+    );
+  });
+});
