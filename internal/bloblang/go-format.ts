@@ -150,7 +150,7 @@ function formatNumber(value: Numeric, directive: Directive): string | undefined 
   const exact = integerOf(value);
   if (verb === 'v' && (precision === undefined || value instanceof NumberText)) {
     if (directive.width === 0) return toText(value);
-    return signed(toText(value).replace('-', ''), number, { ...directive, flags: flags.replace('+', '') });
+    return signed(toText(value).replace(/^-/, ''), number, { ...directive, flags: flags.replace('+', '') });
   }
   if ('eEfFgG'.includes(verb) || (verb === 'v' && exact === undefined)) {
     if (!Number.isFinite(number)) return pad(floatText(number), directive);

@@ -39,7 +39,7 @@ export function runsBetween<T>(items: Iterable<T>, isSeparator: (item: T, index:
 }
 
 function split(target: Result, delimiter: Value): Outcome {
-  if (isArray(target)) return runsBetween(target, (item) => equals(item, delimiter));
+  if (isArray(target)) return runsBetween(target, (item) => equals(delimiter, item));
   if (typeof target !== 'string' && !(target instanceof Uint8Array))
     return wrongType(target, 'string', 'array', 'bytes');
   if (typeof delimiter !== 'string' && !(delimiter instanceof Uint8Array)) {

@@ -40,9 +40,9 @@ function toFloat32(value: Result): Numeric | Failure {
   // The fewest digits that mean this 32-bit float, which is how Go writes one.
   for (let digits = 1; digits < 9; digits++) {
     const short = Number(narrow.toPrecision(digits));
-    if (Math.fround(short) === narrow) return float(short);
+    if (Math.fround(short) === narrow && narrow !== 0) return float(short);
   }
-  return float(Number(narrow.toPrecision(9)));
+  return float(narrow && Number(narrow.toPrecision(9)));
 }
 
 /** A whole number that fits 64 bits, signed or not. */
