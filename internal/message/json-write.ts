@@ -38,8 +38,8 @@ export function writeJson(out: ByteWriter, value: Value, depth = 1): void {
   if (typeof value === 'string') writeString(out, value);
   else if (typeof value === 'number') writeNumber(out, value);
   else if (typeof value !== 'object' || value === null) out.text(String(value));
-  else if (isObject(value)) writeObject(out, value, depth);
   else if (isArray(value)) writeArray(out, value, depth);
+  else if (isObject(value)) writeObject(out, value, depth);
   else if (value instanceof WholeFloat) out.text(Object.is(value.value, -0) ? '-0' : String(value.value));
   else if (value instanceof NumberText) out.text(value.text);
   else if (value instanceof Timestamp) writeString(out, value.toString());
@@ -47,8 +47,17 @@ export function writeJson(out: ByteWriter, value: Value, depth = 1): void {
 }
 
 function writeNumber(out: ByteWriter, value: number): void {
+  if (value >= 0 && (value | 0) === value) return writeDigits(out, value | 0);
   if (!Number.isFinite(value)) throw new Refusal(`JSON cannot hold the number ${value}`);
   out.text(String(value));
+}
+
+function writeDigits(out: ByteWriter, value: number): void {
+  const buffer = out.reserve(10);
+  let end = out.length + 1;
+  for (let rest = value; rest >= 10; rest = (rest / 10) | 0) end++;
+  for (let rest = value, at = end - 1; at >= out.length; rest = (rest / 10) | 0) buffer[at--] = 0x30 + (rest % 10);
+  out.length = end;
 }
 
 function writeString(out: ByteWriter, text: string): void {
@@ -90,7 +99,9 @@ function writeArray(out: ByteWriter, items: readonly Value[], depth: number): vo
 
 function writeObject(out: ByteWriter, object: ValueObject, depth: number): void {
   if (depth > MAX_DEPTH) throw tooDeep();
-  const keys = sortedKeys(Object.keys(object));
+  const shape = shapeOf(Object.keys(object));
+  if (shape.write !== undefined) return shape.write(out, object, depth + 1);
+  const keys = shape.sorted;
   out.byte(0x7b);
   for (let index = 0; index < keys.length; index++) {
     const key = keys[index]!;
@@ -100,21 +111,53 @@ function writeObject(out: ByteWriter, object: ValueObject, depth: number): void 
     writeJson(out, object[key]!, depth + 1);
   }
   out.byte(0x7d);
+  if (++shape.uses === USES_TO_COMPILE) shape.write = compileWriter(keys);
 }
 
-const REMEMBERED_ORDERS = 512;
+type ObjectWriter = (out: ByteWriter, object: ValueObject, depth: number) => void;
 
-/** The sorted order of recently seen lists of keys, by first key. A stream's objects have few shapes. */
-const orders = new Map<string, { keys: readonly string[]; sorted: readonly string[] }[]>();
+/** What is known about objects with one list of keys. A stream's objects have few shapes. */
+interface Shape {
+  readonly keys: readonly string[];
+  readonly sorted: readonly string[];
+  uses: number;
+  write: ObjectWriter | undefined;
+}
+
+const REMEMBERED_SHAPES = 512;
+const USES_TO_COMPILE = 2000;
+/** V8 does not optimise a function much longer than this makes. */
+const MOST_COMPILED_BYTES = 2000;
+
+/** Recently seen shapes, by first key. */
+const shapes = new Map<string | undefined, Shape[]>();
+
+function shapeOf(keys: readonly string[]): Shape {
+  const known = shapes.get(keys[0]) ?? [];
+  for (const shape of known) if (sameKeys(shape.keys, keys)) return shape;
+  const shape = { keys, sorted: keys.toSorted(compareText), uses: 0, write: undefined };
+  if (shapes.size >= REMEMBERED_SHAPES) shapes.clear();
+  shapes.set(keys[0], [shape, ...known.slice(0, 7)]);
+  return shape;
+}
 
 export function sortedKeys(keys: readonly string[]): readonly string[] {
-  if (keys.length < 2) return keys;
-  const known = orders.get(keys[0]!) ?? [];
-  for (const order of known) if (sameKeys(order.keys, keys)) return order.sorted;
-  const sorted = keys.toSorted(compareText);
-  if (orders.size >= REMEMBERED_ORDERS) orders.clear();
-  orders.set(keys[0]!, [{ keys, sorted }, ...known.slice(0, 7)]);
-  return sorted;
+  return keys.length < 2 ? keys : shapeOf(keys).sorted;
+}
+
+/** A writer for one shape, which stores the bytes of its keys as constants and reads each field by name. */
+function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
+  const labels = keys.map((key, index) => Buffer.from(`${index === 0 ? '{' : ','}${quote(key)}:`));
+  if (keys.length === 0 || Buffer.concat(labels).length > MOST_COMPILED_BYTES) return undefined;
+  const fields = labels.map(
+    (label, index) => `
+      buffer = out.reserve(${label.length}); at = out.length; out.length = at + ${label.length};
+      ${Array.from(label, (byte, offset) => `buffer[at + ${offset}] = ${byte};`).join(' ')}
+      writeJson(out, object[${JSON.stringify(keys[index])}], depth);`,
+  );
+  const source = `return (out, object, depth) => { let buffer, at; ${fields.join('')} out.byte(0x7d); };`;
+  // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as numbers and JSON string literals only
+  return (new Function('writeJson', source) as (write: typeof writeJson) => ObjectWriter)(writeJson);
 }
 
 export function sameKeys(left: readonly string[], right: readonly string[]): boolean {
