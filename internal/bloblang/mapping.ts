@@ -3,7 +3,7 @@ import { Refusal } from '../base/errors.ts';
 import { jsonBytes } from '../message/json-write.ts';
 import type { Batch, Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
-import { compileProgram, type Run } from './compile/program.ts';
+import { compileProgram, type Options, type Run } from './compile/program.ts';
 import { documentOf, editedMessage, newFrame, type Frame } from './compile/runtime.ts';
 import { Failure, wrongType } from './failure.ts';
 import { Journal } from './journal.ts';
@@ -15,7 +15,11 @@ import { FailedMutation, type Environment, type Mapping } from './types.ts';
 import { DELETED, NOTHING, type Result } from './values.ts';
 
 /** Throws a `CompileError`. Code is generated on first use, so `lint` pays for none. */
-export function compileMapping(source: string, environment: Environment): Mapping {
+export function compileMapping(
+  source: string,
+  environment: Environment,
+  readDocument: Options['readDocument'] = documentOf,
+): Mapping {
   const origin = newOrigin(environment);
   const program = parseProgram(source, origin);
   const functions = [...origin.used].filter((definition) => !('target' in definition));
@@ -23,7 +27,8 @@ export function compileMapping(source: string, environment: Environment): Mappin
   let plain: Run | undefined;
   let mutating: Run | undefined;
 
-  const run: Run = (frame, root) => (plain ??= compileProgram(program, { mutates: false, journaled }))(frame, root);
+  const run: Run = (frame, root) =>
+    (plain ??= compileProgram(program, { mutates: false, journaled, readDocument }))(frame, root);
 
   function map(batch: Batch, index: number, journal?: Journal): Message | null {
     const frame = newFrame(batch, index, environment, journal);
@@ -33,7 +38,10 @@ export function compileMapping(source: string, environment: Environment): Mappin
   function mutate(batch: Batch, index: number, journal?: Journal): Message | null {
     const frame = newFrame(batch, index, environment, journal);
     const start = startingRoot(frame.message);
-    const outcome = holdable(frame, (mutating ??= compileProgram(program, { mutates: true, journaled }))(frame, start));
+    const outcome = holdable(
+      frame,
+      (mutating ??= compileProgram(program, { mutates: true, journaled, readDocument }))(frame, start),
+    );
     if (!(outcome instanceof Failure)) return resultOf(batch[index]!, frame, outcome === start ? NOTHING : outcome);
     throw new FailedMutation(outcome.message, frame.floats.unbounded ? batch[index]! : editedMessage(frame));
   }

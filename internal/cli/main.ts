@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { asError, ExpectedError } from '../base/errors.ts';
 import { hidePasswords } from '../base/secrets.ts';
+import type { BloblOptions } from './blobl.ts';
 import type { LintOptions } from './lint.ts';
 import { loadEnvFiles, type ConfigOptions } from './options.ts';
 
@@ -56,6 +57,18 @@ export async function main(args: readonly string[]): Promise<number> {
     .option('--skip-env-var-check', 'allow environment variables that are not set')
     .action(async (files: string[], _, command: Command) => {
       exitCode = await (await import('./lint.ts')).lint(files, await optionsOf<LintOptions>(command));
+    });
+
+  program
+    .command('blobl [mapping]')
+    .description('apply a Bloblang mapping to each line of standard input')
+    .option('-f, --file <file>', 'read the mapping from this file')
+    .option('-r, --raw', 'take each line as a string, not as JSON')
+    .option('-p, --pretty', 'indent the JSON that is printed')
+    .option('--max-token-length <bytes>', 'the longest line')
+    .option('-t, --threads <count>', 'accepted as in Bento; lines are always mapped in order')
+    .action(async (mapping: string | undefined, options: BloblOptions) => {
+      exitCode = await (await import('./blobl.ts')).blobl(mapping, options);
     });
 
   try {

@@ -9,7 +9,7 @@ import { NOTHING } from '../values.ts';
 import { compileCall, convert, noteUnbounded } from './calls.ts';
 import { ownField, readPath, storeField } from './fields.ts';
 import { blaming, checked, failWith, recovering, withContext, within, type Place } from './place.ts';
-import { documentOf, noDocument, notBoolean, objectKey } from './runtime.ts';
+import { noDocument, notBoolean, objectKey } from './runtime.ts';
 
 export function compile(node: Expression, place: Place): string {
   const { code } = place;
@@ -61,8 +61,8 @@ export function compile(node: Expression, place: Place): string {
 const THIS: Node<'field'> = { type: 'field', base: 'this', path: [] };
 
 /** True if the payload, which is parsed when first needed, is not JSON. */
-function lacksDocument({ code }: Place): string {
-  return `document === undefined && (unreadable ||= (document = ${code.call(documentOf, 'frame.message')}) === undefined)`;
+function lacksDocument({ code, readDocument }: Place): string {
+  return `document === undefined && (unreadable ||= (document = ${code.call(readDocument, 'frame.message')}) === undefined)`;
 }
 
 function baseOf({ base, path }: Node<'field'>, place: Place): string {

@@ -1,3 +1,5 @@
+import type { Message } from '../../message/message.ts';
+import type { Value } from '../../message/value.ts';
 import { Failure } from '../failure.ts';
 import type { Expression } from '../syntax.ts';
 import type { Code } from './code.ts';
@@ -23,6 +25,8 @@ export interface Place {
   readonly output: Output | undefined;
   /** The function of each named map. */
   readonly maps: ReadonlyMap<string, string>;
+  /** Gives the `this` of a message, or undefined if it has none. */
+  readonly readDocument: (message: Message) => Value | undefined;
   /** Whether calls go through the run's journal. */
   readonly journaled: boolean;
 }

@@ -10,17 +10,16 @@ import { Code } from './code.ts';
 import { compile, condition } from './expressions.ts';
 import { Output } from './output.ts';
 import type { Place } from './place.ts';
-import { aborted, newFrame, tooManyMaps, type Frame } from './runtime.ts';
+import { aborted, documentOf, newFrame, tooManyMaps, type Frame } from './runtime.ts';
 
 /** Gives what `root` comes to, and leaves the metadata in the frame. */
 export type Run = (frame: Frame, root: Result) => Outcome;
 
 type MapFunction = (frame: Frame, value: Result, depth: number) => Outcome;
 
-export interface Options {
+export interface Options extends Pick<Place, 'journaled' | 'readDocument'> {
   /** As in the `mutation` processor, `this` and the message's functions see each change. */
   readonly mutates: boolean;
-  readonly journaled: boolean;
 }
 
 const DOCUMENT = 'let document, unreadable = false;';
@@ -38,12 +37,13 @@ function startingPlace(code: Code): Place {
     output: undefined,
     maps: empty,
     journaled: false,
+    readDocument: documentOf,
   };
 }
 
-export function compileProgram({ statements, maps }: Program, { mutates, journaled }: Options): Run {
+export function compileProgram({ statements, maps }: Program, { mutates, ...options }: Options): Run {
   const code = new Code();
-  const place = { ...startingPlace(code), journaled, maps: defineMaps(code, maps, journaled) };
+  const place = withMaps({ ...startingPlace(code), ...options }, maps);
   code.block('function run(frame, root)', () => {
     code.line(`${DOCUMENT} const depth = 0; let line = 1;`);
     const output = new Output(code, statements, mutates);
@@ -64,7 +64,7 @@ export function compileProgram({ statements, maps }: Program, { mutates, journal
 export function dynamicMapping(source: string, environment: Environment): MapFunction {
   const { statements, maps } = parseProgram(source, newOrigin(environment, true));
   const code = new Code();
-  defineMap('run', 'bloblang', statements, { ...startingPlace(code), maps: defineMaps(code, maps, false) });
+  defineMap('run', 'bloblang', statements, withMaps(startingPlace(code), maps));
   const run = code.evaluate<MapFunction>('run');
   return ({ floats }, value, depth) => run({ ...newFrame([], 0, environment), floats }, value, depth);
 }
@@ -79,11 +79,11 @@ export function compileQuery(node: Expression): (frame: Frame) => Outcome {
   return code.evaluate('run');
 }
 
-function defineMaps(code: Code, maps: Program['maps'], journaled: boolean): Place['maps'] {
-  const functions = new Map([...maps.keys()].map((name) => [name, code.name('m')]));
-  const place = { ...startingPlace(code), maps: functions, journaled };
-  for (const [name, statements] of maps) defineMap(functions.get(name)!, name, statements, place);
-  return functions;
+/** Defines the named maps, and gives a place that can apply them. */
+function withMaps(outside: Place, maps: Program['maps']): Place {
+  const place = { ...outside, maps: new Map([...maps.keys()].map((name) => [name, outside.code.name('m')])) };
+  for (const [name, statements] of maps) defineMap(place.maps.get(name)!, name, statements, place);
+  return place;
 }
 
 function defineMap(functionName: string, name: string, statements: readonly Statement[], place: Place): void {
@@ -108,7 +108,10 @@ function compileStatement(statement: Statement, place: Place, output: Output): v
     if (statement.type === 'if') {
       for (const [index, branch] of statement.branches.entries()) {
         const holds = condition(branch.condition, `failed to check if condition ${index + 1}`, false, place);
-        code.block(`if (${holds})`, () => (all(branch.body), code.line(done)));
+        code.block(`if (${holds})`, () => {
+          all(branch.body);
+          code.line(done);
+        });
       }
       return all(statement.otherwise ?? []);
     }

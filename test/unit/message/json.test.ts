@@ -1,0 +1,20 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseJson } from '../../../internal/message/json-read.ts';
+import { jsonText } from '../../../internal/message/json-write.ts';
+
+test('a number that is only copied keeps its text', () => {
+  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,20})(\.0{0,6}\d{1,18})?([eE][-+]?\d{1,3})?$/);
+  const space = fc.constantFrom('', ' ', '\n\t');
+  const keepsText = fc.property(number, number, space, (a, b, gap) => {
+    expect(jsonText(parseJson(`[${gap}${a}${gap},${b}]`))).toBe(`[${a},${b}]`);
+    expect(jsonText(parseJson(`{"a":${gap}${a}${gap}}`))).toBe(`{"a":${a}}`);
+  });
+  fc.assert(keepsText, { seed: 1, numRuns: 2000 });
+});
+
+test('an object is written the same however often its shape has been seen', () => {
+  const text = String.raw`{"":0,"\"];":2147483647,"10":-1,"9":10,"__proto__":{"a":[]},"é\u2028":"\n"}`;
+  const written = new Set(Array.from({ length: 3000 }, () => jsonText(parseJson(text))));
+  expect([...written]).toEqual([text]);
+});
