@@ -129,7 +129,10 @@ export class Builder {
     }
   }
 
-  context(config: Pick<ComponentConfig, 'label' | 'path'>, catches: Catches = CATCHES_NOTHING): Context {
+  context(
+    config: Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>,
+    catches: Catches = CATCHES_NOTHING,
+  ): Context {
     const { lifetime, services } = this;
     const { label, path } = config;
     const { input } = this.config.settings;
@@ -152,7 +155,7 @@ export class Builder {
       refuser: (reason) => this.refuser(reason, context),
       scanner: (child) => this.create(child)[0],
       resource: (kind, name) => this.resources.get(kind, name, catches),
-      flag: this.errors.flagger(log, metrics),
+      flag: this.errors.flagger(log, metrics, { type: config.definition?.name ?? '', label, path }),
       incomplete: (reason) => lifetime.incomplete(log, reason),
       fail: (error) => lifetime.fail(error),
       positions: (reads) => this.positions(label || reads, config),

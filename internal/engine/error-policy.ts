@@ -7,7 +7,7 @@ import { PartialFailure, type Output, type Processor } from '../component/contra
 import type { Config } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { sourceOf } from '../flow/trace.ts';
-import type { Batch, Message } from '../message/message.ts';
+import type { Batch, ErrorSource, Message } from '../message/message.ts';
 
 const isFlagged = (message: Message): boolean => message.error !== undefined;
 
@@ -22,7 +22,7 @@ export class ErrorPolicy {
     this.strategy = this.isOverruled ? 'none' : strategy;
   }
 
-  flagger(log: Logger, metrics: Metrics): Context['flag'] {
+  flagger(log: Logger, metrics: Metrics, source: ErrorSource): Context['flag'] {
     const { logger, error_handling } = this.config.settings;
     const { enabled, add_payload, sampling_ratio } = error_handling.log;
     let errors: Counter | undefined;
@@ -31,7 +31,7 @@ export class ErrorPolicy {
       (errors ??= metrics.counter('processor_error')).add(1);
       if (!enabled) (logger.log_all_errors ? log : log.limited).error(reason);
       else if (Math.random() < sampling_ratio) log.error(reason, add_payload ? { payload: message.text } : {});
-      return message.withError(reason);
+      return message.withError(reason, source);
     };
   }
 

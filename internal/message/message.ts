@@ -44,6 +44,13 @@ export interface DeferredArchive {
   encode(): Uint8Array;
 }
 
+/** The processor that flagged a message. */
+export interface ErrorSource {
+  readonly type: string;
+  readonly label: string;
+  readonly path: string;
+}
+
 const MESSAGE_BYTES = 96;
 
 export class Message {
@@ -62,6 +69,7 @@ export class Message {
   /** Its place among the messages that one step made from a single one. It is set before any other stage sees it. */
   piece: number | undefined;
   private encoded: Buffer | undefined;
+  private flaggedBy: ErrorSource | undefined;
 
   /** A message with this payload. */
   static of(payload: Uint8Array | string, metadata: Metadata = NO_METADATA, requester?: Requester): Message {
@@ -123,6 +131,14 @@ export class Message {
     return origin !== undefined && 'respond' in origin ? origin : undefined;
   }
 
+  /** Unknown for a flag that was set before the message was stored. */
+  get errorSource(): ErrorSource | undefined {
+    if (this.error === undefined) return undefined;
+    let { flaggedBy, origin } = this;
+    while (!flaggedBy && origin instanceof Message && origin.error === this.error) ({ flaggedBy, origin } = origin);
+    return flaggedBy;
+  }
+
   /** Appends the payload with no copy in between. */
   writeTo(out: ByteWriter): void {
     if (typeof this.raw === 'string') out.text(this.raw);
@@ -151,8 +167,10 @@ export class Message {
   }
 
   /** Sets the error flag, or clears it. */
-  withError(error: string | undefined): Message {
-    return new Message(this.raw, this.parsed, this.metadata, error, this, this.archive);
+  withError(error: string | undefined, source?: ErrorSource): Message {
+    const flagged = new Message(this.raw, this.parsed, this.metadata, error, this, this.archive);
+    flagged.flaggedBy = source;
+    return flagged;
   }
 
   /** Says what this message is an archive of, or that it is none. A deferred archive replaces the payload. */

@@ -1,7 +1,7 @@
-import type { Metadata } from '../../message/message.ts';
+import type { ErrorSource, Metadata } from '../../message/message.ts';
 import { getField, NumberText, float, type Value } from '../../message/value.ts';
 import { copyObject, getPath, parsePath } from '../paths.ts';
-import { defineFunction, param, type FunctionFamily } from '../table.ts';
+import { defineFunction, param, type FunctionDefinition, type FunctionFamily } from '../table.ts';
 import { floatOf, integerOf, toText } from '../values.ts';
 
 const keyParam = param.string('key', 'The key. Without one, it gives an object of them all.', '');
@@ -16,6 +16,16 @@ function metadataText(metadata: Metadata, key: string): Value {
 function plainNumber(number: NumberText): Value {
   const nearest = floatOf(number);
   return integerOf(number) ?? (Number.isFinite(nearest) && !/^-?\d+$/.test(number.text) ? float(nearest) : number);
+}
+
+function errorSource(part: string, what: string, read: (source: ErrorSource) => string): FunctionDefinition {
+  return defineFunction({
+    name: `error_source_${part}`,
+    summary: `${what} of the processor that failed on the message, or null.`,
+    reads: 'metadata',
+    examples: [[`root.${part} = error_source_${part}()`, '{}', `{"${part}":null}`]],
+    run: ({ message: { errorSource } }) => (errorSource === undefined ? null : read(errorSource)),
+  });
 }
 
 export const messageFunctions: FunctionFamily = {
@@ -82,6 +92,9 @@ export const messageFunctions: FunctionFamily = {
       examples: [['root.status = if errored() { 400 } else { 200 }', '{}', '{"status":200}']],
       run: ({ message }) => message.error !== undefined,
     }),
+    errorSource('type', 'The name, such as `mapping`,', ({ type }) => type),
+    errorSource('label', 'The label', ({ label }) => label),
+    errorSource('path', 'The place in the config', ({ path }) => path.replace(/^root\./, '')),
     defineFunction({
       name: 'batch_index',
       summary: 'The position of the message in its batch, from 0.',
