@@ -1,10 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { functionFamilies } from '../../../internal/bloblang/functions/index.ts';
 import { compileMapping } from '../../../internal/bloblang/index.ts';
 import { methodFamilies } from '../../../internal/bloblang/methods/index.ts';
 import { newEnvironment } from '../../../internal/bloblang/types.ts';
 import { Message } from '../../../internal/message/message.ts';
-import { mapCache } from '../../support/bloblang.ts';
+import { mapCache, outcome } from '../../support/bloblang.ts';
 import { workspace } from '../../support/tiffin.ts';
 
 /** What the examples of `file` and the `cache_*` functions take for granted. */
@@ -37,4 +38,11 @@ describe.each([
       expect(compiled.map([Message.of(input)], 0)?.text).toEqual(output ?? expect.any(String));
     }
   });
+});
+
+test('the examples of the guide give what it says', () => {
+  const guide = readFileSync(new URL('../../../docs/bloblang.md', import.meta.url), 'utf8');
+  const examples = [...guide.matchAll(/```coffee\n([^]*?)# In: +(.*)\n# Out: (.*)\n```/g)];
+  expect(examples).toHaveLength(guide.split('```coffee').length - 1);
+  for (const [, mapping, input, output] of examples) expect(outcome(mapping, input)).toBe(output);
 });
