@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { noise, readingsCsv, writeLines } from '../data.ts';
-import { OUT, type Workload } from '../workload.ts';
+import { linesIn, OUT, type Workload } from '../workload.ts';
 
 const convert = { processors: [{ mapping: 'root = this\nroot.value = this.value.number() * 1.8 + 32' }] };
 const plain = { sqlite: { path: 'buffer.db' } };
@@ -51,6 +51,8 @@ export default [
           await filling.stop();
         },
         config: { input: { stdin: {} }, buffer: plain, output: OUT },
+        // Bento may have stored a row twice when it was stopped.
+        output: (run) => [...new Set(linesIn(run))],
       };
     },
   },
