@@ -13,11 +13,15 @@ import {
   optionalMapping,
   unsupported,
 } from '../component/fields.ts';
+import { passwordCheckField } from '../net/auth/password-check.ts';
+import { listenerFields } from '../net/server/listener-fields.ts';
 
 const http = z.strictObject({
   enabled: z.boolean().default(true).describe('Whether to open the port.'),
   address: z.string().default('0.0.0.0:4195').describe('Where to listen.'),
   root_path: z.string().default('/bento').describe('Each route is also served under this prefix.'),
+  ...listenerFields,
+  basic_auth: passwordCheckField,
   debug_endpoints: unsupported(false),
 });
 

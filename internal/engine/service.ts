@@ -57,7 +57,11 @@ export class Service {
   }
 
   async open(): Promise<void> {
-    if (!this.settings.http.enabled) return;
+    if (!this.settings.http.enabled) {
+      if (this.hasComponentRoutes)
+        this.log.warn('http.enabled is false, so an http_server with no address gets nothing');
+      return;
+    }
     try {
       await this.http.listen();
     } catch (error) {
@@ -69,7 +73,7 @@ export class Service {
   }
 
   async close(): Promise<void> {
-    this.http.close();
+    await this.http.close();
     const path = this.settings.metrics.prometheus.file_output_path;
     if (path !== '') await writeFile(path, await this.renderMetrics());
   }

@@ -1,0 +1,32 @@
+import { isIPv6, type AddressInfo } from 'node:net';
+
+export interface HostAndPort {
+  /** Undefined in `:4195`, which listens on every interface and connects to this machine. */
+  readonly host: string | undefined;
+  readonly port: number;
+}
+
+/** Reads `host:port`, `[::1]:port` or `:port`. */
+export function parseAddress(address: string): HostAndPort {
+  const match = /^(?:\[(.+)\]|([^:/]*)):(\d{1,5})$/.exec(address);
+  if (match === null || Number(match[3]) > 65_535) {
+    throw new Error(`"${address}" is not an address; write one such as 127.0.0.1:6000`);
+  }
+  return { host: match[1] ?? (match[2] || undefined), port: Number(match[3]) };
+}
+
+export function formatAddress(bound: AddressInfo | string): string {
+  if (typeof bound === 'string') return bound;
+  return `${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`;
+}
+
+/** Takes the `hostname` of a URL. */
+export function isLoopback(hostname: string): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || /^127(?:\.\d+){3}$/.test(hostname);
+}
+
+export type Endpoint = HostAndPort | { readonly path: string };
+
+export function parseEndpoint(network: string, address: string): Endpoint {
+  return network === 'unix' ? { path: address } : parseAddress(address);
+}

@@ -1,0 +1,62 @@
+/** HTTP headers to and from text. On the wire they are UTF-8, which Node and undici hold as one character a byte. */
+import { z } from 'zod';
+import { Refusal } from '../base/errors.ts';
+import type { Interpolation } from '../bloblang/types.ts';
+import { toText } from '../bloblang/values.ts';
+import { interpolation } from '../component/fields.ts';
+import type { Batch, Metadata } from '../message/message.ts';
+import { selectMetadata, type KeyFilter } from './metadata-filter.ts';
+
+/** Ready to send, by canonical name. */
+export type Headers = Record<string, string>;
+
+export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const NOT_PRINTABLE_ASCII = /[^ -~]/;
+const CONTROL = /[\0-\x08\n-\x1f\x7f]/;
+
+/** These describe one connection or the framing of one body, so a value from elsewhere would be a lie. */
+const FRAMING = new Set(['Connection', 'Content-Length', 'Expect', 'Keep-Alive', 'Transfer-Encoding', 'Upgrade']);
+
+/** `content-type` as `Content-Type`. */
+export function canonicalName(name: string): string {
+  return name.toLowerCase().replace(/(?:^|-)[a-z]/g, (start) => start.toUpperCase());
+}
+
+/** Refuses text that would end the header and start another. */
+export function encodeHeader(name: string, text: string): string {
+  if (!NOT_PRINTABLE_ASCII.test(text)) return text;
+  if (CONTROL.test(text)) throw new Refusal(`the header ${name} would hold a line break or control character`);
+  return Buffer.from(text).toString('latin1');
+}
+
+export function decodeHeader(value: string): string {
+  return NOT_PRINTABLE_ASCII.test(value) ? Buffer.from(value, 'latin1').toString() : value;
+}
+
+export type HeaderTemplates = readonly (readonly [name: string, value: Interpolation])[];
+
+export const headerTemplates = z
+  .record(z.string().regex(TOKEN, 'this is not the name of a header'), interpolation)
+  .transform((written): HeaderTemplates =>
+    Object.entries(written)
+      .map(([name, value]) => [canonicalName(name), value] as const)
+      .filter(([name]) => !FRAMING.has(name)),
+  );
+
+export function addHeaders(headers: Headers, templates: HeaderTemplates, batch: Batch, index: number): Headers {
+  for (const [name, value] of templates) headers[name] = encodeHeader(name, value.text(batch, index));
+  return headers;
+}
+
+export function addMetadataHeaders(headers: Headers, metadata: Metadata, filter: KeyFilter): Headers {
+  for (const [key, value] of selectMetadata(metadata, filter)) {
+    if (!TOKEN.test(key)) throw new Refusal(`the metadata key ${JSON.stringify(key)} cannot be the name of a header`);
+    const name = canonicalName(key);
+    if (!FRAMING.has(name) && name !== 'Host') headers[name] = encodeHeader(name, toText(value));
+  }
+  return headers;
+}
+
+export function firstValue(header: string | readonly string[] | undefined): string | undefined {
+  return typeof header === 'string' ? header : header?.[0];
+}

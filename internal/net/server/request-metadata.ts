@@ -1,0 +1,80 @@
+/** What an HTTP request says about itself, as the metadata of its messages. */
+import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import type { TLSSocket } from 'node:tls';
+import { sameKeys } from '../../message/json-write.ts';
+import type { Metadata } from '../../message/message.ts';
+import { setField, type Value } from '../../message/value.ts';
+import { canonicalName, decodeHeader } from '../headers.ts';
+import { percentDecode } from '../url-template.ts';
+
+export type PathParameters = Readonly<Record<string, string>>;
+
+const REMEMBERED_NAMES = 1000;
+
+export class RequestMetadata {
+  private readonly names = new Map<string, string>();
+  private last: { request: IncomingMessage; ip: string | undefined; metadata: Metadata } | undefined;
+
+  /** Requests that say the same share one object, which the buffer then stores once. */
+  of(request: IncomingMessage, parameters: PathParameters): Metadata {
+    const { last } = this;
+    const ip = request.socket.remoteAddress;
+    if (last && last.ip === ip && saysTheSame(last.request, request)) return last.metadata;
+    const metadata = this.read(request, parameters);
+    if (!isSecure(request.socket)) this.last = { request, ip, metadata };
+    return metadata;
+  }
+
+  /** Later sources win, so that a query parameter cannot pose as a header that a proxy set, or as our own fields. */
+  private read(
+    { url = '', method = '', headers, rawHeaders, socket }: IncomingMessage,
+    parameters: PathParameters,
+  ): Metadata {
+    const metadata: Record<string, Value> = {};
+    const queryAt = url.indexOf('?');
+    if (queryAt >= 0) {
+      for (const [name, value] of [...new URLSearchParams(url.slice(queryAt))].toReversed())
+        setField(metadata, name, value);
+    }
+    for (const cookie of headers.cookie?.split(';') ?? []) {
+      const [, name, quoted, bare] = /^ *([^= ]+)=(?:"(.*)"$|(.*))/.exec(cookie) ?? [];
+      if (name !== undefined) setField(metadata, name, decodeHeader(quoted ?? bare!));
+    }
+    // Backwards, so that the first of a repeated header stays.
+    for (let index = rawHeaders.length - 2; index >= 0; index -= 2) {
+      const name = this.canonical(rawHeaders[index]!);
+      if (name !== 'Host' && name !== 'Transfer-Encoding')
+        setField(metadata, name, decodeHeader(rawHeaders[index + 1]!));
+    }
+    for (const name in parameters) setField(metadata, name, parameters[name]!);
+    metadata['http_server_user_agent'] = decodeHeader(headers['user-agent'] ?? '');
+    metadata['http_server_request_path'] = percentDecode(queryAt < 0 ? url : url.slice(0, queryAt));
+    metadata['http_server_verb'] = method;
+    metadata['http_server_remote_ip'] = (socket.remoteAddress ?? '').replace(/^::ffff:/, '');
+    if (isSecure(socket)) {
+      metadata['http_server_tls_version'] = socket.getProtocol() ?? '';
+      metadata['http_server_tls_cipher_suite'] = socket.getCipher()?.standardName ?? '';
+    }
+    // Clients are not asked for certificates, so only a forger would supply this.
+    if ('http_server_tls_subject' in metadata) delete metadata['http_server_tls_subject'];
+    return metadata;
+  }
+
+  private canonical(written: string): string {
+    let name = this.names.get(written);
+    if (name === undefined) {
+      if (this.names.size >= REMEMBERED_NAMES) this.names.clear();
+      this.names.set(written, (name = canonicalName(written)));
+    }
+    return name;
+  }
+}
+
+function saysTheSame(left: IncomingMessage, right: IncomingMessage): boolean {
+  return left.url === right.url && left.method === right.method && sameKeys(left.rawHeaders, right.rawHeaders);
+}
+
+function isSecure(socket: Socket): socket is TLSSocket {
+  return 'encrypted' in socket;
+}

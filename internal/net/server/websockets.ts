@@ -1,0 +1,141 @@
+/** The WebSocket side of the `http_server` input: each frame is a message, and its answers go back once it is delivered. */
+import { isUtf8 } from 'node:buffer';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { WebSocket, WebSocketServer } from 'ws';
+import { aborted, untilAborted } from '../../base/clock.ts';
+import { describeError } from '../../base/errors.ts';
+import { Notifier } from '../../base/notifier.ts';
+import { MIB } from '../../base/units.ts';
+import type { Context } from '../../component/context.ts';
+import type { RateLimit } from '../../component/contracts.ts';
+import type { Emit } from '../../component/transaction.ts';
+import { Replayer } from '../../flow/replayer.ts';
+import { Message, type Metadata } from '../../message/message.ts';
+import { Answers } from '../sync-response.ts';
+import { ws } from '../websocket.ts';
+import { allowsOrigin, type CorsSettings } from './cors.ts';
+import { replyText } from './reply.ts';
+import { RequestMetadata, type PathParameters } from './request-metadata.ts';
+
+export interface WebSocketSettings {
+  readonly ws_welcome_message: string;
+  readonly ws_rate_limit_message: string;
+  readonly max_body_size: number;
+  readonly cors: CorsSettings;
+}
+
+const GOING_AWAY = 1001;
+/** A client that leaves this much of its answers unread is dropped. */
+const MOST_UNREAD_BYTES = 64 * MIB;
+
+export class WebSockets {
+  private server: WebSocketServer | undefined;
+  private running: { emit: Emit; signal: AbortSignal } | undefined;
+  private readonly readers = new Set<Promise<void>>();
+  private readonly metadata = new RequestMetadata();
+
+  constructor(
+    private readonly settings: WebSocketSettings,
+    private readonly rateLimit: RateLimit | undefined,
+    private readonly context: Pick<Context, 'log' | 'stopping'>,
+  ) {}
+
+  readonly handle = (request: IncomingMessage, response: ServerResponse, parameters: PathParameters): void => {
+    const { running, settings } = this;
+    if (!asksForWebSocket(request)) return replyText(response, 400, 'This path takes WebSocket connections');
+    if (!this.trustsOrigin(request)) return replyText(response, 403, 'Pages from this origin may not connect');
+    if (running === undefined || running.signal.aborted) return replyText(response, 503, 'Not running');
+    const metadata = this.metadata.of(request, parameters);
+    response.detachSocket(request.socket);
+    this.server ??= new (ws().WebSocketServer)({ noServer: true, maxPayload: settings.max_body_size });
+    this.server.handleUpgrade(request, request.socket, Buffer.alloc(0), (socket) => {
+      if (settings.ws_welcome_message) socket.send(settings.ws_welcome_message, { binary: true });
+      const reader = this.read(socket, metadata, running.emit, running.signal)
+        .catch((error: unknown) => this.drop(socket, describeError(error)))
+        .finally(() => this.readers.delete(reader));
+      this.readers.add(reader);
+    });
+  };
+
+  async run(emit: Emit, signal: AbortSignal): Promise<void> {
+    // A frame cannot be refused, so one that fails is offered again.
+    this.running = { emit: new Replayer(emit, this.context.stopping).send, signal };
+    await aborted(signal);
+    await Promise.all(this.readers);
+  }
+
+  close(): void {
+    for (const socket of this.server?.clients ?? []) {
+      socket.close(GOING_AWAY);
+      socket.resume();
+    }
+  }
+
+  /** Browsers let any page open a WebSocket, with the user's cookies, and leave it to the server to check. */
+  private trustsOrigin({ headers: { origin, host } }: IncomingMessage): boolean {
+    if (origin === undefined || allowsOrigin(this.settings.cors, origin)) return true;
+    return URL.canParse(origin) && new URL(origin).host === host?.toLowerCase();
+  }
+
+  private async read(socket: WebSocket, metadata: Metadata, emit: Emit, signal: AbortSignal): Promise<void> {
+    const frames: Buffer[] = [];
+    const changed = new Notifier();
+    const take = (frame: Buffer): void => {
+      frames.push(frame);
+      changed.notify();
+    };
+    socket.on('message', take).on('close', () => changed.notify());
+    socket.on('error', (error) => this.context.log.limited.warn(`Closed a WebSocket: ${error.message}`));
+    while (frames.length > 0 || (socket.readyState !== socket.CLOSED && !signal.aborted)) {
+      if (frames.length === 0) await untilAborted(changed.next(), signal);
+      socket.pause();
+      const page = frames.splice(0);
+      const allowed = this.rateLimit ? await this.withinLimit(socket, page, this.rateLimit) : page;
+      if (allowed.length > 0)
+        await untilAborted(Promise.resolve(this.deliver(socket, allowed, metadata, emit)), signal);
+      if (!signal.aborted) socket.resume();
+    }
+    socket.off('message', take).pause();
+  }
+
+  private async withinLimit(socket: WebSocket, frames: readonly Buffer[], limit: RateLimit): Promise<Buffer[]> {
+    const allowed: Buffer[] = [];
+    for (const frame of frames) {
+      if ((await limit.take()) === 0) allowed.push(frame);
+      else if (this.settings.ws_rate_limit_message)
+        this.send(socket, Buffer.from(this.settings.ws_rate_limit_message), true);
+    }
+    if (allowed.length < frames.length)
+      this.context.log.limited.warn('Dropped WebSocket messages that were over the rate limit');
+    return allowed;
+  }
+
+  private deliver(socket: WebSocket, frames: readonly Buffer[], metadata: Metadata, emit: Emit): ReturnType<Emit> {
+    const answers = new Answers(socket);
+    return emit({
+      batches: frames.map((frame) => [Message.of(frame, metadata, answers)]),
+      ack: () => {
+        try {
+          for (const { bytes } of answers.messages) this.send(socket, bytes, !isUtf8(bytes));
+        } catch (error) {
+          this.drop(socket, describeError(error));
+        }
+      },
+    });
+  }
+
+  private send(socket: WebSocket, bytes: Buffer, binary: boolean): void {
+    if (socket.readyState !== socket.OPEN) return;
+    if (socket.bufferedAmount > MOST_UNREAD_BYTES) this.drop(socket, 'the client does not read its answers');
+    else socket.send(bytes, { binary });
+  }
+
+  private drop(socket: WebSocket, why: string): void {
+    this.context.log.limited.warn(`Closed a WebSocket: ${why}`);
+    socket.terminate();
+  }
+}
+
+export function asksForWebSocket({ headers }: IncomingMessage): boolean {
+  return headers.upgrade?.toLowerCase() === 'websocket' && /\bupgrade\b/i.test(headers.connection ?? '');
+}

@@ -1,0 +1,74 @@
+/**
+ * Fills in a URL so that text from a message stays text: it cannot change the host, climb out of the path, or add a
+ * parameter. A query is taken as it is only where the config shows that it is meant to give URL syntax.
+ */
+import { unescape } from 'node:querystring';
+import { Refusal } from '../base/errors.ts';
+import type { Interpolation } from '../bloblang/types.ts';
+import type { Batch } from '../message/message.ts';
+
+export type UrlTemplate = (batch: Batch, index: number) => URL;
+
+/** A query that escapes its own result, or that spells out a parameter, such as `"&page=" + this.next`. */
+const GIVES_SYNTAX = /\bescape_url_|"[?&][^"]*=/;
+const SYNTAX_IN_PATH = /[^\w.~!$&'()*+,=:@/-]+/g;
+const SYNTAX_IN_PARAMETER = /[^\w.~!$'()*,:@/-]+/g;
+const DOT_SEGMENT = /(?:^|[/\\])(?:\.|%2e){1,2}(?:[/\\]|$)/i;
+const HOLE = '\0';
+
+export function urlTemplate(template: Interpolation, schemes: readonly string[] = ['http', 'https']): UrlTemplate {
+  if (template.fixed !== undefined) {
+    const url = parseUrl(template.fixed, schemes);
+    return () => url;
+  }
+  const queries = template.source.split('${!').slice(1);
+  const givesSyntax = queries.map((query) => GIVES_SYNTAX.test(query.slice(0, query.lastIndexOf('}'))));
+  return (batch, index) => {
+    const values: string[] = [];
+    const literals = template.text(batch, index, (value) => (values.push(value), HOLE)).split(HOLE);
+    let url = literals[0]!;
+    values.forEach((value, at) => {
+      const next = literals[at + 1]!;
+      url += (givesSyntax[at] ? value : asText(value, url, next)) + next;
+    });
+    if (DOT_SEGMENT.test(url.split(/[?#]/, 1)[0]!)) throw new Refusal('the path of the URL would hold "." or ".."');
+    return parseUrl(url, schemes);
+  };
+}
+
+/** The error leaves the text out, since it may hold a secret. */
+export function parseUrl(text: string, schemes: readonly string[]): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url !== undefined && schemes.includes(url.protocol.slice(0, -1))) return url;
+  throw new Refusal(`the URL is not valid; it must start with ${schemes.map((name) => `${name}://`).join(' or ')}`);
+}
+
+function asText(value: string, before: string, after: string): string {
+  if (before.includes('?')) {
+    const isWholeParameters = /[?&]$/.test(before) && !after.startsWith('=');
+    return isWholeParameters ? value.replaceAll('#', '%23') : value.replace(SYNTAX_IN_PARAMETER, percentEncode);
+  }
+  const host = /^[^/]*\/\/([^/]*)$/.exec(before)?.[1];
+  if (host !== undefined) return inHost(value, host, after);
+  return before.includes('//') ? value.replace(SYNTAX_IN_PATH, percentEncode) : value;
+}
+
+function inHost(value: string, hostSoFar: string, after: string): string {
+  if (hostSoFar === '' && after === '') return value;
+  if (/^[^/]*@/.test(after)) return value.replace(/[^\w.~-]+/g, percentEncode);
+  const endsHost = /^(?:$|[/?]|:\d)/.test(after);
+  if (endsHost && value.startsWith('/')) return value.replace(SYNTAX_IN_PATH, percentEncode);
+  const hostIsComplete = endsHost && /[.:].*\w$/.test(hostSoFar);
+  const allowed = hostSoFar === '' ? /^[\w.:[\]-]*$/ : endsHost ? /^[\w-]*$/ : /^[\w.-]*$/;
+  if (hostIsComplete ? value === '' : allowed.test(value)) return value;
+  throw new Refusal('text from the message would change the host of the URL');
+}
+
+export function percentEncode(text: string): string {
+  return Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
+}
+
+/** Text with a stray `%` is left as it is. */
+export function percentDecode(text: string): string {
+  return text.includes('%') ? unescape(text) : text;
+}

@@ -1,0 +1,103 @@
+/** What the `websocket` input and output share: their fields, and making a connection. */
+import { once } from 'node:events';
+import { request as plainRequest, type IncomingMessage } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import { connect as secureConnect } from 'node:tls';
+import type * as Ws from 'ws';
+import { z } from 'zod';
+import { ExpectedError } from '../base/errors.ts';
+import { lazyPackage } from '../base/modules.ts';
+import { Message } from '../message/message.ts';
+import { basicHeader, signer, signingFields } from './auth/signing.ts';
+import { KEEP_ALIVE_MS } from './dial.ts';
+import { addHeaders, headerTemplates } from './headers.ts';
+import { proxyUrl } from './http-client-fields.ts';
+import { tlsField, tlsOptions } from './tls.ts';
+import { percentDecode } from './url-template.ts';
+
+export const ws = lazyPackage<typeof Ws>('ws');
+
+const HANDSHAKE_MS = 45_000;
+const GOODBYE_MS = 2000;
+
+export const webSocketFields = {
+  url: z
+    .string()
+    .refine((url) => /^wss?:\/\//.test(url) && URL.canParse(url), 'expected a URL that starts with ws:// or wss://')
+    .describe('The server to connect to.'),
+  headers: headerTemplates.prefault({}).describe('Headers of the handshake.'),
+  proxy_url: proxyUrl.describe('An HTTP proxy to connect through.'),
+  tls: tlsField,
+  ...signingFields,
+};
+
+export type WebSocketSettings = z.output<z.ZodObject<typeof webSocketFields>>;
+
+/** `prepare` adds listeners before anything can arrive. */
+export async function openWebSocket(
+  settings: WebSocketSettings,
+  maxPayload: number,
+  signal: AbortSignal,
+  prepare: (socket: Ws.WebSocket) => void,
+): Promise<Ws.WebSocket> {
+  const url = new URL(settings.url.replace(/^ws/, 'http'));
+  const { 'Sec-Websocket-Protocol': protocols, ...headers } = addHeaders({}, settings.headers, [Message.of('')], 0);
+  const credentials = signer(settings)({ method: 'GET', url, headers, body: undefined });
+  const tls = tlsOptions(settings.tls);
+  const tunnel = settings.proxy_url && (await openTunnel(settings.proxy_url, url, signal));
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const throughTunnel = (socket: Socket): Socket =>
+    url.protocol === 'http:'
+      ? socket
+      : secureConnect({ ...tls, socket, host, ...(!isIP(host) && { servername: host }) });
+
+  const socket = new (ws().WebSocket)(settings.url, protocols?.split(',').map((name) => name.trim()) ?? [], {
+    ...tls,
+    headers: { ...headers, ...(credentials && { Authorization: credentials }) },
+    ...(tunnel && { createConnection: () => throughTunnel(tunnel) }),
+    handshakeTimeout: HANDSHAKE_MS,
+    perMessageDeflate: false,
+    maxPayload,
+  });
+  socket.on('upgrade', (response) => {
+    response.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+    // A server may pick no protocol, which ws takes for a failure and Bento does not.
+    if (protocols) response.headers['sec-websocket-protocol'] ??= protocols.split(',')[0]!.trim();
+  });
+  // After an error it closes, and that is what its user acts on.
+  prepare(socket.on('error', () => {}));
+  try {
+    await once(socket, 'open', { signal });
+    return socket;
+  } catch (error) {
+    socket.terminate();
+    throw error;
+  }
+}
+
+export async function closeWebSocket(socket: Ws.WebSocket | undefined): Promise<void> {
+  if (socket === undefined || socket.readyState === socket.CLOSED) return;
+  socket.close(1000);
+  socket.resume();
+  await once(socket, 'close', { signal: AbortSignal.timeout(GOODBYE_MS) }).catch(() => socket.terminate());
+}
+
+async function openTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
+  const request = proxy.protocol === 'https:' ? (await import('node:https')).request : plainRequest;
+  const path = `${target.hostname}:${target.port || (target.protocol === 'https:' ? 443 : 80)}`;
+  const credentials = proxy.username && basicHeader(percentDecode(proxy.username), percentDecode(proxy.password));
+  const headers = { Host: path, ...(credentials && { 'Proxy-Authorization': credentials }) };
+  const asking = request(proxy.origin, {
+    method: 'CONNECT',
+    path,
+    headers,
+    signal,
+    timeout: HANDSHAKE_MS,
+    agent: false,
+  });
+  asking.on('timeout', () => asking.destroy(new ExpectedError('the proxy did not answer'))).end();
+  const [{ statusCode }, socket] = (await once(asking, 'connect')) as [IncomingMessage, Socket];
+  if (statusCode === 200) return socket.setTimeout(0);
+  socket.destroy();
+  throw new ExpectedError(`the proxy answered ${statusCode}`);
+}

@@ -1,0 +1,103 @@
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { connect as secureConnect } from 'node:tls';
+import { expect, onTestFinished, test } from 'vitest';
+import { connectTo, listening } from '../support/http.ts';
+import { eventually, workspace } from '../support/tiffin.ts';
+
+const STDOUT = { output: { stdout: {} } };
+const numbers = (count: number) => Array.from({ length: count }, (_, index) => String(index));
+
+const boundPort = (run, network: string) =>
+  eventually(() => Number(new RegExp(`Receiving ${network} socket messages at 127.0.0.1:(\\d+)`).exec(run.log())[1]));
+
+test('socket_server reads each connection and datagram on its own, and outlives too long a line', async () => {
+  const servers = [
+    { network: 'tcp', codec: 'lines', max_buffer: 100 },
+    { network: 'udp' },
+    { network: 'tls', tls: { self_signed: true } },
+  ];
+  const run = workspace().start({
+    input: { broker: { inputs: servers.map((each) => ({ socket_server: { address: '127.0.0.1:0', ...each } })) } },
+    ...STDOUT,
+  });
+  const tcp = await boundPort(run, 'tcp');
+  const [halting, endless] = [await connectTo(tcp), await connectTo(tcp)];
+  halting.write('tcp ');
+  endless.write('x'.repeat(1000));
+  await eventually(() => expect(run.log()).toContain('max_buffer'));
+  endless.end('x\nafter\n');
+  halting.end('one\ntcp two');
+
+  secureConnect({ host: '127.0.0.1', port: await boundPort(run, 'tls'), rejectUnauthorized: false }).end('tls\n');
+  const udp = createSocket('udp4');
+  onTestFinished(() => void udp.close());
+  for (const datagram of ['udp one', 'udp two\nudp three\n'])
+    udp.send(datagram, await boundPort(run, 'udp'), '127.0.0.1');
+
+  await eventually(() =>
+    expect(run.lines().toSorted()).toEqual(['after', 'tcp one', 'tcp two', 'tls', 'udp one', 'udp three', 'udp two']),
+  );
+  await connectTo(tcp);
+  // With no store for it, the line that was too long counts as data left unread.
+  expect((await run.stop()).code).toBe(1);
+});
+
+test('a Unix socket carries messages in order from one program to another, also after a kill', async () => {
+  const work = workspace();
+  const unix = { network: 'unix', address: work.path('in.sock') };
+  const killed = work.start({ input: { socket_server: unix }, ...STDOUT });
+  await eventually(() => expect(existsSync(unix.address)).toBe(true));
+  await killed.stop('SIGKILL');
+
+  const server = work.start({
+    input: { socket_server: { ...unix, scanner: { lines: { custom_delimiter: '|' } } } },
+    ...STDOUT,
+  });
+  const sent = await work.run(
+    { input: { stdin: {} }, output: { socket: { ...unix, codec: 'delim:|' } } },
+    { stdin: numbers(20_000).join('\n') },
+  );
+  expect(sent.code).toBe(0);
+  await eventually(() => expect(server.lines()).toHaveLength(20_000));
+  expect(server.lines()).toEqual(numbers(20_000));
+});
+
+test('the socket input and output connect again when a connection ends', async () => {
+  const sources: Socket[] = [];
+  const received: string[] = [];
+  let sinksClosed = 0;
+  const from = await listening(createServer((socket) => sources.push(socket)));
+  const to = await listening(
+    createServer((socket) =>
+      socket.on('data', (data) => (received.push(String(data)), socket.end())).on('close', () => sinksClosed++),
+    ),
+  );
+  const tcp = (port: number) => ({ socket: { network: 'tcp', address: `127.0.0.1:${port}` } });
+  workspace().start({ input: tcp(from), output: tcp(to) });
+  for (const [index, word] of ['a', 'b', 'c'].entries()) {
+    await eventually(() => sources[index].end(word));
+    await eventually(() => expect(sinksClosed).toBe(index + 1));
+  }
+  expect(received).toEqual(['a\n', 'b\n', 'c\n']);
+});
+
+test('the socket output sends a datagram for each message, and refuses one that cannot fit', async () => {
+  const received: string[] = [];
+  const udp = createSocket('udp4').on('message', (datagram) => received.push(String(datagram)));
+  onTestFinished(() => void udp.close());
+  await once(udp.bind(0, '127.0.0.1'), 'listening');
+  const { lines } = await workspace().run(
+    {
+      input: { stdin: {} },
+      output: {
+        fallback: [{ socket: { network: 'udp', address: `127.0.0.1:${udp.address().port}` } }, { stdout: {} }],
+      },
+    },
+    { stdin: `a\n${'x'.repeat(70_000)}\nb\n` },
+  );
+  expect(lines.map((line) => line.length)).toEqual([70_000]);
+  await eventually(() => expect(received).toEqual(['a\n', 'b\n']));
+});
