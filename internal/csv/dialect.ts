@@ -1,6 +1,7 @@
 /** How a table is to be read, and the config fields that say so. */
 import { z } from 'zod';
 import { describeError } from '../base/errors.ts';
+import { Pattern } from '../bloblang/regex/pattern.ts';
 import { isDelimiter } from '../codec/csv.ts';
 import { size } from '../component/fields.ts';
 import { cellReader, COLUMN_TYPES, type ColumnSpec, type Spelling } from './columns.ts';
@@ -124,7 +125,7 @@ export function dialectOf(config: z.output<z.ZodObject<typeof dialectFields>>): 
   if (new Set([...columns.keys()].map(foldName)).size < columns.size) {
     throw new Error('two names in columns differ only in letter case');
   }
-  const pattern = config.skip_pattern === '' ? undefined : new RegExp(config.skip_pattern);
+  const pattern = config.skip_pattern === '' ? undefined : new Pattern(config.skip_pattern);
   return {
     delimiter: config.delimiter,
     headerRow,

@@ -79,7 +79,7 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
   }
   const settled = evidence.settled || rows.length >= SAMPLE_RECORDS / 2;
   const mayBeData = headerRow === 'auto' && looksLikeData(header) && !namesAnyOf(header, dialect.columns.keys());
-  if (headerRow === 'auto' && rows.length === 0 && !(final && mayBeData)) return 'more';
+  if (rows.length === 0 && !(final && mayBeData)) return 'more';
   if ((!reading.sure || mayBeData) && !settled) return 'doubt';
   if (mayBeData) {
     throw new Unreadable(

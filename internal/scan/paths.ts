@@ -4,6 +4,10 @@ import { join } from 'node:path';
 
 const MAGIC = /[*?[]/;
 
+export function isPattern(path: string): boolean {
+  return MAGIC.test(path);
+}
+
 /** A pattern's leading folders that have no wildcard, and the rest. */
 export function splitPattern(pattern: string): { folder: string; rest: string } {
   const wildcard = pattern.search(MAGIC);
@@ -20,7 +24,7 @@ export function comparePaths(left: string, right: string): number {
 
 /** The files that a pattern matches, unsorted. A plain path gives itself, as written, whether or not it exists. */
 export async function expand(pattern: string): Promise<string[]> {
-  if (!MAGIC.test(pattern)) return [pattern];
+  if (!isPattern(pattern)) return [pattern];
   const { glob } = await import('tinyglobby');
   const { folder, rest } = splitPattern(pattern);
   const escaped = rest.replace(/[(){}|+@]|(?<!\[)!/g, '\\$&');

@@ -1,0 +1,104 @@
+import type { FileHandle } from 'node:fs/promises';
+import { dirname, normalize } from 'node:path';
+import { startOfFile, type Cursor } from '../csv/records.ts';
+import { NOTHING_READ } from './fingerprint.ts';
+import type { FilePosition } from './position.ts';
+import type { SentRecords } from './sent-records.ts';
+import type { RecordReader } from './settings.ts';
+import type { Sighting } from './sighting.ts';
+
+interface Place {
+  readonly of: string;
+  readonly path: string;
+  readonly folder: string;
+}
+
+/** One generation of one file: its stored position, and what is known of it in this run. Times are `performance.now()`. */
+export class Trail {
+  file: FileHandle | undefined;
+  /** Made on first use. It moves `cursor`, which runs ahead of `position` only during a read. */
+  reader: RecordReader | undefined;
+  readonly cursor: Cursor;
+  /** How the file looked when last seen, which may be after it was last read. */
+  seen: Sighting | undefined;
+  /** Whether the patterns match it now. If not, it can be read only while it stays open. */
+  listed = false;
+
+  /** When it next needs a turn. */
+  dueAt = 0;
+  readonly foundAt = performance.now();
+  changedAt = performance.now();
+  /** Since when the record at the cursor has been in doubt. */
+  doubtedAt: number | undefined;
+  /** Since when it has been shorter than what was read of it. */
+  shrankAt: number | undefined;
+  /** Whether a turn has reached its end since another file took its name. */
+  caughtUp = false;
+  /** Whether it was last read so soon after a write that another could have left the same modification time. */
+  racy = true;
+  /** Under a key: how it looked when the scan that is under way began. */
+  scanOf: Sighting | undefined;
+
+  /** Its size when a turn last reached its end. */
+  readTo = 0;
+  /** The bytes of an unfinished record at its end. */
+  held = 0;
+  /** The size at which it was found to have only NULs after its content. */
+  paddedSize: number | undefined;
+  /** Why it cannot be read on. */
+  blocked: string | undefined;
+  private placed: Place | undefined;
+
+  constructor(
+    readonly id: string,
+    readonly position: FilePosition,
+    readonly sent: SentRecords,
+  ) {
+    this.cursor = { offset: position.offset, line: position.line ?? NaN, after: position.after };
+  }
+
+  /** Its path and folder as events spell them. */
+  get place(): Place {
+    const { path } = this.position;
+    if (this.placed?.of !== path) this.placed = { of: path, path: normalize(path), folder: dirname(normalize(path)) };
+    return this.placed;
+  }
+
+  get gone(): boolean {
+    return this.position.gone_since !== null;
+  }
+
+  /** Whether its writer has moved on, so that silence means the end. */
+  get retired(): boolean {
+    return !this.listed || this.position.replaced;
+  }
+
+  /** The bytes that have not been looked at. */
+  get lag(): number {
+    return Math.max(0, (this.seen?.size ?? this.position.size) - Math.max(this.position.offset, this.readTo));
+  }
+
+  see(sighting: Sighting): void {
+    if (sighting.size !== this.seen?.size || sighting.modified !== this.seen.modified) {
+      this.changedAt = performance.now();
+      this.dueAt = 0;
+    }
+    this.seen = sighting;
+  }
+
+  /** Goes back to the file's start, to find its layout afresh. */
+  rewind(): void {
+    const { position } = this;
+    const cursor = Object.assign(this.cursor, startOfFile());
+    Object.assign(position, cursor, { crc: NOTHING_READ, layout: null });
+    this.reader = this.doubtedAt = this.paddedSize = undefined;
+    this.readTo = 0;
+  }
+
+  async close(): Promise<void> {
+    const { file } = this;
+    this.file = undefined;
+    // Nothing was written, so a failure to close loses nothing.
+    await file?.close().catch(() => {});
+  }
+}
