@@ -1,13 +1,15 @@
 /** Bento's older way to name a scanner, such as `gzip/csv` or `lines/multipart`. */
+import { Pattern } from '../bloblang/regex/pattern.ts';
 import { isDelimiter } from '../codec/csv.ts';
 import type { Scanner } from '../component/contracts.ts';
 import { literalDialect } from '../csv/dialect.ts';
 import { Message } from '../message/message.ts';
 import { isObject, type Value } from '../message/value.ts';
 import { lineScanner } from './lines.ts';
+import { matchScanner } from './matches.ts';
 import { rowScanner } from './rows.ts';
 import { chunkScanner, DEFAULT_WHOLE_LIMIT, wholeScanner } from './whole.ts';
-import { decompressing, multipart, skippingMarks, tarScanner } from './wrappers.ts';
+import { byName, decompressing, multipart, skippingMarks, tarScanner } from './wrappers.ts';
 
 const ALIASES = new Map([
   ['csv-gzip', 'gzip/csv'],
@@ -39,12 +41,8 @@ export function codecScanner(spelling: string, limit: number, component: string)
   if (codec === 'lines') return lines('');
   if (codec === 'all-bytes') return wholeScanner();
   if (codec === 'tar') return tarScanner();
-  if (codec === 'auto') {
-    const choices = BY_EXTENSION.map(([pattern, choice]) => ({ pattern, scanner: inner(choice) }));
-    return {
-      scan: (chunks, stream) => choices.find(({ pattern }) => pattern.test(stream.name))!.scanner.scan(chunks, stream),
-    };
-  }
+  if (codec === 'auto') return byName(BY_EXTENSION.map(([pattern, choice]) => [pattern, inner(choice)]));
+  if (name === 'regex' && argument) return matchScanner(new Pattern(argument), limit, 'max_buffer');
   if (name === 'delim' && argument) return lines(argument);
   if (name === 'chunker' && /^[1-9]\d*$/.test(argument ?? '')) return chunkScanner(Number(argument));
   if ((name === 'csv' || name === 'csv-safe') && isDelimiter(argument ?? ',')) {

@@ -1,4 +1,5 @@
 /** Scanners that change or unpack the bytes, or regroup what another scanner found. Codecs load on first use. */
+import { Refusal } from '../base/errors.ts';
 import type { ScannedPage, Scanner } from '../component/contracts.ts';
 import { Message } from '../message/message.ts';
 
@@ -7,6 +8,16 @@ export function decompressing(algorithm: string, into: Scanner): Scanner {
     async *scan(chunks, stream) {
       const { decompressStream } = await import('../codec/compression.ts');
       yield* into.scan(decompressStream(algorithm, chunks), stream);
+    },
+  };
+}
+
+export function byName(cases: readonly (readonly [{ test(name: string): boolean }, Scanner])[]): Scanner {
+  return {
+    async *scan(chunks, stream) {
+      const chosen = cases.find(([pattern]) => pattern.test(stream.name));
+      if (chosen === undefined) throw new Refusal('its name matches no case of the switch scanner');
+      yield* chosen[1].scan(chunks, stream);
     },
   };
 }
