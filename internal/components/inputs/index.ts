@@ -5,7 +5,6 @@ export const inputs: Catalog<'input'> = {
   batched: () => import('./batched.ts'),
   broker: () => import('./broker.ts'),
   csv: () => import('./csv.ts'),
-  file: () => import('./file.ts'),
   csv_tail: () => import('./csv-tail.ts'),
   file: () => import('./file.ts'),
   file_tail: () => import('./file-tail.ts'),
