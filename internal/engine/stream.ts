@@ -114,10 +114,15 @@ export class Stream {
   private entrance(): Emit {
     const { buffer } = this.parts;
     const { store } = this.builder;
-    if (buffer.store) return buffer.send;
-    if (store) return new ProgressOrder(store, buffer.send, this.lifetime.stopped).send;
+    if (store) {
+      const send = buffer.store ? buffer.send : new ProgressOrder(store, buffer.send, this.lifetime.stopped).send;
+      return (transaction) => {
+        for (const row of transaction.progress?.badRows ?? []) this.log.limited.warn(describeBadRow(row, KEPT));
+        return send(transaction);
+      };
+    }
     return ({ batches, progress, ack }) => {
-      for (const row of progress?.badRows ?? []) this.lifetime.incomplete(this.log, describeBadRow(row));
+      for (const row of progress?.badRows ?? []) this.lifetime.incomplete(this.log, describeBadRow(row, NOT_KEPT));
       return batches.length === 0 ? ack() : buffer.send({ batches, ack });
     };
   }
@@ -189,6 +194,9 @@ function requireLabel(resource: ComponentConfig): void {
   if (resource.label === '') resource.complain('a resource needs a label');
 }
 
-function describeBadRow({ message, reason, component }: DeadLetter): string {
-  return `${component} could not read a record, and there is no sqlite buffer to keep it in: ${reason} ${jsonText(message.metadata)}`;
+const KEPT = 'which goes to the dead letters';
+const NOT_KEPT = 'and there is no sqlite buffer to keep it in';
+
+function describeBadRow({ message, reason, component }: DeadLetter, fate: string): string {
+  return `${component} could not read a record, ${fate}: ${reason} ${jsonText(message.metadata)}`;
 }
