@@ -25,7 +25,7 @@ export const perMessageFields = {
 interface Settings {
   readonly query: Interpolation | string;
   readonly unsafe_dynamic_query?: boolean;
-  readonly args_mapping: Mapping | undefined;
+  readonly args_mapping?: Mapping | undefined;
 }
 
 function statementFor(settings: Settings, batch: Batch, index: number): Statement {

@@ -24,7 +24,7 @@ export function inputArguments(mapping: Mapping | undefined): readonly Cell[] {
 export function readOnce(
   database: Database,
   sql: string,
-  settings: { args_mapping: Mapping | undefined; auto_replay_nacks: boolean },
+  settings: { args_mapping?: Mapping | undefined; auto_replay_nacks: boolean },
   context: Context,
 ): Input {
   const rowsRead = context.metrics.counter('sql_rows_read');
