@@ -16,6 +16,7 @@ await rm('dist', { recursive: true, force: true });
 await build({
   entryPoints: [
     { in: 'cmd/tiffin.ts', out: 'cmd/tiffin' },
+    { in: 'internal/index.ts', out: 'index' },
     ...workers.map((file) => ({ in: file, out: `workers/${basename(file, '.worker.ts')}` })),
   ],
   outdir: 'dist',

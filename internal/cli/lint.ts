@@ -2,9 +2,9 @@ import { describeError } from '../base/errors.ts';
 import { problemsIn } from '../config/load.ts';
 import { ConfigError, describeProblems, type Problem } from '../config/problems.ts';
 import { Service } from '../engine/service.ts';
-import { expandPaths, readConfig, type ConfigOptions } from './options.ts';
+import { expandPaths, readConfig, type Setup } from './options.ts';
 
-export interface LintOptions extends ConfigOptions {
+export interface LintOptions extends Setup {
   readonly skipEnvVarCheck?: boolean;
 }
 
@@ -27,7 +27,7 @@ export async function lint(patterns: readonly string[], options: LintOptions): P
   return failed ? 1 : 0;
 }
 
-async function problemsOf(path: string, options: ConfigOptions): Promise<readonly Problem[]> {
+async function problemsOf(path: string, options: Setup): Promise<readonly Problem[]> {
   try {
     const config = await readConfig(path, options);
     new Service(config, true).build(config);

@@ -1,11 +1,12 @@
 /** The command line. Each command's module loads only when it is used. */
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { asError, ExpectedError } from '../base/errors.ts';
 import { hidePasswords } from '../base/secrets.ts';
 import type { BloblOptions } from './blobl.ts';
 import type { LintOptions } from './lint.ts';
-import { loadEnvFiles, type ConfigOptions } from './options.ts';
+import { setUp, type Setup } from './options.ts';
+import type { StreamsOptions } from './run.ts';
 
 const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
@@ -15,6 +16,9 @@ function withConfigOptions(command: Command): Command {
     .option('-s, --set <field=value>', 'set a field of the config, such as http.enabled=false', collect)
     .option('-r, --resources <file>', 'read resources from this file or glob too', collect)
     .option('-e, --env-file <file>', 'read environment variables from this file', collect)
+    .option('-t, --templates <file>', 'add the component templates in this file or glob', collect)
+    .option('--plugin <file>', 'add the components and functions of this TypeScript module', collect)
+    .option('-w, --watcher', 'reload configs when they change')
     .option('--log.level <level>', 'off, error, warn, info, debug or trace')
     .option('--chilled', 'run despite unknown fields and unset variables');
 }
@@ -29,13 +33,12 @@ export async function main(args: readonly string[]): Promise<number> {
     .exitOverride();
 
   /** A command's own options, joined with those that came before its name. */
-  async function optionsOf<T extends ConfigOptions>(command: Command): Promise<T> {
+  async function optionsOf<T extends Setup>(command: Command): Promise<T> {
     const options: Record<string, unknown> = { ...program.opts() };
     for (const [name, value] of Object.entries(command === program ? {} : command.opts())) {
       options[name] = Array.isArray(value) ? [options[name] ?? [], value].flat() : value;
     }
-    await loadEnvFiles(options);
-    return options as T;
+    return (await setUp(options)) as T;
   }
 
   async function run(file: string | undefined, command: Command): Promise<void> {
@@ -57,6 +60,58 @@ export async function main(args: readonly string[]): Promise<number> {
     .option('--skip-env-var-check', 'allow environment variables that are not set')
     .action(async (files: string[], _, command: Command) => {
       exitCode = await (await import('./lint.ts')).lint(files, await optionsOf<LintOptions>(command));
+    });
+
+  withConfigOptions(program.command('streams [files...]'))
+    .description('run each config in these files or folders as a stream of one process')
+    .option('--no-api', 'accepted as in Bento; streams are never managed over HTTP')
+    .option('--prefix-stream-endpoints <boolean>', "put each stream's HTTP routes under its name", 'true')
+    .action(async (files: string[], _, command: Command) => {
+      exitCode = await (await import('./run.ts')).streams(files, await optionsOf<StreamsOptions>(command));
+    });
+
+  withConfigOptions(program.command('preview [file]'))
+    .description('print the first messages as the outputs would get them, delivering nothing')
+    .option('-n, --count <messages>', 'how many', '10')
+    .action(async (file: string | undefined, { count }: { count: string }, command: Command) => {
+      exitCode = await (await import('./preview.ts')).preview(file, Number(count), await optionsOf(command));
+    });
+
+  withConfigOptions(program.command('test <files...>'))
+    .description("run unit tests, written in Bento's format")
+    .option('--log <level>', 'let components log at this level', 'off')
+    .action(async (files: string[], { log }: { log: string }, command: Command) => {
+      exitCode = await (await import('./test/command.ts')).test(files, log, await optionsOf(command));
+    });
+
+  program
+    .command('template')
+    .description('work with component templates')
+    .command('lint <files...>')
+    .description('check templates, and run their tests')
+    .action(async (files: string[]) => {
+      exitCode = await (await import('./lint-templates.ts')).lintTemplates(files, await optionsOf(program));
+    });
+
+  withConfigOptions(program.command('echo [file]'))
+    .description('print a config with its variables and defaults filled in, and its secrets hidden')
+    .action(async (file: string | undefined, _, command: Command) => {
+      exitCode = await (await import('./describe.ts')).echo(file, await optionsOf(command));
+    });
+
+  program
+    .command('create [inputs/processors/outputs]')
+    .description('print a new config, such as for csv_tail/mapping/sql_insert')
+    .option('-s, --small', 'only the input, buffer, pipeline and output')
+    .action(async (expression: string | undefined, { small = false }: { small?: boolean }) => {
+      exitCode = await (await import('./describe.ts')).create(expression ?? '', small, await optionsOf(program));
+    });
+
+  withConfigOptions(program.command('list [kinds...]'))
+    .description('list components and Bloblang functions, or print the JSON Schema of a config')
+    .addOption(new Option('--format <format>').choices(['text', 'json', 'jsonschema']).default('text'))
+    .action(async (kinds: string[], { format }: { format: string }, command: Command) => {
+      exitCode = await (await import('./describe.ts')).list(kinds, format, await optionsOf(command));
     });
 
   program

@@ -2,9 +2,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { describeError, FatalError } from '../base/errors.ts';
+import { withDefinitions } from '../component/define.ts';
 import { BUILT_IN } from '../components/index.ts';
 import { ConfigFile } from '../config/config-file.ts';
-import { loadConfig, type Config } from '../config/load.ts';
+import { loadConfig, type Config, type Vocabulary } from '../config/load.ts';
 
 export interface ConfigOptions {
   readonly config?: string;
@@ -13,6 +14,14 @@ export interface ConfigOptions {
   readonly envFile?: readonly string[];
   readonly 'log.level'?: string;
   readonly chilled?: boolean;
+  readonly watcher?: boolean;
+  readonly templates?: readonly string[];
+  readonly plugin?: readonly string[];
+}
+
+/** The flags, with what they load for the life of the process. */
+export interface Setup extends ConfigOptions {
+  readonly vocabulary: Vocabulary;
 }
 
 /** Where a config is looked for when none is named. */
@@ -25,8 +34,19 @@ const USUAL_PATHS = [
   '/etc/bento.yaml',
 ];
 
+export async function setUp(options: ConfigOptions): Promise<Setup> {
+  await loadEnvFiles(options);
+  let vocabulary: Vocabulary = { catalogs: BUILT_IN };
+  if (options.plugin) vocabulary = await (await import('./plugins.ts')).withPluginFiles(vocabulary, options.plugin);
+  for (const path of await expandPaths(options.templates ?? [])) {
+    const { definition } = await (await import('../config/templates.ts')).readTemplate(path, vocabulary);
+    vocabulary = { ...vocabulary, catalogs: withDefinitions(vocabulary.catalogs, [definition]) };
+  }
+  return { ...options, vocabulary };
+}
+
 /** As in Bento, these replace variables that are set already. */
-export async function loadEnvFiles(options: ConfigOptions): Promise<void> {
+async function loadEnvFiles(options: ConfigOptions): Promise<void> {
   for (const path of await expandPaths(options.envFile ?? [])) {
     try {
       Object.assign(process.env, parseEnv(readFileSync(path, 'utf8')));
@@ -36,13 +56,20 @@ export async function loadEnvFiles(options: ConfigOptions): Promise<void> {
   }
 }
 
-export async function readConfig(path: string | undefined, options: ConfigOptions): Promise<Config> {
-  const found = path ?? options.config ?? USUAL_PATHS.find((usual) => existsSync(usual));
+export function configPath(path: string | undefined, options: ConfigOptions): string | undefined {
+  return path ?? options.config ?? USUAL_PATHS.find((usual) => existsSync(usual));
+}
+
+export async function readConfig(path: string | undefined, setup: Setup): Promise<Config> {
+  const found = configPath(path, setup);
   const main = found === undefined ? new ConfigFile('(no config file)', '') : ConfigFile.read(found);
-  for (const assignment of options.set ?? []) main.override(assignment);
-  if (options['log.level'] !== undefined) main.override(`logger.level=${options['log.level']}`);
-  const resources = (await expandPaths(options.resources ?? [])).map((file) => ConfigFile.read(file));
-  return loadConfig(main, resources, BUILT_IN);
+  for (const assignment of setup.set ?? []) main.override(assignment);
+  if (setup['log.level'] !== undefined) main.set(['logger', 'level'], setup['log.level']);
+  return loadConfig(main, await readResources(setup), setup.vocabulary);
+}
+
+export async function readResources({ resources = [] }: ConfigOptions): Promise<ConfigFile[]> {
+  return (await expandPaths(resources)).map((file) => ConfigFile.read(file));
 }
 
 /** Expands globs, and `folder/...` to the YAML files in and below that folder. Other paths stay as they are. */

@@ -1,42 +1,122 @@
-import { abortable, sleep, untilAborted } from '../base/clock.ts';
-import { FatalError } from '../base/errors.ts';
-import { problemsIn, refuseProblems } from '../config/load.ts';
-import { describeProblems } from '../config/problems.ts';
-import { Service, VERSION, writesToStdout } from '../engine/service.ts';
-import { readConfig, type ConfigOptions } from './options.ts';
+/** The commands `run` and `streams`. */
+import { statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, relative } from 'node:path';
+import { abortable, sleep } from '../base/clock.ts';
+import { describeError, FatalError } from '../base/errors.ts';
+import { isRecord } from '../component/fields.ts';
+import { ConfigFile } from '../config/config-file.ts';
+import { loadConfig, type Config } from '../config/load.ts';
+import { VERSION } from '../engine/service.ts';
+import { planOf, Supervisor, type Plan } from '../engine/supervisor.ts';
+import { configPath, expandPaths, readConfig, type Setup } from './options.ts';
+import { showProgress } from './progress.ts';
 
-export async function run(path: string | undefined, options: ConfigOptions): Promise<number> {
-  const config = await readConfig(path, options);
-  const service = new Service(config, writesToStdout(config));
-  const stream = service.build(config);
-  refuseProblems(config.files, options.chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint']);
-  for (const problem of problemsIn(config.files)) service.log.warn(describeProblems([problem]));
+export interface StreamsOptions extends Setup {
+  readonly prefixStreamEndpoints?: string;
+}
 
-  const { lifetime } = stream;
-  const signalled = abortable();
-  const impatient = abortable();
+/** Files are polled, since Docker mounts and network shares send no events. */
+const WATCH_MS = 250;
+
+export function run(path: string | undefined, setup: Setup): Promise<number> {
+  const found = configPath(path, setup);
+  return supervise(
+    async () => planOf(await readConfig(found, setup)),
+    async () => (found ? [found] : []),
+    setup,
+  );
+}
+
+export function streams(patterns: readonly string[], options: StreamsOptions): Promise<number> {
+  const root = configPath(undefined, options);
+
+  async function load(): Promise<Plan> {
+    const named = new Map<string, Config>();
+    for (const [name, path] of await findStreams(patterns)) {
+      const file = ConfigFile.read(path);
+      // One process at a time may use a state file, and so may one stream.
+      if (isRecord(file.data) && file.data.state === undefined)
+        file.set(['state', 'path'], `./tiffin-state-${name}.db`);
+      named.set(name, await loadConfig(file, [], options.vocabulary));
+    }
+    if (named.size === 0 && !options.watcher) throw new FatalError('no stream configs were named or found');
+    return { root: await readConfig(root, options), streams: named };
+  }
+
+  return supervise(load, async () => [...(root ? [root] : []), ...(await findStreams(patterns)).values()], options);
+}
+
+/** A stream is named after its file, with the folders below the one that was given: `a/b.yaml` is `a_b`. */
+async function findStreams(patterns: readonly string[]): Promise<Map<string, string>> {
+  const found = new Map<string, string>();
+  for (const given of await expandPaths(patterns)) {
+    const isFolder = statSync(given, { throwIfNoEntry: false })?.isDirectory();
+    for (const path of isFolder ? await expandPaths([`${given}/...`]) : [given]) {
+      const name = (isFolder ? relative(given, path) : basename(path)).replace(/\.ya?ml$/, '').replaceAll('/', '_');
+      if (found.has(name)) throw new FatalError(`${found.get(name)} and ${path} would both be the stream "${name}"`);
+      if (!name.endsWith('_bento_test')) found.set(name, path);
+    }
+  }
+  return found;
+}
+
+async function supervise(
+  load: () => Promise<Plan>,
+  configPaths: () => Promise<string[]>,
+  options: StreamsOptions,
+): Promise<number> {
+  async function snapshot(): Promise<string> {
+    const paths = [...(await configPaths()), ...(await expandPaths(options.resources ?? []))];
+    return JSON.stringify([paths, await Promise.all(paths.map((path) => readFile(path, 'utf8')))]);
+  }
+  const loaded = options.watcher ? await snapshot().catch(describeError) : '';
+  const plan = await load();
+  const supervisor = new Supervisor(plan, options.chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint']);
+  const { service } = supervisor;
+  service.prefixesRoutes = options.prefixStreamEndpoints !== 'false';
+
+  const stop = abortable();
+  const halt = abortable();
   const onSignal = (signal: string): void => {
-    service.log.info(signalled.signal.aborted ? `${signal} again: stopping now` : `${signal}: stopping`);
-    (signalled.signal.aborted ? impatient : signalled).abort();
+    service.log.info(stop.signal.aborted ? `${signal} again: stopping now` : `${signal}: stopping`);
+    (stop.signal.aborted ? halt : stop).abort();
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-  impatient.signal.addEventListener('abort', () => lifetime.halt());
 
-  service.streams.add(stream);
-  await service.open();
-  service.log.info(`Tiffin ${VERSION} is running ${config.files[0]!.name}`);
-  const running = stream.run();
-  await untilAborted(running, signalled.signal);
-  if (!lifetime.failure) await sleep(config.settings.shutdown_delay, impatient.signal);
-  lifetime.stop();
-  await running;
-  await service.close();
+  await supervisor.start();
+  service.log.info(
+    `Tiffin ${VERSION} is running ${[...plan.streams.values()].map(({ files }) => files[0]!.name).join(', ')}`,
+  );
+  if (options.watcher) void watch(loaded, () => snapshot().catch(describeError), load, supervisor, stop.signal);
+  const summarise = showProgress(service);
+  await supervisor.finish(stop.signal, halt.signal, options.watcher && !plan.streams.has(''));
+  summarise();
 
-  const { failure } = lifetime;
-  if (failure) {
-    const text = failure instanceof FatalError ? failure.message : (failure.stack ?? failure.message);
-    if (service.log.enabled('fatal')) service.log.fatal(text);
-    else throw failure;
+  if (supervisor.failure && !service.log.enabled('fatal')) throw supervisor.failure;
+  return supervisor.failure || supervisor.isIncomplete ? 1 : 0;
+}
+
+async function watch(
+  loaded: string,
+  snapshot: () => Promise<string>,
+  load: () => Promise<Plan>,
+  supervisor: Supervisor,
+  stop: AbortSignal,
+): Promise<void> {
+  const { log } = supervisor.service;
+  for (let [current, previous] = [loaded, loaded]; !stop.aborted; await sleep(WATCH_MS, stop)) {
+    const now = await snapshot();
+    // A file that is still changing may be half written.
+    const isSettled = now === previous;
+    previous = now;
+    if (now === current || !isSettled) continue;
+    current = now;
+    try {
+      await supervisor.reload(await load());
+      log.info('Reloaded the config');
+    } catch (error) {
+      log.error(`The config has changed, but the old one stays in use: ${describeError(error)}`);
+    }
   }
-  return failure || lifetime.isIncomplete ? 1 : 0;
 }

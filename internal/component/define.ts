@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Mapping } from '../bloblang/types.ts';
 import type { Context } from './context.ts';
 import type { Cache, Input, MessageBuffer, Output, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
 
@@ -26,6 +27,8 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly details?: string;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
   readonly config: Schema;
+  /** For a template, which is never created: the config that takes its place. */
+  expand?(config: z.output<Schema>, label: string): { readonly config: unknown; readonly metricsMapping?: Mapping };
   /** Does no I/O and starts no timer, so that `lint` can call it. What it throws is reported as a mistake in the config. */
   create(config: z.output<Schema>, context: Context): Instances[K];
 }
@@ -41,6 +44,16 @@ export type Catalog<K extends Kind> = Readonly<Record<string, () => Promise<{ re
 
 export type Catalogs = { readonly [K in Kind]: Catalog<K> };
 
+export function withDefinitions(catalogs: Catalogs, definitions: readonly Definition[]): Catalogs {
+  return definitions.reduce<Catalogs>(
+    (all, definition) => ({
+      ...all,
+      [definition.kind]: { ...all[definition.kind], [definition.name]: async () => ({ default: definition }) },
+    }),
+    catalogs,
+  );
+}
+
 /** A component as a config uses it, with its settings already checked. */
 export interface ComponentConfig<K extends Kind = Kind> {
   readonly definition: Definition<K>;
@@ -50,6 +63,8 @@ export interface ComponentConfig<K extends Kind = Kind> {
   readonly path: string;
   /** Those of an input or output. */
   readonly processors: readonly ComponentConfig<'processor'>[];
+  /** From the template that it came out of. */
+  readonly metricsMapping?: Mapping | undefined;
   /** Reports a mistake at this component's place in its file. */
   complain(problem: string, severity?: Severity): void;
 }

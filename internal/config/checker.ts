@@ -8,8 +8,8 @@ import { describeError } from '../base/errors.ts';
 import { suggestion } from '../base/nearest.ts';
 import { findPasswords } from '../base/secrets.ts';
 import { compileInterpolation, compileMapping } from '../bloblang/index.ts';
-import { CompileError, type Environment } from '../bloblang/types.ts';
-import type { Catalogs, ComponentConfig, Kind } from '../component/define.ts';
+import { CompileError, type Environment, type Mapping } from '../bloblang/types.ts';
+import type { Catalogs, ComponentConfig, Definition, Kind } from '../component/define.ts';
 import { childProcessors, isRecord, slotOf, type Slot } from '../component/fields.ts';
 import { bentoComponents } from './bento-components.ts';
 import type { ConfigFile } from './config-file.ts';
@@ -30,10 +30,15 @@ const BOOLEANS = new Map([
   ...['false', 'no', 'off', 'n'].map((word) => [word, false] as const),
 ]);
 
+const DEEPEST_TEMPLATE = 32;
+
+type Found = Pick<ComponentConfig, 'definition' | 'settings'> & Partial<ComponentConfig>;
+
 export class Checker {
   constructor(
     private readonly file: ConfigFile,
     private readonly findings: Findings,
+    private readonly template?: { readonly depth: number; readonly metricsMapping: Mapping | undefined },
   ) {}
 
   /** The converted value, or undefined if the schema refused it. */
@@ -192,12 +197,16 @@ export class Checker {
       data[name] ?? (takesFields(definition.config) ? {} : undefined),
       [...path, name],
     );
+    const found: Found | undefined = definition.expand
+      ? await this.expanded(definition, settings, label, path)
+      : { definition, settings };
+    if (found === undefined) return undefined;
     const config: ComponentConfig = {
-      definition,
-      settings,
+      metricsMapping: this.template?.metricsMapping,
+      ...found,
       label,
       path: ['root', ...path].join('.'),
-      processors: processors ?? [],
+      processors: [...(found.processors ?? []), ...(processors ?? [])],
       complain: (problem, severity) => this.file.report([...path, name], problem, severity),
     };
     if (label !== '' && this.findings.components.some((other) => other.label === label)) {
@@ -206,10 +215,35 @@ export class Checker {
     this.findings.components.push(config);
     return config;
   }
+
+  private async expanded(
+    template: Definition,
+    settings: unknown,
+    label: string,
+    path: FieldPath,
+  ): Promise<Found | undefined> {
+    const depth = (this.template?.depth ?? 0) + 1;
+    if (settings === undefined) return undefined;
+    if (depth > DEEPEST_TEMPLATE)
+      return this.file.report(path, `templates are nested more than ${DEEPEST_TEMPLATE} deep`);
+    try {
+      const { config, metricsMapping = this.template?.metricsMapping } = template.expand!(settings, label);
+      const result = await new Checker(this.file, this.findings, { depth, metricsMapping }).component(
+        template.kind,
+        config,
+        path,
+      );
+      // It is listed again, under the label and with the processors that its user gave.
+      if (result !== undefined) this.findings.components.pop();
+      return result;
+    } catch (error) {
+      return this.file.report([...path, template.name], describeError(error));
+    }
+  }
 }
 
 /** What an empty section means. */
-const DEFAULT_COMPONENT: Partial<Record<Kind, string>> = {
+export const DEFAULT_COMPONENT: Partial<Record<Kind, string>> = {
   input: 'stdin',
   buffer: 'none',
   output: 'stdout',

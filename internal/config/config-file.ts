@@ -17,7 +17,8 @@ export class ConfigFile {
   readonly problems: Problem[] = [];
   /** Undefined if the YAML is broken. */
   data: unknown;
-  private readonly text: string;
+  /** With variables filled in. */
+  readonly text: string;
   private readonly lines = new LineCounter();
   private readonly document: Document;
 
@@ -67,7 +68,12 @@ export class ConfigFile {
     const [, path, text] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
     if (path === undefined) throw new FatalError(`-s takes path.to.field=value, and "${assignment}" has no "="`);
     const keys = path.split('.').map((key) => key.replaceAll('~1', '.').replaceAll('~0', '~'));
-    if (this.data !== undefined) this.data = withField(this.data, keys, overrideValue(text!));
+    this.set(keys, overrideValue(text!));
+  }
+
+  /** The key `-` adds an item to a list. */
+  set(keys: readonly string[], value: unknown): void {
+    if (this.data !== undefined) this.data = withField(this.data, keys, value);
   }
 
   report(path: FieldPath, message: string, severity: Severity = 'error'): undefined {

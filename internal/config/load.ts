@@ -1,4 +1,6 @@
 import { dirname } from 'node:path';
+import type { z } from 'zod';
+import type { FunctionDefinition, MethodDefinition } from '../bloblang/table.ts';
 import { newEnvironment } from '../bloblang/types.ts';
 import type { Catalogs, Severity } from '../component/define.ts';
 import { Checker, type Findings } from './checker.ts';
@@ -12,19 +14,28 @@ export interface Config extends Findings {
   readonly files: readonly ConfigFile[];
 }
 
+/** Everything that a config may name: what is built in, and what plugins and templates add. */
+export interface Vocabulary {
+  readonly catalogs: Catalogs;
+  readonly functions?: readonly FunctionDefinition[];
+  readonly methods?: readonly MethodDefinition[];
+}
+
+export function newFindings(folder: string, { catalogs, functions = [], methods = [] }: Vocabulary): Findings {
+  const environment = newEnvironment(folder);
+  for (const definition of functions) environment.functions.set(definition.name, definition);
+  for (const definition of methods) environment.methods.set(definition.name, definition);
+  return { catalogs, environment, components: [], secrets: new Set() };
+}
+
 /** Throws a `ConfigError` with every mistake, if any is an `error`. */
 export async function loadConfig(
   main: ConfigFile,
   resourceFiles: readonly ConfigFile[],
-  catalogs: Catalogs,
+  vocabulary: Vocabulary,
 ): Promise<Config> {
   const files = [main, ...resourceFiles];
-  const findings: Findings = {
-    catalogs,
-    environment: newEnvironment(dirname(main.name)),
-    components: [],
-    secrets: new Set(),
-  };
+  const findings = newFindings(dirname(main.name), vocabulary);
   const settings =
     main.data === undefined ? undefined : await new Checker(main, findings).check(configSchema, main.data, []);
   for (const file of resourceFiles.filter(({ data }) => data !== undefined)) {
@@ -46,4 +57,16 @@ export function problemsIn(files: readonly ConfigFile[]): Problem[] {
 export function refuseProblems(files: readonly ConfigFile[], severities: readonly Severity[]): void {
   const problems = problemsIn(files);
   if (problems.some(({ severity }) => severities.includes(severity))) throw new ConfigError(problems);
+}
+
+/** Reads a file that is not a config, such as a template, and throws a `ConfigError` for any mistake in it. */
+export async function checkFile<S extends z.ZodType>(
+  file: ConfigFile,
+  schema: S,
+  vocabulary: Vocabulary,
+): Promise<z.output<S>> {
+  const checker = new Checker(file, newFindings(dirname(file.name), vocabulary));
+  const result = file.data === undefined ? undefined : await checker.check(schema, file.data, []);
+  refuseProblems([file], ['error', 'lint']);
+  return result!;
 }

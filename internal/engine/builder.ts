@@ -29,7 +29,7 @@ import type { Lifetime } from './lifetime.ts';
 import { Link } from './link.ts';
 import { measuredBuffer, measuredCache, measuredProcessor, measuredRateLimit } from './measured.ts';
 import { reader } from './reader.ts';
-import { MissingResource, ResourceTable } from './resources.ts';
+import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
 import { Writer } from './writer.ts';
 
 /** What the streams of one process share. */
@@ -52,8 +52,7 @@ export class Builder {
   readonly links = new Map<string, Link>();
   /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
   readonly outputs = new Map<string, Sink>();
-  /** Processors, caches and rate limits, which the stream closes last. */
-  readonly closables: { close?(): Awaitable<void> }[] = [];
+  private readonly closables: { close?(): Awaitable<void> }[] = [];
   readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
   needsStore = false;
@@ -65,9 +64,18 @@ export class Builder {
     private readonly config: Config,
     private readonly services: Services,
     private readonly lifetime: Lifetime,
+    /** Whose resources are used where this config has none with the label. */
+    parent?: Builder,
   ) {
-    this.resources = new ResourceTable(config.settings, this);
+    this.resources = new ResourceTable(config.settings, this, parent?.resources);
     this.errors = new ErrorPolicy(config);
+    for (const resource of RESOURCE_KINDS.flatMap((kind) => this.resources.listed(kind))) {
+      if (resource.label === '') resource.complain('a resource needs a label');
+    }
+    for (const { label } of this.resources.listed('cache')) {
+      const cache = this.attempt(() => this.resources.get('cache', label, CATCHES_NOTHING));
+      if (cache) config.environment.caches.set(label, cache);
+    }
   }
 
   input(config: ComponentConfig<'input'>): Source {
@@ -119,6 +127,11 @@ export class Builder {
     return measuredRateLimit(limit, context);
   }
 
+  /** Closes the processors, caches and rate limits. Inputs and outputs are closed by whoever runs them. */
+  async close(): Promise<void> {
+    await Promise.all(this.closables.map(async (closable) => closable.close?.()));
+  }
+
   /** Builds one part so that a mistake in it does not hide those in the others. */
   attempt<T>(build: () => T): T | undefined {
     try {
@@ -138,7 +151,7 @@ export class Builder {
     const { input } = this.config.settings;
     const labels = { label, path, ...services.labels };
     const log = services.logs.logger(labels);
-    const metrics = services.metrics.scope(labels);
+    const metrics = services.metrics.scope(labels, config.metricsMapping);
     const context: Context = {
       label,
       path,

@@ -12,9 +12,20 @@ export class Lifetime {
   /** Whether any data was left unread or undelivered. */
   isIncomplete = false;
 
+  /** Whether it is stopping only to make way for a new config. */
+  isReloading = false;
+  /** Whether it was ended on purpose with messages unacknowledged. */
+  isAbandoned = false;
+
   /** Stops the input. Work in flight goes on. */
-  stop(): void {
+  stop(reason: 'shutdown' | 'reload' = 'shutdown'): void {
+    this.isReloading = reason === 'reload';
     this.stoppingController.abort();
+  }
+
+  abandon(): void {
+    this.isAbandoned = true;
+    this.halt();
   }
 
   /** Ends every wait. */

@@ -16,11 +16,11 @@ export class MissingResource extends ExpectedError {}
 export class ResourceTable {
   private readonly built = new Map<string, unknown>();
   private readonly building = new Set<string>();
-  private readonly used = new Set<ComponentConfig>();
 
   constructor(
     private readonly settings: Settings,
     private readonly builder: Builder,
+    private readonly parent: ResourceTable | undefined,
   ) {}
 
   get<K extends ResourceKind>(kind: K, label: string, catches: Catches): Resources[K] {
@@ -31,16 +31,15 @@ export class ResourceTable {
       const labels = listed.map((resource) => resource.label);
       throw new MissingResource(`nothing in ${kind}_resources has the label "${label}"${suggestion(label, labels)}`);
     }
-    this.used.add(config);
+    // An input has one reader, so each stream builds its own.
+    if (this.parent && kind !== 'input' && !this.settings[`${kind}_resources`].includes(config as never)) {
+      return this.parent.get(kind, label, catches);
+    }
     return this.instance(config, catches) as Resources[K];
   }
 
   listed(kind: ResourceKind): readonly ComponentConfig[] {
-    return this.settings[`${kind}_resources`];
-  }
-
-  isUsed(config: ComponentConfig): boolean {
-    return this.used.has(config);
+    return [...(this.parent?.listed(kind) ?? []), ...this.settings[`${kind}_resources`]];
   }
 
   private instance(config: ComponentConfig, catches: Catches): Resources[ResourceKind] {

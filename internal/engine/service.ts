@@ -2,12 +2,14 @@
 import { writeFile } from 'node:fs/promises';
 import manifest from '../../package.json' with { type: 'json' };
 import { describeError, FatalError } from '../base/errors.ts';
-import type { Labels, Logger } from '../component/context.ts';
+import type { Logger } from '../component/context.ts';
 import type { Config } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { HttpServer, reply } from '../observe/http-server.ts';
 import { Logs } from '../observe/logs.ts';
 import { MetricsRegistry } from '../observe/metrics.ts';
+import { Builder, type Services } from './builder.ts';
+import type { Lifetime } from './lifetime.ts';
 import { Stream } from './stream.ts';
 
 export const VERSION: string = manifest.version;
@@ -19,8 +21,10 @@ const PROMETHEUS_TEXT = 'text/plain; version=0.0.4; charset=utf-8';
 export class Service {
   readonly log: Logger;
   readonly metrics: MetricsRegistry;
-  /** Those that `/ready` answers for. */
-  readonly streams = new Set<Stream>();
+  /** Those that `/ready` and the status page answer for, by name. A config that runs alone has the empty name. */
+  readonly streams = new Map<string, Stream>();
+  /** Whether a named stream's routes go under its name. */
+  prefixesRoutes = true;
   private readonly settings: Settings;
   private readonly logs: Logs;
   private readonly http: HttpServer;
@@ -42,18 +46,27 @@ export class Service {
   }
 
   /** Builds a stream, and adds to the config's files any mistakes that this shows. */
-  build(config: Config, labels: Labels = {}): Stream {
+  build(config: Config, name: string = '', parent?: Builder): Stream {
+    return new Stream(config, this.servicesFor(config, name), parent);
+  }
+
+  /** Builds a config's resources alone, for streams or tests to use. */
+  resources(config: Config, lifetime: Lifetime): Builder {
+    return new Builder(config, this.servicesFor(config, ''), lifetime);
+  }
+
+  private servicesFor(config: Config, stream: string): Services {
     for (const secret of config.secrets) this.logs.secrets.add(secret);
-    return new Stream(config, {
+    return {
       logs: this.logs,
       metrics: this.metrics,
-      labels,
+      labels: stream === '' ? {} : { stream },
       shared: this.shared,
-      route: (...route) => {
+      route: (path, description, handler) => {
         this.hasComponentRoutes = true;
-        this.http.route(...route);
+        this.http.route(stream !== '' && this.prefixesRoutes ? `/${stream}${path}` : path, description, handler);
       },
-    });
+    };
   }
 
   async open(): Promise<void> {
@@ -93,7 +106,7 @@ export class Service {
     http.route('/version', 'The version.', (_, response) => reply(response, 200, ...json({ version: VERSION })));
     http.route('/endpoints', 'This list.', (_, response) => reply(response, 200, ...json(http.endpoints)));
     http.route('/ready', '200 while every input and output is connected, and 503 otherwise.', (_, response) => {
-      const unready = [...this.streams].flatMap((stream) => stream.unready);
+      const unready = [...this.streams.values()].flatMap((stream) => stream.unready);
       reply(response, unready.length === 0 ? 200 : 503, unready.length === 0 ? 'OK' : `${unready.join('\n')}\n`);
     });
     for (const path of none || type === 'none' ? [] : ['/metrics', '/stats']) {

@@ -4,7 +4,6 @@ import { aborted, sleep, untilAborted } from '../base/clock.ts';
 import { asError, describeError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
 import type { MessageBuffer, Processor, Sink, Source, StoreHost } from '../component/contracts.ts';
-import type { ComponentConfig } from '../component/define.ts';
 import type { DeadLetter, Emit } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
 import { processing } from '../flow/processing.ts';
@@ -15,7 +14,6 @@ import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
 import { Lifetime } from './lifetime.ts';
 import type { Link } from './link.ts';
-import { RESOURCE_KINDS } from './resources.ts';
 
 /** The share of `shutdown_timeout` that work in flight gets. The rest is for closing. */
 const DRAIN_SHARE = 0.75;
@@ -34,20 +32,20 @@ export class Stream {
   private readonly log: Logger;
   /** Some are missing if the config has problems. It must not be run then. */
   private readonly parts: Parts;
+  /** Whether it got as far as reading. */
+  hasOpened = false;
   private isOpen = false;
+  private readonly closings = new Map<string, Promise<void>>();
 
   /** Mistakes that show only now are added to the config's files. */
   constructor(
     readonly config: Config,
     services: Services,
+    parent?: Builder,
   ) {
     const { settings } = config;
-    const builder = (this.builder = new Builder(config, services, this.lifetime));
+    const builder = (this.builder = new Builder(config, services, this.lifetime, parent));
     this.log = services.logs.logger(services.labels);
-    for (const { label } of settings.cache_resources) {
-      const cache = builder.attempt(() => builder.resources.get('cache', label, CATCHES_NOTHING));
-      if (cache) config.environment.caches.set(label, cache);
-    }
     this.parts = {
       input: builder.attempt(() => builder.input(settings.input))!,
       buffer: builder.attempt(() => builder.buffer(settings.buffer))!,
@@ -57,7 +55,6 @@ export class Stream {
     builder.store = this.parts.buffer?.store;
     if (builder.needsStore)
       builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
-    for (const resource of RESOURCE_KINDS.flatMap((kind) => builder.resources.listed(kind))) requireLabel(resource);
   }
 
   get links(): Link[] {
@@ -79,12 +76,12 @@ export class Stream {
     try {
       await builder.store?.open(this.storeHost());
       await parts.output.start();
-      this.isOpen = true;
+      this.isOpen = this.hasOpened = true;
       const finished = await untilAborted(
         Promise.race([this.flow().then(() => true), this.deadline()]),
         lifetime.stopped,
       );
-      if (!finished) this.reportUnfinished();
+      if (!finished && !lifetime.isAbandoned) this.reportUnfinished();
     } catch (error) {
       lifetime.fail(asError(error));
     }
@@ -131,9 +128,15 @@ export class Stream {
   private async deadline(): Promise<false> {
     const { stopping, stopped } = this.lifetime;
     await aborted(stopping);
-    const end = performance.now() + this.config.settings.shutdown_timeout * DRAIN_SHARE;
-    do await sleep(OUTAGE_CHECK_MS, stopped);
-    while (!stopped.aborted && performance.now() < end && !this.isWaitingInVain());
+    // A reload can afford to wait for messages that exist nowhere else.
+    const isPatient = (): boolean =>
+      this.lifetime.isReloading && this.config.settings.buffer.definition.name === 'memory';
+    let left = this.config.settings.shutdown_timeout * DRAIN_SHARE;
+    do {
+      const before = performance.now();
+      await sleep(OUTAGE_CHECK_MS, stopped);
+      if (!isPatient()) left -= performance.now() - before;
+    } while (!stopped.aborted && left > 0 && !this.isWaitingInVain());
     return false;
   }
 
@@ -152,8 +155,6 @@ export class Stream {
       this.lifetime.incomplete(this.log, 'Shutdown ran out of time with messages not delivered');
   }
 
-  private readonly closings = new Map<string, Promise<void>>();
-
   private once(part: string, close: () => Promise<void>): Promise<void> {
     if (!this.closings.has(part)) this.closings.set(part, close());
     return this.closings.get(part)!;
@@ -166,7 +167,7 @@ export class Stream {
       this.once('input', () => input.close()),
       this.once('buffer', () => buffer.close()),
       this.once('output', () => output.close()),
-      ...this.builder.closables.map(async (closable) => closable.close?.()),
+      this.builder.close(),
     ]);
     const limit = AbortSignal.timeout(Math.ceil((this.config.settings.shutdown_timeout * (1 - DRAIN_SHARE)) / 2));
     for (const result of (await untilAborted(closing, limit)) ?? []) {
@@ -188,10 +189,6 @@ export class Stream {
       outputError: () => this.outputError(),
     };
   }
-}
-
-function requireLabel(resource: ComponentConfig): void {
-  if (resource.label === '') resource.complain('a resource needs a label');
 }
 
 const KEPT = 'which goes to the dead letters';

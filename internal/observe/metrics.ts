@@ -1,4 +1,5 @@
 /** Metrics are plain numbers here. They reach prom-client only when someone asks for them. */
+import type { Mapping } from '../bloblang/types.ts';
 import type { Counter, Gauge, Labels, Metrics, Timer } from '../component/context.ts';
 
 export class Tally implements Counter, Gauge {
@@ -59,7 +60,7 @@ export class Timing implements Timer {
   }
 }
 
-export type Series = { readonly name: string; readonly labels: Labels } & (
+export type Series = { readonly name: string; readonly labels: Labels; readonly mapping: Mapping | undefined } & (
   { readonly type: 'counter' | 'gauge'; readonly data: Tally } | { readonly type: 'timer'; readonly data: Timing }
 );
 
@@ -73,8 +74,18 @@ export class MetricsRegistry {
     return this.byKey.values();
   }
 
+  /** The sum of the counters or gauges with this name, and with these labels among theirs. */
+  total(name: string, labels: Labels = {}): number {
+    const matches = (series: Series): boolean =>
+      Object.entries(labels).every(([key, value]) => series.labels[key] === value);
+    let sum = 0;
+    for (const series of this.series)
+      if (series.name === name && series.type !== 'timer' && matches(series)) sum += series.data.read();
+    return sum;
+  }
+
   /** Metrics whose series all have these labels. */
-  scope(own: Labels): Metrics {
+  scope(own: Labels, mapping?: Mapping): Metrics {
     const find = <T extends Tally | Timing>(
       type: Series['type'],
       name: string,
@@ -83,7 +94,7 @@ export class MetricsRegistry {
     ): T => {
       const labels = { ...own, ...more };
       const key = JSON.stringify([type, name, labels]);
-      if (!this.byKey.has(key)) this.byKey.set(key, { type, name, labels, data: make() } as Series);
+      if (!this.byKey.has(key)) this.byKey.set(key, { type, name, labels, mapping, data: make() } as Series);
       return this.byKey.get(key)!.data as T;
     };
     const tally = (): Tally => new Tally();

@@ -20,7 +20,7 @@ export function prometheusPage(metrics: MetricsRegistry, settings: MetricsSettin
   return () => {
     const all: Series[] = [];
     for (const series of metrics.series) {
-      if (!exported.has(series)) exported.set(series, renamed(series, settings.mapping));
+      if (!exported.has(series)) exported.set(series, renamed(renamed(series, series.mapping), settings.mapping));
       if (exported.get(series)) all.push(exported.get(series)!);
     }
     const registry = Registry.merge([runtime]);
@@ -50,7 +50,8 @@ function runtimeMetrics({ add_process_metrics, add_go_metrics }: MetricsSettings
   return registry;
 }
 
-function renamed(series: Series, mapping: Mapping | undefined): Series | undefined {
+function renamed(series: Series | undefined, mapping: Mapping | undefined): Series | undefined {
+  if (series === undefined) return undefined;
   let message: Message | null = Message.ofValue(series.name, series.labels);
   try {
     if (mapping) message = mapping.map([message], 0);

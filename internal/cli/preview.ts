@@ -1,0 +1,148 @@
+/**
+ * `tiffin preview` runs the real config with stand-ins at its edges: inputs that are never acknowledged and keep no
+ * position, queues that only apply their processors, and outputs that print.
+ */
+import { describeError, FatalError } from '../base/errors.ts';
+import { Notifier } from '../base/notifier.ts';
+import type { Context } from '../component/context.ts';
+import type { Input, MessageBuffer, Processor, Sink } from '../component/contracts.ts';
+import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../component/define.ts';
+import { isRecord, type BatchPolicy } from '../component/fields.ts';
+import { ignoreAck } from '../component/transaction.ts';
+import { refuseProblems } from '../config/load.ts';
+import { Service } from '../engine/service.ts';
+import { processing, type Stage } from '../flow/processing.ts';
+import { batchedSink, processedSink } from '../flow/sinks.ts';
+import { jsonText } from '../message/json-write.ts';
+import type { Message } from '../message/message.ts';
+import { readConfig, type Setup } from './options.ts';
+
+/** An input that follows its source never ends, so the preview does once it has been quiet this long. */
+const QUIET_MS = 2000;
+
+interface QueueSettings {
+  readonly pre_processors: readonly ComponentConfig<'processor'>[];
+  readonly post_processors: readonly ComponentConfig<'processor'>[];
+  readonly output: ComponentConfig<'output'>;
+}
+
+export async function preview(path: string | undefined, count: number, setup: Setup): Promise<number> {
+  if (!(Number.isInteger(count) && count > 0)) throw new FatalError('--count takes a whole number above 0');
+  let left = count;
+
+  function print(message: Message, { name }: Context): void {
+    if (left-- <= 0) return;
+    const notes = Object.keys(message.metadata).length > 0 ? [`metadata ${jsonText(message.metadata)}`] : [];
+    if (message.error !== undefined) notes.push(`failed: ${message.error}`);
+    console.error(`# ${[`to ${name}`, ...notes].join(', ')}`);
+    try {
+      process.stdout.write(Buffer.concat([message.bytes, Buffer.from('\n')]));
+    } catch (error) {
+      console.error(`# ${describeError(error)}`);
+    }
+    if (left === 0) stream.lifetime.abandon();
+  }
+
+  const vocabulary = { ...setup.vocabulary, catalogs: withStandIns(setup.vocabulary.catalogs, print) };
+  const config = await readConfig(path, { ...setup, vocabulary, 'log.level': setup['log.level'] ?? 'warn' });
+  const service = new Service(config, true);
+  const stream = service.build(config);
+  refuseProblems(config.files, setup.chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint']);
+
+  // Stopping the input flushes partial batches. Nothing is ever acknowledged, so there is no more to wait for after that.
+  let seen = '';
+  const watch = setInterval(() => {
+    const now = `${service.metrics.total('input_received')} ${left}`;
+    if (stream.lifetime.stopping.aborted) stream.lifetime.abandon();
+    else if (now === seen && (left < count || service.metrics.total('input_received') > 0)) stream.lifetime.stop();
+    seen = now;
+  }, QUIET_MS / 2);
+  await stream.run();
+  clearInterval(watch);
+  if (stream.lifetime.failure) throw stream.lifetime.failure;
+  return stream.lifetime.isIncomplete ? 1 : 0;
+}
+
+function withStandIns(catalogs: Catalogs, print: (message: Message, context: Context) => void): Catalogs {
+  return {
+    ...catalogs,
+    input: replaced(catalogs.input, (real, settings, context) => {
+      const made = real.create(settings, { ...context, positions: unsavedPositions });
+      return 'source' in made ? made : unacknowledged(made);
+    }),
+    buffer: replaced(catalogs.buffer, (real, settings, context) =>
+      real.name === 'sqlite'
+        ? passingThrough(queueProcessor(settings, context), context)
+        : real.create(settings, context),
+    ),
+    output: replaced(catalogs.output, (real, settings, context) => {
+      if (real.name === 'buffered')
+        return processedSink(
+          context.output((settings as QueueSettings).output),
+          queueProcessor(settings, context),
+          context.stopped,
+        );
+      const made = real.create(settings, context);
+      if ('send' in made) return made;
+      const printer: Sink = {
+        start() {},
+        send: ({ batches }) => batches.flat().forEach((message) => print(message, context)),
+        drain() {},
+        async close() {},
+      };
+      const policy = isRecord(settings) ? (settings.batching as BatchPolicy | undefined) : undefined;
+      return policy ? batchedSink(printer, policy, context) : printer;
+    }),
+  };
+}
+
+function replaced<K extends Kind>(
+  catalog: Catalog<K>,
+  create: (real: Definition<K>, settings: unknown, context: Context) => Instances[K],
+): Catalog<K> {
+  const entries = Object.entries(catalog).map(([name, load]): [string, Catalog<K>[string]] => [
+    name,
+    async () => {
+      const { default: real } = await load();
+      return { default: { ...real, create: (settings, context) => create(real, settings, context) } };
+    },
+  ]);
+  return Object.fromEntries(entries);
+}
+
+function unsavedPositions(source: string): ReturnType<Context['positions']> {
+  return {
+    source,
+    load: async () => new Map(),
+    put: (key, value) => ({ source, key, value }),
+    remove: (key) => ({ source, key, value: undefined }),
+  };
+}
+
+function unacknowledged(input: Input): Input {
+  return {
+    connect: input.connect?.bind(input),
+    run: (emit, signal) => input.run((transaction) => emit({ ...transaction, ack: ignoreAck }), signal),
+    close: input.close?.bind(input),
+  };
+}
+
+function queueProcessor(settings: unknown, context: Context): Processor {
+  const { pre_processors, post_processors } = settings as QueueSettings;
+  return context.processors([...pre_processors, ...post_processors]);
+}
+
+function passingThrough(processor: Processor, context: Context): MessageBuffer {
+  const ended = new Notifier();
+  let stage: Stage;
+  return {
+    send: (transaction) => stage.send(transaction),
+    end: () => ended.notify(),
+    async run(emit) {
+      stage = processing(processor, emit, context.stopped);
+      await ended.next();
+      await stage.idle();
+    },
+    async close() {},
+  };
+}

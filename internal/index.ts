@@ -1,0 +1,39 @@
+/** What the package exports: the interface for plugins, and a way to run a config from code. */
+import { stringify } from 'yaml';
+import { abortable } from './base/clock.ts';
+import { FatalError } from './base/errors.ts';
+import { BUILT_IN } from './components/index.ts';
+import { ConfigFile } from './config/config-file.ts';
+import { loadConfig } from './config/load.ts';
+import { withPlugins, type Plugin } from './config/plugins.ts';
+import { planOf, Supervisor } from './engine/supervisor.ts';
+
+export { z } from 'zod';
+export { FatalError, Refusal } from './base/errors.ts';
+export { kind } from './bloblang/kinds.ts';
+export { defineFunction, defineMethod, param } from './bloblang/table.ts';
+export type { Context } from './component/context.ts';
+export { PartialFailure, type Input, type Output, type Processor } from './component/contracts.ts';
+export { define } from './component/define.ts';
+export { eachMessage } from './component/each-message.ts';
+export { batchPolicy, duration, interpolation, mapping, secret } from './component/fields.ts';
+export { Message, type Batch } from './message/message.ts';
+export type { Value } from './message/value.ts';
+export type { Plugin };
+
+export interface RunOptions {
+  readonly plugins?: readonly Plugin[];
+  /** Stops it, as a signal stops the program. */
+  readonly signal?: AbortSignal;
+}
+
+/** Runs a config, given as YAML or as data, until its input ends. Rejects where the program would exit with code 1. */
+export async function run(config: string | object, { plugins = [], signal }: RunOptions = {}): Promise<void> {
+  const file = new ConfigFile('config', typeof config === 'string' ? config : stringify(config));
+  const loaded = await loadConfig(file, [], withPlugins({ catalogs: BUILT_IN }, plugins));
+  const supervisor = new Supervisor(planOf(loaded), ['error', 'unresolved', 'lint']);
+  await supervisor.start();
+  await supervisor.finish(abortable(signal).signal, abortable().signal);
+  if (supervisor.failure) throw supervisor.failure;
+  if (supervisor.isIncomplete) throw new FatalError('some data was left unread or undelivered; the log says which');
+}
