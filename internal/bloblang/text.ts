@@ -29,13 +29,24 @@ export function lowerCase(text: string): string {
   return text.replace(/[İΣ]/g, (letter) => (letter === 'İ' ? 'i' : 'σ')).toLowerCase();
 }
 
-const WORD = /(\p{Cased})((?:[\p{Cased}\p{M}\p{N}_]|['.:·’](?!['.:·’]))*)/gu;
+const WORD = /\p{Cased}(?:[\p{Cased}\p{M}\p{N}_]|['.:·’](?!['.:·’]))*/gu;
 
 export function titleCase(text: string): string {
-  return text.replace(WORD, (word, first: string) => {
-    const [initial, ...others] = first.toUpperCase();
-    return initial + others.join('').toLowerCase() + word.toLowerCase().slice(first.toLowerCase().length);
-  });
+  let result = '';
+  let copied = 0;
+  for (let found = WORD.exec(text); found !== null; found = WORD.exec(text)) {
+    result += text.slice(copied, found.index) + titleWord(found[0]);
+    copied = WORD.lastIndex;
+  }
+  return result + text.slice(copied);
+}
+
+function titleWord(word: string): string {
+  if (word.charCodeAt(0) < 0x80) return String.fromCharCode(word.charCodeAt(0) & ~0x20) + word.toLowerCase().slice(1);
+  // A letter outside ASCII may change its length with its case, as `ß` does.
+  const [first] = word;
+  const [initial, ...others] = first!.toUpperCase();
+  return initial + others.join('').toLowerCase() + word.toLowerCase().slice(first!.toLowerCase().length);
 }
 
 /** Unlike JavaScript's, this has U+0085 and lacks U+FEFF. */
@@ -58,7 +69,14 @@ export function trim(text: string, cutset: string): string {
 
 /** An empty separator stands between every two characters. */
 export function splitText(text: string, separator: string): string[] {
-  return separator === '' ? Array.from(text) : text.split(separator);
+  if (separator === '') return Array.from(text);
+  // On short text this takes half the time of `split`, which calls into V8's runtime.
+  const pieces: string[] = [];
+  let start = 0;
+  for (let end; (end = text.indexOf(separator, start)) >= 0; start = end + separator.length)
+    pieces.push(text.slice(start, end));
+  pieces.push(text.slice(start));
+  return pieces;
 }
 
 export function replaceAll(text: string, old: string, replacement: string): string {

@@ -1,6 +1,6 @@
 /** Reads JSON as Bento does: one document, with every number exact. */
 import { Refusal } from '../base/errors.ts';
-import { isArray, isObject, MAX_DEPTH, NumberText, setField, type Value } from './value.ts';
+import { isArray, MAX_DEPTH, NumberText, setField, type Value, type ValueObject } from './value.ts';
 
 /**
  * Finds each number that `JSON.parse` may spoil. A match inside a string only costs time. Looking back from where a number
@@ -54,7 +54,7 @@ function checkDepth(value: Value, depth: number): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth > MAX_DEPTH) throw tooDeep();
   if (isArray(value)) for (const item of value) checkDepth(item, depth + 1);
-  else if (isObject(value)) for (const key in value) checkDepth(value[key]!, depth + 1);
+  else for (const key in value) checkDepth((value as ValueObject)[key]!, depth + 1);
 }
 
 export function tooDeep(): Refusal {

@@ -46,18 +46,31 @@ export function writeJson(out: ByteWriter, value: Value, depth = 1): void {
   else writeString(out, asBuffer(value).toString('base64'));
 }
 
+/** Most numbers are counts and prices, whose digits are quicker to find than by the general method for floats. */
 function writeNumber(out: ByteWriter, value: number): void {
-  if (value >= 0 && (value | 0) === value) return writeDigits(out, value | 0);
-  if (!Number.isFinite(value)) throw new Refusal(`JSON cannot hold the number ${value}`);
-  out.text(String(value));
+  const size = Math.abs(value);
+  const whole = size | 0;
+  let fraction = Math.round((size - whole) * 1e4);
+  if (size < 2 ** 31 && (whole * 1e4 + fraction) / 1e4 === size) {
+    if (value < 0) out.byte(0x2d);
+    writeDigits(out, whole, 1);
+    if (fraction === 0) return;
+    let places = 4;
+    for (; fraction % 10 === 0; places--) fraction /= 10;
+    out.byte(0x2e);
+    writeDigits(out, fraction | 0, places);
+  } else if (Number.isFinite(value)) out.text(String(value));
+  else throw new Refusal(`JSON cannot hold the number ${value}`);
 }
 
-function writeDigits(out: ByteWriter, value: number): void {
+/** With zeros in front, if it has fewer digits than `least`. */
+function writeDigits(out: ByteWriter, value: number, least: number): void {
   const buffer = out.reserve(10);
-  let end = out.length + 1;
-  for (let rest = value; rest >= 10; rest = (rest / 10) | 0) end++;
-  for (let rest = value, at = end - 1; at >= out.length; rest = (rest / 10) | 0) buffer[at--] = 0x30 + (rest % 10);
-  out.length = end;
+  let count = 1;
+  for (let rest = value; rest >= 10; rest = (rest / 10) | 0) count++;
+  const start = out.length;
+  out.length += Math.max(count, least);
+  for (let rest = value, at = out.length - 1; at >= start; rest = (rest / 10) | 0) buffer[at--] = 0x30 + (rest % 10);
 }
 
 function writeString(out: ByteWriter, text: string): void {

@@ -18,3 +18,14 @@ test('an object is written the same however often its shape has been seen', () =
   const written = new Set(Array.from({ length: 3000 }, () => jsonText(parseJson(text))));
   expect([...written]).toEqual([text]);
 });
+
+test('a number is written with the fewest digits that mean it', () => {
+  const decimal = fc
+    .tuple(fc.maxSafeInteger(), fc.nat(16), fc.nat(6))
+    .map(([n, size, places]) => (n % 10 ** size) / 10 ** places);
+  const anyNumber = fc.oneof(decimal, fc.double({ noNaN: true, noDefaultInfinity: true }));
+  fc.assert(
+    fc.property(anyNumber, (number) => jsonText(number) === JSON.stringify(number)),
+    { seed: 1, numRuns: 5000 },
+  );
+});
