@@ -87,7 +87,8 @@ export function methodNode(
   if (name === 'get' && values) return getNode(target, parsePath(values[0] as string));
   if (name === 'not') return { type: 'not', operand: target };
   if (name === 'map') return { type: 'scoped', target, body: args[0] as Expression };
-  const constant = !definition.impure && !definition.builtIn && isConstant(target) && args.every(isConstant);
+  const { impure, builtIn, unbounded } = definition;
+  const constant = !impure && !builtIn && !unbounded && isConstant(target) && args.every(isConstant);
   return { type: 'method', target, name, definition, args, callee: calleeOf(definition, values, origin), constant };
 }
 

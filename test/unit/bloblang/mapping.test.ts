@@ -15,6 +15,11 @@ describe('a mapping', () => {
     expect([batch[0].value, batch[0].metadata]).toEqual([{ a: { b: 1 } }, { n: 0 }]);
   });
 
+  test('refuses NaN every time, even from literals', () => {
+    const mapping = compile('root = "NaN".number().array()');
+    for (let run = 0; run < 2; run++) expect(() => mapping.map(batchOf('{}'), 0)).toThrow('JSON cannot hold');
+  });
+
   test('reads other messages of the batch', () => {
     const mapping = compile('root = [json("v").from(-1), metadata("n").from_all(), this.v.from(0), batch_index()]');
     expect(mapping.query(batchOf('{"v":1}', '{"v":2}', '{"v":3}'), 1)).toEqual([3, [0, 1, 2], 2, 1]);
