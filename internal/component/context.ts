@@ -4,7 +4,7 @@ import type { Awaitable } from '../base/awaitable.ts';
 import type { Refusal } from '../base/errors.ts';
 import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
-import type { Cache, Catches, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
+import type { Cache, Catches, Processor, RateLimit, Scanner, Sink, Source, Store } from './contracts.ts';
 import type { ComponentConfig } from './define.ts';
 import type { Position } from './transaction.ts';
 
@@ -33,6 +33,8 @@ export interface Context {
   processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
   /** The child inherits `catches` unless it is given. */
   output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
+  /** A child behind this output's own queue. Its dead letters go to `store`, which the engine opens and closes. */
+  outputBehind(store: Store, config: ComponentConfig<'output'>): Sink;
   /** A child that refuses whatever it is sent, under this output's name: to a `fallback`, the dead letters or a nack. */
   refuser(reason: (message: Message) => Refusal): Sink;
   scanner(config: ComponentConfig<'scanner'>): Scanner;

@@ -111,14 +111,22 @@ export interface Store {
   positions(source: string): Promise<Map<string, Value>>;
   /** Resolves once synced, in the order of the calls. A failed write is retried in place. */
   commit(progress: Progress): Promise<void>;
+  /** Sends the dead letters that an operator has asked for again, and resolves when none is left to send. */
+  replay(): Promise<void>;
+  /** Whether new input is waiting for room. */
+  readonly isFull: boolean;
   /** Called by the engine after everything else has closed. */
   close(): Promise<void>;
 }
 
+export type Redeliver = (batch: Batch) => Promise<Failures | undefined>;
+
 /** What a store needs from the running program to answer an operator's commands. */
 export interface StoreHost {
   /** Sends dead letters' messages straight to the output called `name`. Undefined if the config has no such output. */
-  redeliver(name: string): ((batch: Batch) => Promise<Failures | undefined>) | undefined;
+  redeliver(name: string): Redeliver | undefined;
+  /** Sends messages that an input could not read on through the pipeline. */
+  readonly resubmit: Redeliver;
   /** The error of an output that is failing now. */
   outputError(): string | undefined;
 }

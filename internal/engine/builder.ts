@@ -58,6 +58,9 @@ export class Builder {
   needsStore = false;
   /** Set once the buffer is built. */
   store: Store | undefined;
+  /** For each output that is behind a `buffered` one, by path: the store of the nearest. */
+  readonly queueOf = new Map<string, Store>();
+  private queueBeingBuilt: Store | undefined;
   private readonly claims = new Map<string, ComponentConfig>();
 
   constructor(
@@ -76,6 +79,10 @@ export class Builder {
       const cache = this.attempt(() => this.resources.get('cache', label, CATCHES_NOTHING));
       if (cache) config.environment.caches.set(label, cache);
     }
+  }
+
+  get stores(): Store[] {
+    return [...new Set([...(this.store ? [this.store] : []), ...this.queueOf.values()])];
   }
 
   input(config: ComponentConfig<'input'>): Source {
@@ -99,6 +106,7 @@ export class Builder {
   }
 
   output(config: ComponentConfig<'output'>, catches: Catches): Sink {
+    if (this.queueBeingBuilt) this.queueOf.set(config.path, this.queueBeingBuilt);
     const [made, context] = this.create(config, catches);
     const processor = this.processors(config.processors);
     if ('send' in made) {
@@ -165,6 +173,7 @@ export class Builder {
       input: (child) => this.input(child),
       processors: (children) => this.processors(children),
       output: (child, childCatches = catches) => this.output(child, childCatches),
+      outputBehind: (store, child) => this.outputBehind(store, child),
       refuser: (reason) => this.refuser(reason, context),
       scanner: (child) => this.create(child)[0],
       resource: (kind, name) => this.resources.get(kind, name, catches),
@@ -190,6 +199,16 @@ export class Builder {
       if (error instanceof BuildFailed) throw error;
       config.complain(describeError(error), error instanceof MissingResource ? 'unresolved' : 'error');
       throw new BuildFailed(describeError(error));
+    }
+  }
+
+  private outputBehind(store: Store, config: ComponentConfig<'output'>): Sink {
+    const outer = this.queueBeingBuilt;
+    this.queueBeingBuilt = store;
+    try {
+      return this.output(config, CATCHES_NOTHING);
+    } finally {
+      this.queueBeingBuilt = outer;
     }
   }
 
@@ -227,10 +246,11 @@ export class Builder {
     };
   }
 
-  private async setAside(refused: Failures, { name, log }: Context): Promise<boolean> {
+  private async setAside(refused: Failures, { name, path, log }: Context): Promise<boolean> {
+    const store = this.queueOf.get(path) ?? this.store;
     const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
     const reason = firstError(refused).message;
-    if (this.store === undefined) {
+    if (store === undefined) {
       log.limited.error(`${what}: ${reason}`);
       return false;
     }
@@ -240,7 +260,7 @@ export class Builder {
       stage: 'output' as const,
       component: name,
     }));
-    await this.store.commit({ positions: [], badRows });
+    await store.commit({ positions: [], badRows });
     log.limited.error(`${what}, now among the dead letters: ${reason}`);
     return true;
   }

@@ -3,10 +3,10 @@ import { availableParallelism } from 'node:os';
 import { aborted, sleep, untilAborted } from '../base/clock.ts';
 import { asError, describeError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
-import type { MessageBuffer, Processor, Sink, Source, StoreHost } from '../component/contracts.ts';
+import type { MessageBuffer, Processor, Sink, Source, Store, StoreHost } from '../component/contracts.ts';
 import type { DeadLetter, Emit } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
-import { processing } from '../flow/processing.ts';
+import { processing, type Stage } from '../flow/processing.ts';
 import { ProgressOrder } from '../flow/progress-order.ts';
 import { deliver } from '../flow/retrying.ts';
 import { jsonText } from '../message/json-write.ts';
@@ -18,6 +18,8 @@ import type { Link } from './link.ts';
 /** The share of `shutdown_timeout` that work in flight gets. The rest is for closing. */
 const DRAIN_SHARE = 0.75;
 const OUTAGE_CHECK_MS = 50;
+/** At shutdown, how long the deliveries in flight have to make room in a store that is full. */
+const FULL_STORE_MS = 2000;
 
 interface Parts {
   readonly input: Source;
@@ -74,11 +76,14 @@ export class Stream {
     if (builder.errors.isOverruled)
       this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
-      await builder.store?.open(this.storeHost());
+      const { threads } = this.config.settings.pipeline;
+      const concurrency = threads > 0 ? threads : availableParallelism();
+      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, concurrency);
+      for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
       await parts.output.start();
       this.isOpen = this.hasOpened = true;
       const finished = await untilAborted(
-        Promise.race([this.flow().then(() => true), this.deadline()]),
+        Promise.race([this.flow(pipeline).then(() => true), this.deadline()]),
         lifetime.stopped,
       );
       if (!finished && !lifetime.isAbandoned) this.reportUnfinished();
@@ -90,18 +95,22 @@ export class Stream {
   }
 
   /** Runs until the input has ended or stopped, and all that it sent has been acknowledged. */
-  private async flow(): Promise<void> {
-    const { input, buffer, processor, output } = this.parts;
-    const { stopping, stopped } = this.lifetime;
-    const { threads } = this.config.settings.pipeline;
-    const pipeline = processing(processor, output.send, stopped, threads > 0 ? threads : availableParallelism());
+  private async flow(pipeline: Stage): Promise<void> {
+    const { input, buffer, output } = this.parts;
+    const { stopping } = this.lifetime;
+    const read = async (): Promise<void> => {
+      await input.run(this.entrance(), stopping);
+      buffer.end();
+      // Its acks then depend on no output.
+      if (buffer.store) await this.once('input', () => input.close());
+    };
     void aborted(stopping).then(() => output.drain());
-    await Promise.all([
-      buffer.run(pipeline.send, stopping),
-      input.run(this.entrance(), stopping).then(() => buffer.end()),
-    ]);
+    const delivering = buffer.run(pipeline.send, stopping);
+    const replaying = this.builder.store?.replay();
+    await Promise.all([delivering, read()]);
     await pipeline.idle();
     output.drain();
+    await untilAborted(Promise.resolve(replaying), stopping);
     await this.once('input', () => input.close());
     await this.once('buffer', () => buffer.close());
     await this.once('output', () => output.close());
@@ -131,28 +140,36 @@ export class Stream {
     // A reload can afford to wait for messages that exist nowhere else.
     const isPatient = (): boolean =>
       this.lifetime.isReloading && this.config.settings.buffer.definition.name === 'memory';
+    const began = performance.now();
     let left = this.config.settings.shutdown_timeout * DRAIN_SHARE;
     do {
       const before = performance.now();
       await sleep(OUTAGE_CHECK_MS, stopped);
       if (!isPatient()) left -= performance.now() - before;
-    } while (!stopped.aborted && left > 0 && !this.isWaitingInVain());
+    } while (!stopped.aborted && left > 0 && !this.isWaitingInVain(performance.now() - began));
     return false;
   }
 
   /** An outage is not worth waiting out when the rows are safe on disk, or when the program is failing anyway. */
-  private isWaitingInVain(): boolean {
-    const inputsDone = this.links.every(
-      (link) => link.kind === 'output' || link.state === 'closed' || link.state === 'new',
-    );
+  private isWaitingInVain(waitedMs: number): boolean {
+    if (waitedMs > FULL_STORE_MS && this.builder.stores.some((store) => store.isFull)) return true;
     if (this.lifetime.failure) return this.links.some((link) => link.kind === 'output' && !link.healthy);
-    return this.parts.buffer.store !== undefined && inputsDone && this.outputError() !== undefined;
+    const { store } = this.parts.buffer;
+    return store !== undefined && this.inputsAreDone && this.outputError(store) !== undefined;
+  }
+
+  private get inputsAreDone(): boolean {
+    return this.links.every((link) => link.kind === 'output' || link.state === 'closed' || link.state === 'new');
   }
 
   private reportUnfinished(): void {
-    if (this.parts.buffer.store) this.log.info('What has not been delivered stays in the buffer');
-    else if (!this.lifetime.failure)
-      this.lifetime.incomplete(this.log, 'Shutdown ran out of time with messages not delivered');
+    const { store } = this.parts.buffer;
+    if (store) this.log.info('What has not been delivered stays in the buffer');
+    if (this.lifetime.failure) return;
+    if (!store) this.lifetime.incomplete(this.log, 'Shutdown ran out of time with messages not delivered');
+    // An input that keeps a position reads them again.
+    else if (!this.inputsAreDone && !this.builder.needsStore)
+      this.lifetime.incomplete(this.log, 'Shutdown came before the buffer had taken all that the input had read');
   }
 
   private once(part: string, close: () => Promise<void>): Promise<void> {
@@ -173,20 +190,25 @@ export class Stream {
     for (const result of (await untilAborted(closing, limit)) ?? []) {
       if (result.status === 'rejected') this.log.error(`Could not close cleanly: ${describeError(result.reason)}`);
     }
-    await this.builder.store?.close().catch((error: unknown) => this.lifetime.fail(asError(error)));
+    for (const store of this.builder.stores)
+      await store.close().catch((error: unknown) => this.lifetime.fail(asError(error)));
   }
 
-  private outputError(): string | undefined {
-    return this.links.find((link) => link.kind === 'output' && link.error !== undefined)?.error;
+  /** The error of an output that this store's messages go to with no other queue in between. */
+  private outputError(store: Store): string | undefined {
+    const { builder } = this;
+    const isFedByStore = ({ context }: Link): boolean => (builder.queueOf.get(context.path) ?? builder.store) === store;
+    return this.links.find((link) => link.kind === 'output' && link.error !== undefined && isFedByStore(link))?.error;
   }
 
-  private storeHost(): StoreHost {
+  private storeHost(store: Store, pipeline: Emit): StoreHost {
     return {
       redeliver: (name) => {
         const output = this.builder.outputs.get(name);
         return output && ((batch) => deliver(output.send, [batch]));
       },
-      outputError: () => this.outputError(),
+      resubmit: (batch) => deliver(pipeline, [batch]),
+      outputError: () => this.outputError(store),
     };
   }
 }
