@@ -4,6 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { asError, ExpectedError } from '../base/errors.ts';
 import { hidePasswords } from '../base/secrets.ts';
 import type { BloblOptions } from './blobl.ts';
+import { addBufferCommands } from './buffer/commands.ts';
 import type { LintOptions } from './lint.ts';
 import { setUp, type Setup } from './options.ts';
 import type { StreamsOptions } from './run.ts';
@@ -125,6 +126,8 @@ export async function main(args: readonly string[]): Promise<number> {
     .action(async (mapping: string | undefined, options: BloblOptions) => {
       exitCode = await (await import('./blobl.ts')).blobl(mapping, options);
     });
+
+  addBufferCommands(program);
 
   try {
     await program.parseAsync(args, { from: 'user' });

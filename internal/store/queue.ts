@@ -6,16 +6,19 @@
  * - A row that cannot be read, or fails its post-processors, moves to the dead letters whole.
  */
 import { z } from 'zod';
-import { Pacer, untilAborted } from '../base/clock.ts';
+import { aborted, Pacer, sleep, untilAborted } from '../base/clock.ts';
 import type { Context } from '../component/context.ts';
 import type { MessageBuffer, Processor } from '../component/contracts.ts';
 import { childProcessors, size } from '../component/fields.ts';
 import type { Emit } from '../component/transaction.ts';
 import { processing, type Stage } from '../flow/processing.ts';
+import { deliver } from '../flow/retrying.ts';
 import { Backlog } from './backlog.ts';
 import { Delivery } from './delivery.ts';
 import { Intake } from './intake.ts';
 import { SqliteStore } from './sqlite-store.ts';
+
+const OUTAGE_CHECK_MS = 50;
 
 export const queueFields = z.strictObject({
   path: z.string().min(1).describe('The database file. It and its folder are made if they are missing.'),
@@ -55,7 +58,9 @@ export class Queue implements MessageBuffer {
     private readonly context: Context,
   ) {
     const { path, sync, max_size: maxSize, min_free_space: minFreeSpace, when_full: whenFull } = config;
-    this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, 'record');
+    this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, (batch) =>
+      deliver(this.send, [batch]),
+    );
     const store: Emit = (transaction) => this.parts.intake.send(transaction);
     this.entrance = processing(context.processors(config.pre_processors), store, context.stopped);
     this.send = this.entrance.send;
@@ -74,6 +79,7 @@ export class Queue implements MessageBuffer {
     const delivery = (this.delivery = new Delivery(this.store.client, this.postProcessors, emit, this.context));
     const pacer = new Pacer();
     const halted = (): boolean => signal.aborted || this.context.stopping.aborted;
+    void this.store.replay();
     const deliverAll = async (): Promise<void> => {
       while (!halted()) {
         if (backlog.hasMore) await delivery.send(await backlog.next()).then(() => pacer.pause());
@@ -85,7 +91,15 @@ export class Queue implements MessageBuffer {
   }
 
   async close(): Promise<void> {
-    if (this.delivery) await untilAborted(this.delivery.settled(), this.context.stopped);
+    if (this.delivery)
+      await untilAborted(Promise.race([this.delivery.settled(), this.waitIsInVain()]), this.context.stopped);
+  }
+
+  /** At shutdown an outage is not worth waiting out, since the rows are safe where they are. */
+  private async waitIsInVain(): Promise<void> {
+    const { stopping, stopped } = this.context;
+    await aborted(stopping);
+    while (!stopped.aborted && this.store.outputError === undefined) await sleep(OUTAGE_CHECK_MS, stopped);
   }
 
   private get parts(): { intake: Intake; backlog: Backlog } {
@@ -97,6 +111,7 @@ export class Queue implements MessageBuffer {
   }
 
   private async whenStored(): Promise<void> {
+    await this.store.replay();
     await this.entrance.idle();
     await this.parts.intake.idle();
   }

@@ -1,28 +1,44 @@
 /** A file while Tiffin runs on it: the part that a queue and a state file share. */
 import { resolve } from 'node:path';
 import { asBuffer } from '../base/bytes.ts';
-import { FatalError } from '../base/errors.ts';
+import { describeError, ExpectedError, FatalError } from '../base/errors.ts';
 import { Notifier } from '../base/notifier.ts';
+import { hidePasswords } from '../base/secrets.ts';
 import type { Context } from '../component/context.ts';
-import type { Store, StoreHost } from '../component/contracts.ts';
+import type { Redeliver, Store, StoreHost } from '../component/contracts.ts';
 import type { Progress } from '../component/transaction.ts';
 import type { Value } from '../message/value.ts';
 import { StoreClient } from './client.ts';
+import { serveControl } from './control.ts';
+import type { Operations } from './file/operations.ts';
 import { Monitor } from './monitor.ts';
+import { isOperatorCall, type LiveStatus } from './operated.ts';
 import type { StoreSettings } from './protocol.ts';
+import { Replay } from './replay.ts';
 import { WriteBuilder } from './write-builder.ts';
+
+/** An error's text may differ on every attempt, and each one noted is a commit. */
+const NOTE_ERROR_EVERY_MS = 10_000;
+
+interface Opened {
+  readonly client: StoreClient;
+  readonly host: StoreHost;
+  readonly builder: WriteBuilder;
+  readonly monitor: Monitor;
+  readonly replay: Replay;
+}
 
 export class SqliteStore implements Store {
   readonly changed = new Notifier();
-  private opened: { client: StoreClient; builder: WriteBuilder; monitor: Monitor } | undefined;
+  private opened: Opened | undefined;
+  private stopServing: (() => void) | undefined;
+  private noted: { error: string; at: number } | undefined;
 
-  /**
-   * `lane` is the one that `commit` uses. Dead letters that take the place of a queue's rows never wait for room.
-   */
+  /** `enqueue` is the way into the file's queue. A state file has none. */
   constructor(
     private readonly settings: StoreSettings,
     private readonly context: Context,
-    private readonly lane: 'admit' | 'record',
+    private readonly enqueue?: Redeliver,
   ) {
     context.claim(`the file ${resolve(settings.path)}`);
   }
@@ -31,19 +47,34 @@ export class SqliteStore implements Store {
     return this.opened!.client;
   }
 
-  async open(_host: StoreHost): Promise<void> {
-    const { context } = this;
-    const monitor = new Monitor(this.settings, context);
-    const client = await StoreClient.open(this.settings, {
+  get isFull(): boolean {
+    return this.opened?.client.state.full !== undefined;
+  }
+
+  get outputError(): string | undefined {
+    return this.opened?.host.outputError();
+  }
+
+  async open(host: StoreHost): Promise<void> {
+    const { context, settings } = this;
+    const monitor = new Monitor(settings, context);
+    const client = await StoreClient.open(settings, {
       changed: (state) => {
         monitor.update(state);
+        this.noteOutputError(NOTE_ERROR_EVERY_MS);
         this.changed.notify();
       },
       note: (text) => context.log.info(text),
       failed: (error) => context.fail(error),
     });
     monitor.update(client.state);
-    this.opened = { client, builder: new WriteBuilder(client.records, context.name), monitor };
+    const replay = new Replay(client, { ...host, resubmit: this.enqueue ?? host.resubmit }, context);
+    this.opened = { client, host, monitor, replay, builder: new WriteBuilder(client.records, context.name) };
+    try {
+      this.stopServing = await serveControl(settings.path, (name, args) => this.answer(name, args));
+    } catch (error) {
+      context.log.warn(`\`tiffin buffer\` cannot reach ${settings.path} while Tiffin runs: ${describeError(error)}`);
+    }
   }
 
   async positions(source: string): Promise<Map<string, Value>> {
@@ -53,7 +84,7 @@ export class SqliteStore implements Store {
       if (record === undefined) {
         throw new FatalError(
           `The stored position "${key}" of "${source}" fails its checksum. Set or reset it with ` +
-            `\`tiffin buffer positions\` on ${this.settings.path}.`,
+            `\`tiffin buffer positions ${this.settings.path}\`.`,
         );
       }
       positions.set(key, client.records.readValue(asBuffer(record)));
@@ -61,21 +92,43 @@ export class SqliteStore implements Store {
     return positions;
   }
 
-  commit(progress: Progress): Promise<void> {
-    const { client, builder } = this.opened!;
-    builder.addProgress(progress);
+  commit({ positions, badRows }: Progress): Promise<void> {
+    const { client, builder, replay } = this.opened!;
+    builder.addProgress({ positions, badRows: badRows.filter((letter) => !replay.takeBack(letter)) });
+    // Behind a queue, a dead letter takes the place of a row, and so never waits for room.
+    const committing = client.call(this.enqueue ? 'record' : 'admit', builder.finish());
     // It fails only once the program is ending. Never resolving leaves whatever waits for it unacknowledged.
-    return new Promise(
-      (committed) =>
-        void client.call(this.lane, builder.finish()).then(
-          () => committed(),
-          () => {},
-        ),
-    );
+    return new Promise((committed) => void committing.then(() => committed()).catch(() => {}));
+  }
+
+  replay(): Promise<void> {
+    return this.opened!.replay.run();
   }
 
   async close(): Promise<void> {
+    this.stopServing?.();
+    this.noteOutputError(0);
     await this.opened?.client.close();
     this.opened?.monitor.reportDrops();
+  }
+
+  /** Keeps the error in the file, for `status` to show after Tiffin has stopped. */
+  private noteOutputError(sinceMs: number): void {
+    const error = this.outputError;
+    if (error === undefined || error === this.noted?.error) return;
+    if (this.noted !== undefined && performance.now() - this.noted.at < sinceMs) return;
+    this.noted = { error, at: performance.now() };
+    this.client.call('noteOutputError', hidePasswords(error)).catch(() => {});
+  }
+
+  private async answer(name: string, args: unknown[]): Promise<unknown> {
+    if (name === 'replay') return this.replay();
+    if (name === 'live') {
+      const { outputError, settings } = this;
+      const forecast = this.opened!.monitor.forecast();
+      return { settings, outputError: outputError && hidePasswords(outputError), ...forecast } satisfies LiveStatus;
+    }
+    if (!isOperatorCall(name)) throw new ExpectedError(`"${name}" is not an operator's call`);
+    return this.client.call(name, ...(args as Parameters<Operations[typeof name]>));
   }
 }

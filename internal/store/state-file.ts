@@ -5,5 +5,5 @@ import { SqliteStore } from './sqlite-store.ts';
 
 /** Where a config with no SQLite buffer keeps positions and dead letters: a buffer's file with no queue in it. */
 export function stateFile(path: string, context: Context): Store {
-  return new SqliteStore(defaultSettings(path), context, 'admit');
+  return new SqliteStore(defaultSettings(path), context);
 }

@@ -24,7 +24,7 @@ export async function openQueue(path: string, fields: object = {}) {
     },
   } as unknown as Context;
   const queue = new Queue(queueFields.parse({ path, ...fields }), context);
-  await queue.store.open({ redeliver: () => undefined, outputError: () => undefined });
+  await queue.store.open({ redeliver: () => undefined, resubmit: async () => undefined, outputError: () => undefined });
 
   async function close() {
     if (stop.signal.aborted) return;

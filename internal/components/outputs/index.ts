@@ -3,6 +3,7 @@ import type { Catalog } from '../../component/define.ts';
 export const outputs: Catalog<'output'> = {
   // One line for each component, in alphabetical order.
   broker: () => import('./broker.ts'),
+  buffered: () => import('./buffered.ts'),
   cache: () => import('./cache.ts'),
   csv_file: () => import('./csv-file.ts'),
   drop: () => import('./drop.ts'),

@@ -15,28 +15,45 @@ export type FileKind = 'empty' | 'bento' | 'at rest' | 'used';
 
 /** Throws a `FatalError` for any other file. */
 export function identify(descriptor: number, path: string): FileKind {
-  const buffer = Buffer.alloc(LARGEST_PAGE);
-  const start = buffer.subarray(0, readSync(descriptor, buffer, 0, LARGEST_PAGE, 0));
+  const start = startOf(descriptor);
   if (start.length === 0) return 'empty';
-  if (start.length < HEADER_BYTES || start.toString('latin1', 0, MAGIC.length) !== MAGIC) {
-    throw start.includes('CREATE TABLE dead_letters') ? damaged(path, 'its header is overwritten') : notOurs(path);
+  if (isOurs(start)) {
+    refuseNewer(descriptor, path);
+    return isAtRest(descriptor) ? 'at rest' : 'used';
   }
-  if (start.readUInt32BE(APPLICATION_ID_AT) !== APPLICATION_ID) {
-    if (/CREATE TABLE messages \([^)]*\brequeue\b/.test(start.toString('latin1'))) return 'bento';
-    throw notOurs(path);
-  }
-  const version = start.readUInt32BE(USER_VERSION_AT);
-  if (version > FORMAT_VERSION) {
-    throw new FatalError(
-      `${path} was written by a newer Tiffin (format ${version}; this one reads up to ${FORMAT_VERSION}), and was ` +
-        'left untouched. Upgrade Tiffin, or choose another path.',
-    );
-  }
-  return start[WRITE_VERSION_AT] === 1 ? 'at rest' : 'used';
+  if (start.includes('CREATE INDEX replays_due ON dead_letters')) throw damaged(path, 'its header is overwritten');
+  if (isDatabase(start) && /CREATE TABLE messages \([^)]*\brequeue\b/.test(start.toString('latin1'))) return 'bento';
+  throw new FatalError(
+    `${path} is not a Tiffin or Bento buffer, and was left untouched. Choose another path or, if it was a buffer, ` +
+      `try \`tiffin buffer salvage ${path} NEW_PATH\`.`,
+  );
 }
 
-export function notOurs(path: string): FatalError {
-  return new FatalError(`${path} is not a Tiffin or Bento buffer, and was left untouched. Choose another path.`);
+export function refuseNewer(descriptor: number, path: string): void {
+  const start = startOf(descriptor);
+  if (!isOurs(start) || start.readUInt32BE(USER_VERSION_AT) <= FORMAT_VERSION) return;
+  throw new FatalError(
+    `${path} was written by a newer Tiffin (format ${start.readUInt32BE(USER_VERSION_AT)}; this one reads up to ` +
+      `${FORMAT_VERSION}), and was left untouched. Upgrade Tiffin, or choose another path.`,
+  );
+}
+
+export function isAtRest(descriptor: number): boolean {
+  const start = startOf(descriptor);
+  return isOurs(start) && start[WRITE_VERSION_AT] === 1;
+}
+
+function startOf(descriptor: number): Buffer {
+  const buffer = Buffer.alloc(LARGEST_PAGE);
+  return buffer.subarray(0, readSync(descriptor, buffer, 0, LARGEST_PAGE, 0));
+}
+
+function isDatabase(start: Buffer): boolean {
+  return start.length >= HEADER_BYTES && start.toString('latin1', 0, MAGIC.length) === MAGIC;
+}
+
+function isOurs(start: Buffer): boolean {
+  return isDatabase(start) && start.readUInt32BE(APPLICATION_ID_AT) === APPLICATION_ID;
 }
 
 export function damaged(path: string, error: unknown): FatalError {

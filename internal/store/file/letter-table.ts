@@ -55,6 +55,10 @@ export class LetterTable {
     }
   }
 
+  lastId(): number {
+    return this.connection.all<{ id: number }>('SELECT coalesce(max(id), 0) AS id FROM dead_letters')[0]!.id;
+  }
+
   /** A page of those that match and come after the id `after`. It is empty at the end. */
   list({ ids, stages, component, replayDue }: LetterFilter, after: number, mostBytes: number): StoredLetter[] {
     const values = [after, stages ? JSON.stringify(stages) : null, component ?? null];
@@ -80,6 +84,6 @@ function opened(letter: StoredLetter): StoredLetter {
   }
 }
 
-function asText(reason: string): string {
+export function asText(reason: string): string {
   return Buffer.from(reason.slice(0, LONGEST_REASON).replaceAll('\0', '\\0')).toString();
 }

@@ -6,7 +6,7 @@ import type { StoreSettings } from '../protocol.ts';
 import { buildStore, replaceFile } from './build.ts';
 import { Connection } from './connection.ts';
 import { removeSpare } from './disk.ts';
-import { identify, notOurs } from './identify.ts';
+import { identify } from './identify.ts';
 import { lockFile } from './ownership.ts';
 import { Tables } from './tables.ts';
 
@@ -18,7 +18,7 @@ export interface OpenFile {
 }
 
 /** Takes the file, making or importing it first if need be. After a failure, the thread must end to let go of it. */
-export async function openFile(settings: StoreSettings, _note: (text: string) => void): Promise<OpenFile> {
+export async function openFile(settings: StoreSettings, note: (text: string) => void): Promise<OpenFile> {
   if (!settings.inspecting) await makeFolder(dirname(settings.path));
   let lock = await lockFile(settings.path);
   const path = realpathSync(settings.path);
@@ -29,10 +29,11 @@ export async function openFile(settings: StoreSettings, _note: (text: string) =>
       const what = kind === 'empty' ? 'is empty' : "is Bento's buffer, which `tiffin run` imports";
       throw new FatalError(`${settings.path} ${what}.`);
     }
-    const make = buildStore;
-    if (kind === 'bento') throw notOurs(settings.path);
     const replaced = lock;
-    lock = await replaceFile(path, make);
+    lock = await replaceFile(path, async (draft) => {
+      if (kind === 'empty') buildStore(draft);
+      else note(await (await import('./bento-import.ts')).importBento(path, draft));
+    });
     closeSync(replaced);
   }
   // A log beside a file that has never had one belongs to the file that it replaced, and would wreck this one.

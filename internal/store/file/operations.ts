@@ -20,6 +20,7 @@ import { replaceFile } from './build.ts';
 import { Committer, type CommitterEvents } from './committer.ts';
 import { Connection } from './connection.ts';
 import { Disk } from './disk.ts';
+import { asText } from './letter-table.ts';
 import type { OpenFile } from './open.ts';
 import { NEW_FILE_ID } from './schema.ts';
 import { Space } from './space.ts';
@@ -84,8 +85,28 @@ export class Operations {
     return this.tables.positions.list(source);
   }
 
+  /** `record` is unsealed. */
+  overridePosition(source: string, key: string | undefined, record?: Uint8Array): Promise<void> {
+    const sealed = record && seal(asBuffer(record));
+    return this.committer.change(0, () => this.tables.positions.override(source, key, sealed));
+  }
+
+  noteOutputError(error: string): Promise<unknown> {
+    const sql = 'UPDATE totals SET output_error = ?, output_error_at = ?';
+    return this.committer.change(0, () => this.tables.connection.all(sql, [asText(error), Date.now()]));
+  }
+
+  lastOutputError(): { error: string; at: number } | undefined {
+    const sql = 'SELECT output_error AS error, output_error_at AS at FROM totals WHERE output_error IS NOT NULL';
+    return this.tables.connection.all<{ error: string; at: number }>(sql)[0];
+  }
+
   letters(filter: LetterFilter, after: number): StoredLetter[] {
     return this.tables.letters.list(filter, after, this.pageBytes);
+  }
+
+  lastLetterId(): number {
+    return this.tables.letters.lastId();
   }
 
   removeLetters(ids: readonly number[]): Promise<void> {

@@ -18,7 +18,9 @@ CREATE TABLE totals (
   messages INTEGER NOT NULL,
   bytes INTEGER NOT NULL,
   dead_letters INTEGER NOT NULL,
-  dead_bytes INTEGER NOT NULL
+  dead_bytes INTEGER NOT NULL,
+  output_error TEXT,
+  output_error_at INTEGER
 );
 CREATE TABLE queue (
   id INTEGER PRIMARY KEY,
@@ -46,5 +48,5 @@ CREATE TABLE dead_letters (
   record BLOB NOT NULL
 );
 CREATE INDEX replays_due ON dead_letters (id) WHERE replay_to IS NOT NULL;
-INSERT INTO totals VALUES (${NEW_FILE_ID}, 1, 0, 0, 0, 0);
+INSERT INTO totals VALUES (${NEW_FILE_ID}, 1, 0, 0, 0, 0, NULL, NULL);
 `;
