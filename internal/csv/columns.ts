@@ -23,8 +23,14 @@ export interface Spelling {
 /** Throws a `Refusal` that completes the sentence `"the cell" …`. */
 export type CellReader = (cell: string) => Value;
 
-export function cellReader(spec: ColumnSpec, { decimal, nullValues }: Spelling, delimiter: string): CellReader {
-  const read = typeReader(spec, decimal, delimiter);
+/** What one file's numbers have shown. Reading a number may add to it. */
+export interface Marks {
+  /** Whether `1.234` could mean thousands: semicolons suggest a decimal comma, until a number shows otherwise. */
+  doubtsPoint: boolean;
+}
+
+export function cellReader(spec: ColumnSpec, { decimal, nullValues }: Spelling, marks: Marks): CellReader {
+  const read = typeReader(spec, decimal, marks);
   if (spec.type === 'text') return (cell) => (nullValues.includes(cell) ? null : cell);
   return (cell) => {
     const text = cell.trim();
@@ -32,14 +38,14 @@ export function cellReader(spec: ColumnSpec, { decimal, nullValues }: Spelling, 
   };
 }
 
-function typeReader(spec: ColumnSpec, decimal: Spelling['decimal'], delimiter: string): CellReader {
+function typeReader(spec: ColumnSpec, decimal: Spelling['decimal'], marks: Marks): CellReader {
   switch (spec.type) {
     case 'text':
       return (cell) => cell;
     case 'integer':
-      return integerReader(numeralReader(decimal, delimiter));
+      return integerReader(numeralReader(decimal, marks));
     case 'number':
-      return numberReader(numeralReader(decimal, delimiter));
+      return numberReader(numeralReader(decimal, marks));
     case 'boolean':
       return readBoolean;
     case 'timestamp':
@@ -47,9 +53,14 @@ function typeReader(spec: ColumnSpec, decimal: Spelling['decimal'], delimiter: s
   }
 }
 
+const NULL_HINT = '; if it stands for no value, add it to null_values';
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
 /** One thousand two hundred and thirty-four, or a little over one. */
 const EITHER_WAY = /^[-+−]?[1-9]\d{0,2}[.,]\d{3}$/;
+
+export function provesPoint(cell: string): boolean {
+  return /^[-+]?\d+\.\d+$/.test(cell) && !EITHER_WAY.test(cell);
+}
 
 function numeralPattern(decimal: string, group: string): RegExp {
   const grouped = String.raw`[1-9]\d{0,2}(?<mark>[${group} '’\u00a0\u202f])(?:\d{2,3}\k<mark>)*\d{3}`;
@@ -61,18 +72,22 @@ function numeralPattern(decimal: string, group: string): RegExp {
 const NUMERALS = { '.': numeralPattern('.', ','), ',': numeralPattern(',', '.') };
 
 /** Gives a number as JSON spells it. */
-function numeralReader(decimal: Spelling['decimal'], delimiter: string): (cell: string) => string {
+function numeralReader(decimal: Spelling['decimal'], marks: Marks): (cell: string) => string {
   const [mark, otherMark] = decimal === ',' ? ([',', '.'] as const) : (['.', ','] as const);
-  // Semicolons are what a spreadsheet writes where the decimal mark is a comma.
-  const doubtsPoint = decimal === undefined && delimiter === ';';
   return (cell) => {
+    if (marks.doubtsPoint && provesPoint(cell)) marks.doubtsPoint = false;
+    const { doubtsPoint } = marks;
     if (mark === '.' && !doubtsPoint && JSON_NUMBER.test(cell)) return cell;
     if (decimal === undefined && EITHER_WAY.test(cell) && (doubtsPoint || cell.includes(','))) {
       throw new Refusal('could have a decimal mark or a thousands mark; set decimal to "." or ","');
     }
     const parts = NUMERALS[mark].exec(cell)?.groups;
     if (parts === undefined) {
-      const hint = NUMERALS[otherMark].test(cell) ? ` unless decimal is "${otherMark}"` : '';
+      const hint = NUMERALS[otherMark].test(cell)
+        ? ` unless decimal is "${otherMark}"`
+        : /\d/.test(cell)
+          ? ''
+          : NULL_HINT;
       throw new Refusal(`is not a number${hint}`);
     }
     const sign = parts.sign === '' || parts.sign === '+' ? '' : '-';

@@ -67,7 +67,7 @@ const column = z
       context.addIssue('only a timestamp has a format and a timezone');
     }
     try {
-      cellReader(spec, { decimal: undefined, nullValues: [] }, ',');
+      cellReader(spec, { decimal: undefined, nullValues: [] }, { doubtsPoint: false });
     } catch (error) {
       context.addIssue(describeError(error));
     }
@@ -173,4 +173,9 @@ export function literalDialect(changes: Partial<Dialect>): Dialect {
 /** Names are equal if they are equal in this form. */
 export function foldName(name: string): string {
   return name.trim().normalize().toLowerCase();
+}
+
+/** An exact match comes before one in another letter case. */
+export function indexOfName(names: readonly string[], name: string): number {
+  return names.includes(name) ? names.indexOf(name) : names.map(foldName).indexOf(foldName(name));
 }

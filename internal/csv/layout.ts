@@ -1,6 +1,7 @@
 /** Settles a file's delimiter, names and first line of data, once, from its first records. */
 import { isDelimiter } from '../codec/csv.ts';
-import { foldName, type Dialect } from './dialect.ts';
+import { provesPoint } from './columns.ts';
+import { foldName, indexOfName, type Dialect } from './dialect.ts';
 import { findHeader } from './find-header.ts';
 import { Unreadable } from './records.ts';
 import {
@@ -26,6 +27,8 @@ export type Layout = {
   readonly dataLine: number;
   /** A line below the header that seems to hold units, or 0. */
   readonly unitsLine: number;
+  /** Whether a declared number has shown that the decimal mark is a point. */
+  readonly point: boolean;
 };
 
 /** `more` if the text has no data yet, and `doubt` if it has but what comes next could show it in another light. */
@@ -75,7 +78,7 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
   if (header.unfinished) return 'doubt';
   if (headerRow === 'none') {
     const width = dialect.expectedWidth ?? (dialect.columns.size || header.cells.length);
-    return { delimiter, names: null, width, headerLine: 0, dataLine: header.line, unitsLine: 0 };
+    return { delimiter, names: null, width, headerLine: 0, dataLine: header.line, unitsLine: 0, point: false };
   }
   const settled = evidence.settled || rows.length >= SAMPLE_RECORDS / 2;
   const mayBeData = headerRow === 'auto' && looksLikeData(header) && !namesAnyOf(header, dialect.columns.keys());
@@ -96,7 +99,16 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
   if (units.length > 0 && units.length === rows.length && !final) return 'more';
   const names = dialect.tidy ? header.cells.slice(0, header.reach).map((name) => name.trim()) : header.cells;
   const dataLine = Math.max(dataRow ?? 0, header.line + header.lines);
-  return { delimiter, names, width: names.length, headerLine: header.line, dataLine, unitsLine: units[0]?.line ?? 0 };
+  const point = showsPoint(names, rows, dialect);
+  return {
+    delimiter,
+    names,
+    width: names.length,
+    headerLine: header.line,
+    dataLine,
+    unitsLine: units[0]?.line ?? 0,
+    point,
+  };
 }
 
 /** Excel's `sep=;` on the first line. */
@@ -150,6 +162,11 @@ function choose(readings: Reading[]): Reading | undefined {
   if (best.rows.length === 0) return undefined;
   const marks = [best, second].map(({ delimiter }) => JSON.stringify(delimiter)).join(' and ');
   throw new Unreadable(`${marks} both divide line ${best.header.line} and the rows below it evenly; set delimiter`);
+}
+
+function showsPoint(names: readonly string[], rows: readonly Sampled[], { columns }: Dialect): boolean {
+  const numbers = [...columns].filter(([, { type }]) => type === 'number').map(([name]) => indexOfName(names, name));
+  return rows.some(({ cells }) => numbers.some((index) => provesPoint(cells[index] ?? '')));
 }
 
 function unitRows(rows: readonly Sampled[]): readonly Sampled[] {

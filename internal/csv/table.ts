@@ -4,8 +4,8 @@ import { distinctNames } from '../codec/csv.ts';
 import type { Logger } from '../component/context.ts';
 import { rowBuilder, type RowBuilder } from '../message/row-builder.ts';
 import type { Value } from '../message/value.ts';
-import { cellReader, type CellReader } from './columns.ts';
-import { foldName, type Dialect } from './dialect.ts';
+import { cellReader, type CellReader, type Marks } from './columns.ts';
+import { indexOfName, type Dialect } from './dialect.ts';
 import type { Layout } from './layout.ts';
 import { Unreadable } from './records.ts';
 
@@ -24,6 +24,7 @@ export class Table {
   /** Declared columns that the header lacks. */
   readonly missing: readonly string[];
   private readonly typed: TypedColumn[] = [];
+  private readonly marks: Marks;
   private readonly build: RowBuilder | undefined;
   private readonly values: Value[] = [];
   /** The lengths of the header's names, which rule out most rows as a repeated header at no cost. */
@@ -35,6 +36,7 @@ export class Table {
     private readonly dialect: Dialect,
   ) {
     if (layout.width > MOST_COLUMNS) throw new Unreadable(`the table has more than ${MOST_COLUMNS} columns`);
+    this.marks = { doubtsPoint: dialect.decimal === undefined && layout.delimiter === ';' && !layout.point };
     const declared = [...dialect.columns.keys()];
     const written = layout.names ?? (declared.length > 0 ? declared : undefined);
     const names = written && distinctNames(written);
@@ -42,13 +44,20 @@ export class Table {
       const index = indexOfName(names!, name);
       if (index < 0) continue;
       names![index] = name;
-      this.typed.push({ index, name, read: cellReader(spec, dialect, layout.delimiter) });
+      this.typed.push({ index, name, read: cellReader(spec, dialect, this.marks) });
     }
     this.names = names;
     this.missing = declared.filter((name) => !names!.includes(name));
     this.build = names && rowBuilder(names);
     this.headerNames = new Set(dialect.tidy ? layout.names : []);
     for (const name of this.headerNames) this.nameLengths[name.length & 0xff] = 1;
+  }
+
+  /** The layout, with what the rows so far have added to it. */
+  get learnt(): Layout {
+    const { layout, dialect, marks } = this;
+    const point = dialect.decimal === undefined && layout.delimiter === ';' && !marks.doubtsPoint;
+    return point === layout.point ? layout : { ...layout, point };
   }
 
   get passesTitles(): boolean {
@@ -102,11 +111,6 @@ export class Table {
     if (names === null || headerLine === 0) return `the table has ${width}`;
     return `the header on line ${headerLine} has ${width}`;
   }
-}
-
-/** An exact match comes before one in another letter case. */
-export function indexOfName(names: readonly string[], name: string): number {
-  return names.includes(name) ? names.indexOf(name) : names.map(foldName).indexOf(foldName(name));
 }
 
 export function isBlank(cells: readonly string[], from: number, to: number): boolean {

@@ -108,7 +108,8 @@ export class PageReader {
     const left = bytes.length - (cursor.offset - offset);
     if (!atEnd || (left > 0 && reported === most)) return 'page';
 
-    trail.held = pause === 'trailer' ? 0 : left;
+    const held = pause === 'trailer' ? 0 : left;
+    if (held !== position.held || size !== position.read_to) this.trails.update(trail, { held, read_to: size });
     trail.doubtedAt = pause === 'doubt' ? (trail.doubtedAt ?? performance.now()) : undefined;
     if (pause !== 'doubt' && position.skip_until > 0) this.trails.update(trail, { skip_until: 0 });
     return pause;
@@ -120,8 +121,9 @@ export class PageReader {
     if (used === 0) return;
     const layout = reader.layout();
     trail.doubtedAt = undefined;
-    trail.held = 0;
     this.trails.update(trail, {
+      held: 0,
+      read_to: 0,
       crc: extend(position.crc, window, position.offset, used),
       offset: cursor.offset,
       line: Number.isNaN(cursor.line) ? null : cursor.line,

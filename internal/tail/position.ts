@@ -32,6 +32,9 @@ export type FilePosition = {
   /** As they were when it was last read. */
   size: number;
   modified: number;
+  /** Its size when reading last reached its end, and the bytes of the unfinished record that was there. */
+  read_to: number;
+  held: number;
 
   offset: number;
   line: number | null;
@@ -53,8 +56,8 @@ export type FilePosition = {
   replaces: string | null;
   /** Whether another file has taken its name. */
   replaced: boolean;
-  /** Whether it is known to live on under another name. */
-  moved: boolean;
+  /** What is known to have become of it: it lives on under another name, or other content took its place. */
+  fate: 'moved' | 'overwritten' | null;
   /** When following it ended, in milliseconds since 1970. */
   gone_since: number | null;
 };

@@ -21,9 +21,7 @@ export class Survey {
   async run(): Promise<void> {
     const { trails } = this;
     const owners = new Map<string | null, Trail>();
-    for (const trail of trails.byId.values()) {
-      if (!trail.gone || !owners.has(trail.position.inode)) owners.set(trail.position.inode, trail);
-    }
+    for (const trail of trails.byId.values()) owners.set(trail.position.inode, trail);
     const listed = new Map<Trail, Sighting>();
     const newcomers = new Map<string, Sighting>();
     for (const sighting of await this.list()) {
@@ -34,10 +32,11 @@ export class Survey {
     }
 
     const folders = new Map<string, Map<string, Sighting>>();
+    const taken = new Set([...newcomers.values()].map(({ path }) => path));
     for (const trail of trails.byId.values()) {
       const sighting = listed.get(trail);
       if (sighting !== undefined) this.keep(trail, sighting);
-      else if (!trail.gone || !this.surveyed) await this.pursue(trail, folders, newcomers);
+      else if (!trail.gone || !this.surveyed) await this.pursue(trail, folders, newcomers, taken);
     }
     if (newcomers.size > 0) await this.admit([...newcomers.values()]);
     if (listed.size < trails.byId.size) await this.prune();
@@ -59,11 +58,17 @@ export class Survey {
   private keep(trail: Trail, sighting: Sighting): void {
     const { position } = trail;
     if (sighting.path !== position.path) {
-      this.trails.update(trail, { path: sighting.path, former_path: position.path, moved: true });
+      const moved = sighting.path !== position.former_path;
+      this.trails.update(trail, {
+        path: sighting.path,
+        former_path: moved ? position.path : null,
+        fate: moved ? 'moved' : null,
+      });
     } else if (trail.gone || (!trail.listed && this.surveyed)) {
-      this.trails.update(trail, { moved: false });
+      this.trails.update(trail, { fate: null });
     }
     if (trail.gone) this.trails.update(trail, { gone_since: null });
+    if (position.replaced && position.former_path === null) this.trails.update(trail, { replaced: false });
     if (!trail.listed) trail.dueAt = 0;
     trail.listed = true;
     trail.see(sighting);
@@ -74,10 +79,11 @@ export class Survey {
     trail: Trail,
     folders: Map<string, Map<string, Sighting>>,
     newcomers: ReadonlyMap<string, Sighting>,
+    taken: ReadonlySet<string>,
   ): Promise<void> {
     const { trails } = this;
     const { path, inode, offset } = trail.position;
-    if (inode === null) return;
+    if (inode === null) return trail.gone ? undefined : trails.abandon(trail);
     if (trail.listed) {
       trail.listed = false;
       trail.changedAt = performance.now();
@@ -97,14 +103,18 @@ export class Survey {
     }
     const sighting = trail.file && (await sightOpen(path, trail.file).catch(() => undefined));
     if (sighting !== undefined) trail.see(sighting);
-    else if (!trail.gone) await trails.abandon(trail, 'vanished');
-    if (newcomers.has(inode)) trails.update(trail, { inode: null });
+    else if (!trail.gone) {
+      // If another file has its name, what was unread may turn out to be in that one.
+      if (!taken.has(path)) trails.writeOff(trail, 'vanished');
+      await trails.abandon(trail);
+    }
   }
 
   private async admit(newcomers: Sighting[]): Promise<void> {
     const { trails } = this;
     const lastAt = new Map<string | null, Trail>();
     const current = [...trails.byId.values()].filter((trail) => !trail.position.replaced);
+    current.sort((left, right) => Number(right.gone) - Number(left.gone));
     for (const trail of current) lastAt.set(trail.position.former_path, trail);
     for (const trail of current) lastAt.set(trail.position.path, trail);
     newcomers.sort((left, right) => left.modified - right.modified || comparePaths(left.path, right.path));
@@ -118,17 +128,17 @@ export class Survey {
 
   private async prune(): Promise<void> {
     const all = [...this.trails.byId.values()];
-    const awaited = new Set(all.map((trail) => (trail.gone ? null : trail.position.replaces)));
+    const awaited = new Set(all.map((trail) => trail.position.replaces));
     for (const trail of all) {
-      const { gone_since: goneSince, replaced, moved } = trail.position;
+      const { gone_since: goneSince, replaced, fate } = trail.position;
       if (goneSince === null) continue;
-      const spent = replaced && !moved && !awaited.has(trail.id);
+      const spent = replaced && fate !== 'moved' && !awaited.has(trail.id);
       if (spent || Date.now() - goneSince >= this.settings.forget_after) await this.trails.remove(trail);
     }
   }
 }
 
-/** An inode is free for another file once nobody has it open. Under the same name, the content decides. */
+/** An inode is free for another file once nobody has it open.  */
 function isReused({ file, position }: Trail, sighting: Sighting): boolean {
-  return file === undefined && sighting.path !== position.path && sighting.born !== position.born;
+  return file === undefined && sighting.born !== position.born;
 }

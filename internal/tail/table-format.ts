@@ -1,9 +1,9 @@
 import type { Logger } from '../component/context.ts';
-import type { Dialect } from '../csv/dialect.ts';
+import { indexOfName, type Dialect } from '../csv/dialect.ts';
 import type { Layout } from '../csv/layout.ts';
 import { Unreadable, type RecordSink } from '../csv/records.ts';
 import { TableReader } from '../csv/table-reader.ts';
-import { describeGuesses, indexOfName, type Table } from '../csv/table.ts';
+import { describeGuesses, type Table } from '../csv/table.ts';
 import { Message } from '../message/message.ts';
 import type { Value, ValueObject } from '../message/value.ts';
 import type { Format, ReaderStart, RecordReader } from './settings.ts';
@@ -35,7 +35,7 @@ function tableReader(dialect: Dialect, key: readonly string[], start: ReaderStar
       if (known === undefined && reader.table && start.isFirstRead) describeGuesses(reader.table, start.path, log);
       return pause;
     },
-    layout: () => reader.table?.layout ?? null,
+    layout: () => reader.table?.learnt ?? null,
     keyOf(row) {
       if (keyedTable !== reader.table) keyNames = key.map((name) => findKey(reader.table!.names ?? [], name));
       keyedTable = reader.table;

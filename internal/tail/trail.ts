@@ -30,6 +30,8 @@ export class Trail {
   changedAt = performance.now();
   /** Since when the record at the cursor has been in doubt. */
   doubtedAt: number | undefined;
+  /** Whether it is known not to be the copy of another file. */
+  isOriginal = false;
   /** Since when it has been shorter than what was read of it. */
   shrankAt: number | undefined;
   /** Whether a turn has reached its end since another file took its name. */
@@ -39,10 +41,6 @@ export class Trail {
   /** Under a key: how it looked when the scan that is under way began. */
   scanOf: Sighting | undefined;
 
-  /** Its size when a turn last reached its end. */
-  readTo = 0;
-  /** The bytes of an unfinished record at its end. */
-  held = 0;
   /** The size at which it was found to have only NULs after its content. */
   paddedSize: number | undefined;
   /** Why it cannot be read on. */
@@ -68,6 +66,13 @@ export class Trail {
     return this.position.gone_since !== null;
   }
 
+  /** Whether its next turn may change what is known of the file that has, or had, its name. */
+  get isUndecided(): boolean {
+    if (this.blocked !== undefined || this.dueAt === Infinity) return false;
+    if (this.position.replaces !== null) return this.seen?.size !== 0;
+    return this.shrankAt !== undefined || (this.dueAt === 0 && this.seen?.size !== this.position.size);
+  }
+
   /** Whether its writer has moved on, so that silence means the end. */
   get retired(): boolean {
     return !this.listed || this.position.replaced;
@@ -75,7 +80,7 @@ export class Trail {
 
   /** The bytes that have not been looked at. */
   get lag(): number {
-    return Math.max(0, (this.seen?.size ?? this.position.size) - Math.max(this.position.offset, this.readTo));
+    return Math.max(0, (this.seen?.size ?? this.position.size) - Math.max(this.position.offset, this.position.read_to));
   }
 
   see(sighting: Sighting): void {
@@ -90,9 +95,8 @@ export class Trail {
   rewind(): void {
     const { position } = this;
     const cursor = Object.assign(this.cursor, startOfFile());
-    Object.assign(position, cursor, { crc: NOTHING_READ, layout: null });
+    Object.assign(position, cursor, { crc: NOTHING_READ, layout: null, read_to: 0, held: 0 });
     this.reader = this.doubtedAt = this.paddedSize = undefined;
-    this.readTo = 0;
   }
 
   async close(): Promise<void> {

@@ -35,7 +35,7 @@ export class Trails {
     total('files', () => 1);
     total('blocked_files', (trail) => Number(trail.blocked !== undefined));
     total('lag_bytes', (trail) => trail.lag);
-    total('held_bytes', (trail) => trail.held);
+    total('held_bytes', (trail) => trail.position.held);
     this.rotations = metrics.counter(`${format.name}_rotations`);
     this.lostBytes = metrics.counter(`${format.name}_lost_bytes`);
   }
@@ -69,6 +69,7 @@ export class Trails {
     const { path, inode, born } = sighting;
     let id = shortHash(JSON.stringify([inode, born || path, predecessor?.id]));
     while (this.byId.has(id)) id = shortHash(id);
+    this.disown(inode);
     const trail = this.track(id, {
       path,
       former_path: null,
@@ -76,6 +77,8 @@ export class Trails {
       born,
       size: sighting.size,
       modified: sighting.modified,
+      read_to: 0,
+      held: 0,
       ...startOfFile(),
       crc: NOTHING_READ,
       skip_until: 0,
@@ -85,7 +88,7 @@ export class Trails {
       former_layout: null,
       replaces: predecessor?.id ?? null,
       replaced: false,
-      moved: false,
+      fate: null,
       gone_since: null,
     });
     trail.listed = true;
@@ -97,6 +100,11 @@ export class Trails {
       this.update(predecessor, { replaced: true });
     }
     return trail;
+  }
+
+  /** The inode is no longer that of any trail that had it. */
+  disown(inode: string): void {
+    for (const trail of this.byId.values()) if (trail.position.inode === inode) this.update(trail, { inode: null });
   }
 
   update(trail: Trail, changes: Partial<FilePosition>): void {
@@ -116,15 +124,22 @@ export class Trails {
     await this.close(trail);
   }
 
-  /** Stops following it, and reports what could not be read. Its position stays, in case it comes back. */
-  async abandon(trail: Trail, why: string): Promise<void> {
-    const { lag, held, position } = trail;
+  /** Reports what can no longer be read of it, if anything. */
+  writeOff(trail: Trail, why: string): void {
+    const { lag, position } = trail;
+    const { path, held, size, offset, replaces, replaced } = position;
+    if (lag + held === 0) return;
     this.lostBytes.add(lag + held);
-    if (lag > 0) this.context.incomplete(`${position.path} ${why} with ${lag + held} bytes unread`);
-    else if (held > 0)
-      this.context.log.limited.warn(`${position.path} ${why} with an unfinished record of ${held} bytes`);
+    // An unfinished record is no row yet, and a file of which nothing was read may have been one save among many.
+    const mayLiveOn = offset === 0 && (replaced || replaces !== null);
+ if (lag > 0 && !mayLiveOn) this.context.incomplete(`${path} ${why} with ${lag + held} bytes unread`);
+    else this.context.log.limited.warn(`${path} ${why} with ${lag + held} bytes that were not sent`);
+    this.update(trail, { held: 0, read_to: trail.seen?.size ?? size });
+  }
+
+  /** Stops following it. Its position stays, in case it comes back. */
+  async abandon(trail: Trail): Promise<void> {
     trail.listed = false;
-    trail.held = 0;
     this.update(trail, { gone_since: Date.now() });
     await this.close(trail);
   }
@@ -136,7 +151,10 @@ export class Trails {
     trail.file = await open(path);
     this.opened.add(trail);
     const sighting = await sightOpen(path, trail.file).catch(() => undefined);
-    if (sighting?.inode === trail.position.inode) return true;
+    if (sighting?.inode === trail.position.inode) {
+ trail.position.born = sighting.born;
+ return true;
+}
     await this.close(trail);
     return false;
   }

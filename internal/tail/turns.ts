@@ -116,7 +116,7 @@ export class Turns {
     const { follow, poll_interval: pollInterval, rotation_grace: grace } = this.settings;
     const now = performance.now();
     trail.caughtUp = true;
-    trail.readTo = trail.seen!.size;
+
     const waits = [trail.racy ? COARSEST_CLOCK_MS : Infinity];
     if (this.format.keyed) {
       // What changed behind the cursor during this scan is found by another.
@@ -130,15 +130,16 @@ export class Turns {
     if (reached === 'doubt') waits.push(DOUBT_RECHECK_MS);
     // A writer that maps the file into memory changes neither its size nor its time.
     if (trail.paddedSize !== undefined) waits.push(pollInterval);
-    if (trail.held > 0 && quiet < this.flushDelay(trail)) waits.push(this.flushDelay(trail) - quiet);
+    if (trail.position.held > 0 && quiet < this.flushDelay(trail)) waits.push(this.flushDelay(trail) - quiet);
     if (!trail.listed) waits.push(grace - quiet);
     trail.dueAt = follow ? now + Math.min(...waits) : Infinity;
     if (!trail.listed && quiet >= grace) await this.finish(trail);
   }
 
   private async finish(trail: Trail): Promise<void> {
-    this.trails.update(trail, { moved: trail.seen?.linked ?? false });
-    await this.trails.abandon(trail, 'was rotated away');
+    this.trails.update(trail, { fate: trail.seen?.linked ? 'moved' : null });
+    this.trails.writeOff(trail, 'was rotated away');
+    await this.trails.abandon(trail);
   }
 
   private report(trail: Trail, error: unknown): void {
@@ -147,7 +148,7 @@ export class Turns {
     if (!this.settings.follow) this.context.incomplete(problem);
     else if (problem !== trail.blocked) this.context.log.error(problem);
     trail.blocked = problem;
-    trail.readTo = trail.held = 0;
+    Object.assign(trail.position, { read_to: 0, held: 0 });
   }
 }
 

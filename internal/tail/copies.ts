@@ -1,0 +1,42 @@
+/** A rotation may copy a file and then empty or delete it. The copy is the same file, and is read on from its offset. */
+import { open } from 'node:fs/promises';
+import { basename, dirname, extname } from 'node:path';
+import { matches } from './fingerprint.ts';
+import { sightFolder } from './sighting.ts';
+import type { Trail } from './trail.ts';
+import type { Trails } from './trails.ts';
+
+/** Whether `path` is such as `data.csv.1` or `data-20240305.csv`, for `data.csv`. */
+function namesCopy(path: string, original: string): boolean {
+  const stem = original.slice(0, original.length - extname(original).length);
+  return path !== original && path.startsWith(stem) && /^[-_.~ ][^/]*$/.test(path.slice(stem.length));
+}
+
+/** The trails that have been read from, and whose copy this one could be by its name. */
+export function originalsOf({ position }: Trail, trails: Trails): Trail[] {
+  return [...trails.byId.values()].filter(
+    ({ position: { offset, fate, path } }) => offset > 0 && fate === null && namesCopy(position.path, path),
+  );
+}
+
+/** Moves a trail whose file is lost to a copy in the same folder, whether or not the patterns match that. */
+export async function moveToCopy(trail: Trail, trails: Trails): Promise<boolean> {
+  const { path, crc, offset } = trail.position;
+  if (offset === 0) return false;
+  const candidates = await sightFolder(dirname(path), (name) => namesCopy(name, basename(path)));
+  for (const copy of candidates.sort((left, right) => right.modified - left.modified)) {
+    const owner = trails.followed().find(({ position }) => position.inode === copy.inode);
+    if (copy.size < offset || (owner !== undefined && owner.position.offset > 0)) continue;
+    const file = await open(copy.path).catch(() => undefined);
+    if (file === undefined || !(await matches(crc, file, offset).finally(() => file.close()))) continue;
+
+    if (owner !== undefined) await trails.remove(owner);
+    await trails.close(trail);
+    trails.disown(copy.inode);
+    trails.update(trail, { inode: copy.inode, born: copy.born, fate: 'moved', gone_since: null });
+    Object.assign(trail, { listed: false, caughtUp: false, dueAt: 0 });
+    trail.see(copy);
+    return trails.open(trail, copy.path);
+  }
+  return false;
+}
