@@ -25,7 +25,11 @@ export interface Measurement {
 
 export async function measure(program: Program, job: Job, bench: Bench): Promise<Measurement> {
   const folder = mkdtempSync(join(bench.folder, `${program}-`));
-  const run: Run = { program, folder, start: (config) => launch(run, runArguments(folder, config)) };
+  const run: Run = {
+    program,
+    folder,
+    start: (config, other = program) => launch({ ...run, program: other }, runArguments(folder, config)),
+  };
   await job.before?.(run);
   const args = job.args ?? runArguments(folder, typeof job.config === 'function' ? job.config(run) : job.config!);
 

@@ -28,8 +28,8 @@ export interface Run {
   program: Program;
   /** Its working folder, new for each run. */
   folder: string;
-  /** Starts the program on another config, outside the timing: to leave a backlog, say. */
-  start(config: object): { exited: Promise<unknown>; stop(): Promise<unknown> };
+  /** Starts the program on another config, outside the timing: to leave a backlog, say. Or the one named. */
+  start(config: object, program?: Program): { exited: Promise<unknown>; stop(): Promise<unknown> };
 }
 
 export interface Job {
