@@ -7,6 +7,7 @@ export const caches: Catalog<'cache'> = {
   memory: () => import('./memory.ts'),
   multilevel: () => import('./multilevel.ts'),
   noop: () => import('./noop.ts'),
+  redis: () => import('./redis.ts'),
   sql: () => import('./sql.ts'),
   ttlru: () => import('./ttlru.ts'),
 };

@@ -2,6 +2,7 @@ import type { Catalog } from '../../component/define.ts';
 
 export const outputs: Catalog<'output'> = {
   // One line for each component, in alphabetical order.
+  amqp_0_9: () => import('./amqp_0_9.ts'),
   broker: () => import('./broker.ts'),
   buffered: () => import('./buffered.ts'),
   cache: () => import('./cache.ts'),
@@ -12,6 +13,12 @@ export const outputs: Catalog<'output'> = {
   file: () => import('./file.ts'),
   http_client: () => import('./http-client.ts'),
   inproc: () => import('./inproc.ts'),
+  mqtt: () => import('./mqtt.ts'),
+  nats: () => import('./nats.ts'),
+  nats_jetstream: () => import('./nats_jetstream.ts'),
+  redis_list: () => import('./redis_list.ts'),
+  redis_pubsub: () => import('./redis_pubsub.ts'),
+  redis_streams: () => import('./redis_streams.ts'),
   reject: () => import('./reject.ts'),
   reject_errored: () => import('./reject_errored.ts'),
   resource: () => import('./resource.ts'),

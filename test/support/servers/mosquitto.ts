@@ -12,7 +12,7 @@ interface Options {
   acl?: string;
 }
 
-/** It keeps sessions over a clean restart, and queues without limit for a client that is away. */
+/** It keeps sessions over a clean restart, and queues a million messages for a client that is away. */
 export async function startMosquitto({ settings = [], login, acl }: Options = {}) {
   const server = await startServer({
     prepare({ folder, port }) {
@@ -20,7 +20,7 @@ export async function startMosquitto({ settings = [], login, acl }: Options = {}
         `user ${userInfo().username}`,
         'persistence true',
         `persistence_location ${folder}/`,
-        'max_queued_messages 0',
+        'max_queued_messages 1000000',
         `allow_anonymous ${login === undefined}`,
       ];
       if (login !== undefined) {

@@ -28,6 +28,8 @@ export async function startNatsCluster() {
   return {
     nodes,
     urls: nodes.map(({ url }) => url),
-    remove: async () => void (await Promise.all(nodes.map((node) => node.remove()))),
+    remove: async () => {
+      await Promise.all(nodes.map((node) => node.remove()));
+    },
   };
 }

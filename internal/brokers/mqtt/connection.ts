@@ -1,0 +1,213 @@
+/** One connection to an MQTT broker: the handshake, pings and the goodbye. */
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import type { Duplex } from 'node:stream';
+import type { IConnackPacket, IConnectPacket, Packet } from 'mqtt-packet';
+import { ByteWriter } from '../../base/bytes.ts';
+import { asError, errorCode, ExpectedError } from '../../base/errors.ts';
+import { tlsOptions } from '../../net/tls.ts';
+import { firstToAnswer, politely, within } from '../dial.ts';
+import type { Address } from '../fields.ts';
+import { describeReason, encode, PacketReader, type PacketHandler, type Version } from './packets.ts';
+import type { MqttSettings } from './settings.ts';
+import { openTransport } from './transport.ts';
+
+export interface Session {
+  readonly clientId: string;
+  readonly clean: boolean;
+  /** Sent under MQTT 5 only. */
+  readonly properties?: IConnectPacket['properties'];
+}
+
+/** A kept session's messages follow the handshake at once, so the listener is there from the start. */
+export interface Listener extends Partial<Omit<PacketHandler, 'other'>> {
+  lost(error: Error): void;
+}
+
+const VERSIONS: Readonly<Record<MqttSettings['protocol_version'], readonly Version[]>> = {
+  auto: [5, 4, 3],
+  '5': [5],
+  '3.1.1': [4],
+  '3.1': [3],
+};
+
+const PINGREQ = Buffer.of(0xc0, 0);
+const DISCONNECT = Buffer.of(0xe0, 0);
+
+/** A broker that lacks a version says so, or just hangs up. */
+class MaybeOlder extends ExpectedError {}
+
+export function connectMqtt(
+  settings: MqttSettings,
+  session: Session,
+  signal: AbortSignal,
+  listen: (connection: MqttConnection) => Listener,
+): Promise<MqttConnection> {
+  return firstToAnswer(settings.urls, signal, async (address) => {
+    let firstError: unknown;
+    for (const version of VERSIONS[settings.protocol_version]) {
+      const connection = new MqttConnection(openTransport(address, tlsOptions(settings.tls)), version, listen);
+      try {
+        await connection.handshake(
+          connectPacket(settings, address, session, version),
+          settings.connect_timeout,
+          signal,
+        );
+        return connection;
+      } catch (error) {
+        if (!(error instanceof MaybeOlder)) throw error;
+        firstError ??= error;
+      }
+    }
+    throw firstError;
+  });
+}
+
+function connectPacket(settings: MqttSettings, address: Address, session: Session, version: Version): IConnectPacket {
+  const { will, keepalive } = settings;
+  const { user, password } = address.user === '' ? settings : address;
+  return {
+    cmd: 'connect',
+    protocolId: version === 3 ? 'MQIsdp' : 'MQTT',
+    protocolVersion: version,
+    clientId: session.clientId || `tiffin${randomBytes(8).toString('hex')}`,
+    clean: session.clean,
+    keepalive,
+    ...(user !== '' && { username: user, ...(password !== '' && { password: Buffer.from(password) }) }),
+    ...(will.enabled && { will: { topic: will.topic, payload: will.payload, qos: will.qos, retain: will.retained } }),
+    ...(version === 5 && { properties: session.properties }),
+  };
+}
+
+export class MqttConnection {
+  /** What the broker said of itself. Empty before MQTT 5. */
+  limits: NonNullable<IConnackPacket['properties']> = {};
+  /** Packets written here leave at the next `flush`. */
+  readonly out = new ByteWriter();
+  private readonly listener: Listener;
+  private state: 'opening' | 'open' | 'closed' = 'opening';
+  private awaited: { cmd: Packet['cmd']; resolve(packet: Packet): void; reject(error: Error): void } | undefined;
+  private readonly pongs: (() => void)[] = [];
+  private heardSincePing = true;
+  private pinger: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly stream: Duplex,
+    readonly version: Version,
+    listen: (connection: MqttConnection) => Listener,
+  ) {
+    const listener = (this.listener = listen(this));
+    const reader = new PacketReader(version, {
+      publication: (publication) => listener.publication?.(publication),
+      acknowledgement: (type, id, reason) => listener.acknowledgement?.(type, id, reason),
+      other: (packet) => this.receive(packet),
+    });
+    stream.on('data', (chunk: Buffer) => {
+      this.heardSincePing = true;
+      try {
+        reader.read(chunk);
+        this.flush();
+      } catch (error) {
+        this.lose(asError(error));
+      }
+    });
+    stream.on('error', (error) => this.lose(errorCode(error) === 'ECONNRESET' ? new MaybeOlder(error.message) : error));
+    for (const event of ['end', 'close'])
+      stream.on(event, () => this.lose(new MaybeOlder('the broker closed the connection')));
+  }
+
+  async handshake(packet: IConnectPacket, timeoutMs: number, signal: AbortSignal): Promise<void> {
+    const giveUp = (): void => this.lose(asError(signal.reason));
+    signal.addEventListener('abort', giveUp);
+    try {
+      const answer = this.request(packet, 'connack');
+      await (timeoutMs > 0 ? within(timeoutMs, answer) : answer);
+    } catch (error) {
+      this.lose(asError(error));
+      throw error;
+    } finally {
+      signal.removeEventListener('abort', giveUp);
+    }
+    const seconds = this.limits.serverKeepAlive ?? packet.keepalive!;
+    if (seconds > 0 && this.state === 'open') this.pinger = setInterval(() => this.keepAlive(), seconds * 1000);
+  }
+
+  /** One at a time. */
+  request<Cmd extends Packet['cmd']>(packet: Packet, cmd: Cmd): Promise<Extract<Packet, { cmd: Cmd }>> {
+    return new Promise((resolve, reject) => {
+      if (this.state === 'closed') throw new ExpectedError('the broker closed the connection');
+      this.awaited = { cmd, resolve: resolve as (packet: Packet) => void, reject };
+      this.out.bytes(encode(packet, this.version));
+      this.flush();
+    });
+  }
+
+  /** Sends all that was written, and calls back once the broker has read it. */
+  ping(answered: () => void = () => {}): void {
+    this.pongs.push(answered);
+    this.out.bytes(PINGREQ);
+    this.flush();
+  }
+
+  flush(): void {
+    if (this.out.length > 0 && this.state !== 'closed') this.stream.write(Buffer.from(this.out.view()));
+    this.out.length = 0;
+  }
+
+  get isPaused(): boolean {
+    return this.stream.isPaused();
+  }
+
+  /** Stops reading until then. Pings still go out, so the broker keeps the connection. */
+  pauseUntil(resume: () => Promise<void>): void {
+    if (this.isPaused) return;
+    this.stream.pause();
+    void resume().then(() => {
+      this.heardSincePing = true;
+      this.stream.resume();
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.state === 'open') {
+      this.out.bytes(DISCONNECT);
+      this.flush();
+      this.state = 'closed';
+      // Closing with bytes unread would reset the connection, and the broker could miss the last acknowledgements.
+      await politely(once(this.stream.resume().end(), 'end'));
+    }
+    this.lose(new ExpectedError('the connection was closed'));
+  }
+
+  private receive(packet: Packet): void {
+    if (packet.cmd === 'pingresp') return this.pongs.shift()?.();
+    if (packet.cmd === 'disconnect') {
+      throw new ExpectedError(`the broker closed the connection: ${describeReason(packet.reasonCode ?? 0)}`);
+    }
+    if (packet.cmd === 'connack') {
+      const code = packet.reasonCode ?? packet.returnCode ?? 0;
+      const Failure = code === 0x01 || code === 0x84 ? MaybeOlder : ExpectedError;
+      if (code !== 0) throw new Failure(`the broker refused the connection: ${describeReason(code)}`);
+      this.limits = packet.properties ?? {};
+      this.state = 'open';
+    }
+    if (packet.cmd === this.awaited?.cmd) this.awaited.resolve(packet);
+  }
+
+  private keepAlive(): void {
+    if (!this.heardSincePing && !this.isPaused) {
+      return this.lose(new ExpectedError('the broker stopped answering pings'));
+    }
+    this.heardSincePing = false;
+    this.ping();
+  }
+
+  private lose(error: Error): void {
+    const wasOpen = this.state === 'open';
+    this.state = 'closed';
+    clearInterval(this.pinger);
+    this.stream.destroy();
+    this.awaited?.reject(error);
+    if (wasOpen) this.listener.lost(error);
+  }
+}

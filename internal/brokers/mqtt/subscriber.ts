@@ -1,0 +1,105 @@
+import { ExpectedError } from '../../base/errors.ts';
+import { Fifo } from '../../base/fifo.ts';
+import { Message, type Metadata } from '../../message/message.ts';
+import { setField, type Value } from '../../message/value.ts';
+import { closingOnFailure } from '../dial.ts';
+import type { Inbox } from '../inbox.ts';
+import { wasCutShort, type Subscription } from '../input.ts';
+import { connectMqtt, type Session } from './connection.ts';
+import {
+  describeReason,
+  FIRST_FAILURE,
+  PUBACK,
+  PUBCOMP,
+  PUBREC,
+  PUBREL,
+  writeAcknowledgement,
+  type Publication,
+} from './packets.ts';
+import type { MqttSettings, Qos } from './settings.ts';
+
+export interface MqttDelivery {
+  readonly message: Message;
+  readonly qos: number;
+  readonly id: number;
+  isSafe: boolean;
+}
+
+export interface SubscriberSettings extends MqttSettings {
+  readonly topics: string[];
+  readonly qos: Qos;
+}
+
+export async function subscribeMqtt(
+  settings: SubscriberSettings,
+  session: Session,
+  stopping: AbortSignal,
+  inbox: Inbox<MqttDelivery>,
+  signal: AbortSignal,
+): Promise<Subscription<MqttDelivery>> {
+  const { topics, qos } = settings;
+  /** MQTT wants acknowledgements in the order of arrival. */
+  const unacknowledged = new Fifo<MqttDelivery>();
+  let phase: 'subscribing' | 'reading' | 'stopped' = 'subscribing';
+
+  const connection = await connectMqtt(settings, session, signal, (self) => ({
+    publication(publication) {
+      if (phase === 'stopped') return;
+      const message = Message.of(publication.payload, metadataOf(publication));
+      const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: false };
+      if (delivery.qos > 0) unacknowledged.push(delivery);
+      inbox.add(delivery);
+      if (inbox.isFull && phase === 'reading') self.pauseUntil(() => inbox.emptied());
+    },
+    acknowledgement(type, id) {
+      if (type === PUBREL) writeAcknowledgement(self.out, PUBCOMP, id);
+    },
+    lost: (error) => inbox.fail(error),
+  }));
+
+  return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttDelivery>> => {
+    const subscriptions = topics.map((topic) => ({ topic, qos }));
+    const { granted } = await connection.request({ cmd: 'subscribe', messageId: 1, subscriptions }, 'suback');
+    for (const [index, code] of (granted as number[]).entries()) {
+      if (code < FIRST_FAILURE) continue;
+      throw new ExpectedError(`the broker refused the subscription to ${topics[index]}: ${describeReason(code)}`);
+    }
+    phase = 'reading';
+
+    return {
+      async stop() {
+        // With no session to keep them in, later messages had better go to the other members of a shared subscription.
+        if (session.clean && !connection.isPaused) {
+          await connection.request({ cmd: 'unsubscribe', messageId: 2, unsubscriptions: topics }, 'unsuback');
+        }
+        phase = 'stopped';
+      },
+      settle(page, failures) {
+        for (const delivery of page) delivery.isSafe = !wasCutShort(failures?.get(delivery.message), stopping);
+        while (unacknowledged.peek()?.isSafe) {
+          const delivery = unacknowledged.shift()!;
+          writeAcknowledgement(connection.out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
+        }
+        connection.flush();
+      },
+      close: () => ((phase = 'stopped'), connection.close()),
+    };
+  });
+}
+
+function metadataOf({ topic, qos, dup, retain, messageId, properties }: Publication): Metadata {
+  const standard = {
+    mqtt_duplicate: dup,
+    mqtt_qos: qos,
+    mqtt_retained: retain,
+    mqtt_topic: topic,
+    mqtt_message_id: messageId ?? 0,
+  };
+  if (properties === undefined) return standard;
+  const metadata: Record<string, Value> = {};
+  for (const [name, value] of Object.entries(properties.userProperties ?? {})) setField(metadata, name, value);
+  if (properties.contentType !== undefined) metadata.mqtt_content_type = properties.contentType;
+  if (properties.responseTopic !== undefined) metadata.mqtt_response_topic = properties.responseTopic;
+  if (properties.correlationData !== undefined) metadata.mqtt_correlation_data = properties.correlationData;
+  return Object.assign(metadata, standard);
+}

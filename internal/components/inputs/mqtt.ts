@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { brokerInput } from '../../brokers/input.ts';
+import { chooseClientId, mqttFields, qos } from '../../brokers/mqtt/settings.ts';
+import { subscribeMqtt, type MqttDelivery } from '../../brokers/mqtt/subscriber.ts';
+import { define } from '../../component/define.ts';
+import { autoReplayNacks, optionalDuration } from '../../component/fields.ts';
+
+const NEVER_EXPIRES = 0xffff_ffff;
+
+export default define({
+  kind: 'input',
+  name: 'mqtt',
+  summary: 'Subscribes to topics on an MQTT broker.',
+  details: `
+**Delivery** is at least once with \`qos\` 1 or 2 and a fixed \`client_id\`. A message is acknowledged only when it is
+stored or delivered, and the broker keeps the session while Tiffin is away. With \`qos: 0\`, no \`client_id\` or
+\`clean_session: true\`, the broker forgets what was in flight when a connection ends, so delivery is at most once.
+\`qos: 2\` does not prevent a repeat after a crash.
+
+Under back-pressure the input stops reading and stays connected. The broker then queues messages up to a limit of its
+own, and drops the rest: Mosquitto's \`max_queued_messages\` is 1,000 unless raised.
+
+To share a topic among instances, give each its own \`client_id\` and subscribe to \`$share/GROUP/TOPIC\`. What a dead
+member had not acknowledged stays in its session until it returns, unless the broker hands it on.
+
+**Metadata:** \`mqtt_topic\`, \`mqtt_qos\`, \`mqtt_retained\`, \`mqtt_duplicate\` and \`mqtt_message_id\`. Under MQTT 5 also
+each user property and, where the message has them, \`mqtt_content_type\`, \`mqtt_response_topic\` and
+\`mqtt_correlation_data\`.`,
+  config: z
+    .strictObject({
+      ...mqttFields,
+      topics: z.array(z.string().min(1)).min(1).describe('Topic filters to subscribe to.'),
+      qos: qos.default(1).describe('The highest quality of service to receive at.'),
+      clean_session: z
+        .boolean()
+        .optional()
+        .describe(
+          'Have the broker forget this client when it disconnects. By default, only without a fixed `client_id`.',
+        ),
+      session_expiry: optionalDuration.describe('MQTT 5: how long the broker keeps the session. By default, for ever.'),
+      receive_maximum: z
+        .int()
+        .min(1)
+        .max(65_535)
+        .default(1024)
+        .describe('MQTT 5: most messages that the broker may send ahead of their acknowledgements.'),
+      auto_replay_nacks: autoReplayNacks,
+    })
+    .refine(
+      (settings) => settings.clean_session !== false || settings.client_id + settings.dynamic_client_id_suffix !== '',
+      { path: ['clean_session'], error: 'a session that is kept needs a client_id' },
+    ),
+  create(settings, { stopping }) {
+    const { session_expiry = Infinity, receive_maximum } = settings;
+    const clean = settings.clean_session ?? (settings.client_id === '' || settings.dynamic_client_id_suffix !== '');
+    const sessionExpiryInterval = clean ? 0 : Math.min(Math.ceil(session_expiry / 1000), NEVER_EXPIRES);
+    const session = {
+      clientId: chooseClientId(settings),
+      clean,
+      properties: { sessionExpiryInterval, receiveMaximum: receive_maximum },
+    };
+    return brokerInput<MqttDelivery>(settings.auto_replay_nacks, (inbox, signal) =>
+      subscribeMqtt(settings, session, stopping, inbox, signal),
+    );
+  },
+});

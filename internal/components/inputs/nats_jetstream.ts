@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { brokerInput } from '../../brokers/input.ts';
+import { natsDialer, natsFields } from '../../brokers/nats/connection.ts';
+import { streamReader } from '../../brokers/nats/stream-reader.ts';
+import { define } from '../../component/define.ts';
+import { optionalDuration, unsupported } from '../../component/fields.ts';
+
+const name = z
+  .string()
+  .regex(/^[^\s.*>/\\]*$/, 'a name cannot hold a space or any of . * > / \\')
+  .default('');
+
+export default define({
+  kind: 'input',
+  name: 'nats_jetstream',
+  summary: 'Reads a NATS JetStream stream.',
+  details: `
+**Delivery** is at least once with \`durable\` or \`queue\`. A message is acknowledged only when it is stored or delivered,
+and one that fails is handed back to the server. Without either name, each start makes a new consumer and begins where
+\`deliver\` says.
+
+Instances with the same name share the work. While one holds a message it keeps telling the server so, however long that
+takes. What a dead instance held goes to the others after \`ack_wait\`.
+
+A consumer that Tiffin makes is a pull consumer. One that exists already, pull or push, is used as it is: \`deliver\`,
+\`ack_wait\` and \`max_ack_pending\` apply only when it is made. Tiffin never makes the stream.
+
+**Metadata:** \`nats_subject\`, \`nats_sequence_stream\`, \`nats_sequence_consumer\`, \`nats_num_delivered\`,
+\`nats_num_pending\`, \`nats_domain\`, \`nats_timestamp_unix_nano\` and each header, all as text.`,
+  config: z
+    .strictObject({
+      ...natsFields,
+      subject: z
+        .string()
+        .regex(/^\S*$/)
+        .default('')
+        .describe('The subjects to read, with wildcards. By default, the whole stream.'),
+      stream: name.describe('The stream. By default, the one that holds `subject`.'),
+      durable: name.describe('The name of a consumer that keeps its place between starts.'),
+      queue: name.describe('A group whose members share the messages. It names the consumer unless `durable` does.'),
+      bind: z.boolean().default(false).describe('Wait for the named consumer to exist instead of making it.'),
+      deliver: z
+        .enum(['all', 'last', 'last_per_subject', 'new'])
+        .default('all')
+        .describe('Where a new consumer begins.'),
+      ack_wait: optionalDuration.prefault('30s').describe('How long the server waits on a silent instance.'),
+      max_ack_pending: z
+        .int()
+        .min(-1)
+        .default(1024)
+        .describe('Most messages in flight, across all instances; -1 for no limit.'),
+      extract_tracing_map: unsupported(),
+      new_root_span_with_link: unsupported(false),
+    })
+    .refine(({ subject, stream }) => subject !== '' || stream !== '', 'give a subject or a stream'),
+  create: (settings, { label, log }) => brokerInput(false, streamReader(settings, natsDialer(settings, label), log)),
+});
