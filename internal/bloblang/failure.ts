@@ -92,3 +92,14 @@ export function orThrow<T>(outcome: T | Failure): T {
   if (outcome instanceof Failure) throw outcome;
   return outcome;
 }
+
+/** `work`, with whatever it throws returned as a failure of `job`. */
+export function prefixing<A extends unknown[], T>(job: string, work: (...args: A) => T): (...args: A) => T | Failure {
+  return (...args) => {
+    try {
+      return work(...args);
+    } catch (error) {
+      return new Failure(`${job}: ${asFailure(error).message}`);
+    }
+  };
+}

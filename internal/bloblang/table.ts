@@ -62,6 +62,11 @@ export const param = {
   query: (name: string, about: string): Parameter<Query> => ({ name, about, kind: 'query', required: true }),
 };
 
+/** Lists the choices for a parameter, in its description. */
+export function oneOf(choices: Iterable<string>): string {
+  return `One of ${Array.from(choices, (choice) => `\`${choice}\``).join(', ')}.`;
+}
+
 /** A parameter that is undefined when left out. */
 export function optional<T>(parameter: Parameter<T>): Parameter<T | undefined> {
   return { ...parameter, required: false };

@@ -76,9 +76,14 @@ const NAME = /[A-Za-z_:\u00c0-\ufffd][-\w.:\u00b7\u00c0-\ufffd]*/y;
 const UNQUOTED_VALUE = /[-\w.:]*/y;
 /** A piece of a `<!DOCTYPE …>` that may open or close a bracket, or hide one. */
 const DECLARATION_PIECE = /<!--|["'<>]/g;
-const ILLEGAL_CHARACTER = /[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/;
+export const ILLEGAL_CHARACTER = /[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/;
 const REFERENCE = /&(?:(lt|gt|amp|apos|quot)|#(\d+)|#x([\da-fA-F]+));/g;
 const ENTITIES: Readonly<Record<string, string>> = { lt: '<', gt: '>', amp: '&', apos: "'", quot: '"' };
+
+export function isXmlName(text: string): boolean {
+  NAME.lastIndex = 0;
+  return NAME.test(text) && NAME.lastIndex === text.length;
+}
 
 const isSpace = (code: number): boolean => code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0d;
 

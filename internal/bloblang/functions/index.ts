@@ -1,8 +1,11 @@
 import type { FunctionFamily } from '../table.ts';
 import { cacheFunctions } from './caches.ts';
+import { clockFunctions } from './clock.ts';
 import { counterFunctions } from './counters.ts';
+import { fakeFunctions } from './fake.ts';
 import { generalFunctions } from './general.ts';
 import { hostFunctions } from './host.ts';
+import { idFunctions } from './ids.ts';
 import { messageFunctions } from './message.ts';
 
 export const functionFamilies: readonly FunctionFamily[] = [
@@ -10,6 +13,9 @@ export const functionFamilies: readonly FunctionFamily[] = [
   generalFunctions,
   messageFunctions,
   counterFunctions,
+  clockFunctions,
+  idFunctions,
+  fakeFunctions,
   hostFunctions,
   cacheFunctions,
 ];

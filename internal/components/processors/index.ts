@@ -20,9 +20,11 @@ export const processors: Catalog<'processor'> = {
   insert_part: () => import('./insert-part.ts'),
   jmespath: () => import('./jmespath.ts'),
   jq: () => import('./jq.ts'),
+  json_schema: () => import('./json-schema.ts'),
   log: () => import('./log.ts'),
   mapping: () => import('./mapping.ts'),
   metric: () => import('./metric.ts'),
+  msgpack: () => import('./msgpack.ts'),
   mutation: () => import('./mutation.ts'),
   noop: () => import('./noop.ts'),
   parallel: () => import('./parallel.ts'),
@@ -43,4 +45,5 @@ export const processors: Catalog<'processor'> = {
   unarchive: () => import('./unarchive.ts'),
   while: () => import('./while.ts'),
   workflow: () => import('./workflow.ts'),
+  xml: () => import('./xml.ts'),
 };

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { describeError, FatalError, Refusal } from '../../base/errors.ts';
+import { compileSchema, RemoteSchema, schemaUrl, type Validator } from '../../bloblang/json-schema/validator.ts';
+import { define } from '../../component/define.ts';
+import { eachMessage } from '../../component/each-message.ts';
+import { parseJson } from '../../message/json-read.ts';
+import type { Value } from '../../message/value.ts';
+
+const FETCH_TIMEOUT_MS = 30_000;
+
+export default define({
+  kind: 'processor',
+  name: 'json_schema',
+  summary: 'Flags each message that does not fit a [JSON Schema](https://json-schema.org), and changes none.',
+  details: `It follows drafts 4, 6 and 7; keywords of later drafts have no effect. The error has a line for each fault. Numbers are compared exactly, and patterns have Go's syntax.
+
+A \`$ref\` may name a \`file://\`, \`http://\` or \`https://\` address. Files and addresses are read once, before the first message is checked, and the program stops if one cannot be read.`,
+  config: z.strictObject({
+    schema: z.string().default('').describe('The schema, as JSON.'),
+    schema_path: z
+      .string()
+      .default('')
+      .describe(
+        'Where the schema is, as a `file://`, `http://` or `https://` address. It takes the place of `schema`.',
+      ),
+  }),
+  create({ schema, schema_path }, context) {
+    if (schema === '' && schema_path === '') throw new Refusal('set either schema or schema_path');
+    const document = schema_path === '' ? parseJson(schema) : { $ref: schemaUrl(schema_path) };
+    let validate: Validator | undefined;
+    let loading: Promise<unknown> | undefined;
+    const checker = eachMessage(context, (message) => {
+      const faults = validate!(message.value);
+      return faults === undefined ? message : context.flag(message, faults);
+    });
+
+    async function loadOrStop(): Promise<void> {
+      try {
+        validate = await load(document);
+      } catch (error) {
+        const failure = new FatalError(
+          `${context.name}: failed to load JSON schema definition: ${describeError(error)}`,
+        );
+        context.fail(failure);
+        throw failure;
+      }
+    }
+
+    return {
+      process: (batch, signal) =>
+        validate
+          ? checker.process(batch, signal)
+          : (loading ??= loadOrStop()).then(() => checker.process(batch, signal)),
+    };
+  },
+});
+
+async function load(document: Value, fetched: Map<string, string> = new Map()): Promise<Validator> {
+  try {
+    return compileSchema(document, fetched);
+  } catch (error) {
+    if (!(error instanceof RemoteSchema)) throw error;
+    const response = await fetch(error.url, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
+    if (!response.ok) throw new Refusal(`${error.url} answered with status ${response.status}`);
+    return load(document, fetched.set(error.url, await response.text()));
+  }
+}

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { describeError, Refusal } from '../../base/errors.ts';
+import { formatMsgpack, parseMsgpack } from '../../codec/msgpack.ts';
+import { define } from '../../component/define.ts';
+import { eachMessage } from '../../component/each-message.ts';
+import { mapLeaves } from '../../message/map-leaves.ts';
+import type { Message } from '../../message/message.ts';
+import type { Value } from '../../message/value.ts';
+
+export default define({
+  kind: 'processor',
+  name: 'msgpack',
+  summary: 'Turns JSON into [MessagePack](https://msgpack.org), or back.',
+  details:
+    '64-bit integers, bytes and timestamps are kept exactly. An integer that is the key of a map becomes a string.',
+  config: z.strictObject({ operator: z.enum(['from_json', 'to_json']).describe('Which way to convert.') }),
+  create: ({ operator }, context) => eachMessage(context, operator === 'to_json' ? toJson : fromJson),
+});
+
+function toJson(message: Message): Message {
+  try {
+    return message.withValue(mapLeaves(parseMsgpack(message.bytes), finite));
+  } catch (error) {
+    throw new Refusal(`failed to convert MsgPack document to JSON: ${describeError(error)}`);
+  }
+}
+
+function fromJson(message: Message): Message {
+  try {
+    return message.withPayload(formatMsgpack(message.value));
+  } catch (error) {
+    throw new Refusal(`failed to parse message as JSON: ${describeError(error)}`);
+  }
+}
+
+function finite(leaf: Value): Value {
+  if (typeof leaf === 'number' && !Number.isFinite(leaf)) throw new Refusal(`JSON cannot hold the number ${leaf}`);
+  return leaf;
+}
