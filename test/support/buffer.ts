@@ -1,6 +1,7 @@
 /** What the tests of the SQLite buffer share. */
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { expect } from 'vitest';
 import { eventually, workspace } from './tiffin.ts';
 
@@ -21,22 +22,13 @@ export const NO_INPUT = { generate: { count: 1, interval: '', mapping: 'root = d
 export const OPEN_INPUT = { stdin: {} };
 export const TO_FILE = { file: { path: 'out/rows.jsonl' } };
 
-/** Runs SQL on a stopped file, with the native driver. */
-export function query<Row = Record<string, unknown>>(
-  path: string,
-  sql: string,
-  ...values: (number | string | Uint8Array)[]
-) {
-  const database = new DatabaseSync(path);
-  try {
-    return database
-      .prepare(sql)
-      .all(...values)
-      .map((row: object) => ({ ...row })) as Row[];
-  } finally {
-    database.close();
-  }
-}
+const QUERY = `
+  const { DatabaseSync } = require('@photostructure/sqlite');
+  console.log(JSON.stringify(new DatabaseSync(process.argv[1]).prepare(process.argv[2]).all()));`;
+
+/** Runs SQL on a stopped file with the native driver, in another process, since that keeps its lock until it is collected. */
+export const query = (path: string, sql: string): object[] =>
+  JSON.parse(execFileSync(process.execPath, ['-e', QUERY, path, sql], { encoding: 'utf8', stdio: 'pipe' }));
 
 export const expectIntact = (path: string) =>
   expect(query(path, 'PRAGMA integrity_check')).toEqual([{ integrity_check: 'ok' }]);
@@ -89,4 +81,9 @@ export function bufferSpace(files: Record<string, string | Uint8Array> = {}) {
       space.run({ input: NO_INPUT, buffer: { sqlite: { path: 'buffer.db', ...sqlite } }, output: TO_FILE }),
     delivered: (name = 'out/rows.jsonl') => space.lines(name).map((line) => JSON.parse(line).n as number),
   };
+}
+
+export function seededRandom(seed: number) {
+  let drawn = 0;
+  return () => createHash('sha1').update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
 }

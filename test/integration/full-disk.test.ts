@@ -1,0 +1,98 @@
+/** The buffer on a small tmpfs. Mounting one needs root, or sudo without a password. */
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { bufferSpace, expectIntact, numbered, range, TO_FILE } from '../support/buffer.ts';
+import { eventually } from '../support/tiffin.ts';
+
+const SIZE = 24 * 2 ** 20;
+const FILLER = Buffer.alloc(SIZE);
+
+function asRoot(...command: string[]) {
+  const [program, ...args] = process.getuid!() === 0 ? command : ['sudo', '-n', ...command];
+  execFileSync(program!, args);
+}
+
+function smallDisk() {
+  const folder = mkdtempSync(join(tmpdir(), 'tiffin-disk-'));
+  asRoot('mount', '-t', 'tmpfs', '-o', `size=${SIZE}`, 'tmpfs', folder);
+  onTestFinished(() => {
+    asRoot('umount', folder);
+    rmSync(folder, { recursive: true });
+  });
+  return {
+    path: join(folder, 'buffer.db'),
+    free: () => statfsSync(folder).bavail * statfsSync(folder).bsize,
+    fill: () => expect(() => writeFileSync(join(folder, 'filler'), FILLER, { flag: 'a' })).toThrow('ENOSPC'),
+    clear: () => rmSync(join(folder, 'filler')),
+  };
+}
+
+test('the input stops at the floor of free space, and nothing is lost', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  space.breakOutput();
+  const tiffin = space.start({
+    input: numbered(60_000, 500),
+    buffer: { sqlite: { path: disk.path } },
+    output: TO_FILE,
+  });
+  await eventually(() => expect(tiffin.log()).toContain('is too full'));
+  expect(await space.status(disk.path)).toMatchObject({ full: 'disk', write_error: null });
+  expect(disk.free()).toBeGreaterThan(SIZE / 40);
+
+  space.restoreOutput();
+  const { code, log } = await tiffin.exited;
+  expect([code, log.includes(`Cannot write to ${disk.path}`)]).toEqual([0, false]);
+  expect(space.delivered()).toEqual(range(60_000));
+  expect(disk.free()).toBeGreaterThan(SIZE - 200_000);
+});
+
+test('at the floor, drop_oldest keeps the newest', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  space.breakOutput();
+  const sqlite = { path: disk.path, when_full: 'drop_oldest' };
+  const tiffin = space.start({ input: numbered(60_000, 500), buffer: { sqlite }, output: TO_FILE });
+  await eventually(() => expect(tiffin.log()).toContain('were dropped'));
+  const { messages } = await eventually(async () => {
+    const status = await space.status(disk.path);
+    expect(status.messages + status.dropped).toBe(60_000);
+    return status;
+  });
+  expect(messages).toBeGreaterThan(25_000);
+  space.restoreOutput();
+  expect((await tiffin.exited).code).toBe(0);
+  expect(space.delivered().slice(-messages)).toEqual(range(messages, 60_001 - messages));
+});
+
+test.each([
+  ['once', false],
+  ['and takes whatever is freed', true],
+])('when something else fills the disk %s, it delivers, deletes and recovers', async (_, greedy) => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  space.breakOutput();
+  const tiffin = space.start({ input: { stdin: {} }, buffer: { sqlite: { path: disk.path } }, output: TO_FILE });
+  const send = (numbers: number[]) =>
+    tiffin.child.stdin.write(numbers.map((n) => `${JSON.stringify({ n, padding: 'x'.repeat(500) })}\n`).join(''));
+  send(range(20_000));
+  await eventually(() => expect(tiffin.log()).toContain('Cannot write'));
+  await eventually(async () => expect((await space.status(disk.path)).messages).toBe(20_000));
+
+  disk.fill();
+  const filling = setInterval(() => greedy && disk.fill(), 2);
+  onTestFinished(() => clearInterval(filling));
+  send(range(5000, 20_001));
+  await eventually(() => expect(tiffin.log()).toContain('Input is paused: the disk'));
+  space.restoreOutput();
+  await eventually(async () => expect((await space.status(disk.path)).messages).toBe(0));
+  expect(space.delivered().length).toBeGreaterThanOrEqual(20_000);
+
+  clearInterval(filling);
+  disk.clear();
+  tiffin.child.stdin.end();
+  const { code, log } = await tiffin.exited;
+  expect([code, log]).toEqual([0, expect.stringContaining('has room again')]);
+  expect(space.delivered()).toEqual(range(25_000));
+  expectIntact(disk.path);
+});
