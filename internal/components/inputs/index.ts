@@ -24,6 +24,7 @@ export const inputs: Catalog<'input'> = {
   sequence: () => import('./sequence.ts'),
   socket: () => import('./socket.ts'),
   socket_server: () => import('./socket-server.ts'),
+  sql_poll: () => import('./sql-poll.ts'),
   sql_raw: () => import('./sql-raw.ts'),
   sql_select: () => import('./sql-select.ts'),
   stdin: () => import('./stdin.ts'),

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { describeError, ExpectedError } from '../../base/errors.ts';
+import { duration } from '../../component/fields.ts';
+import { parseSchedule, type Schedule } from '../../time/schedule.ts';
+import { zoneNamed } from '../../time/zone.ts';
+
+/** Text that `read` converts. What it throws is reported at the field. */
+export function converted<T>(read: (text: string) => T): z.ZodType<T, string> {
+  return z.string().transform((text, context) => {
+    try {
+      return read(text);
+    } catch (error) {
+      context.addIssue(describeError(error));
+      return z.NEVER;
+    }
+  });
+}
+
+export const zone = converted(zoneNamed);
+
+const schedule = converted((text) => (text === '' ? undefined : parseSchedule(text))).optional();
+
+export const scheduleFields = {
+  interval: schedule.describe('How often to poll: a duration or a cron expression. Without it, catch up and finish.'),
+  cron: schedule.describe('Another name for `interval`.'),
+};
+
+export function scheduleOf({ interval, cron }: z.output<z.ZodObject<typeof scheduleFields>>): Schedule | undefined {
+  if (interval !== undefined && cron !== undefined) throw new ExpectedError('set interval or cron, not both');
+  return interval ?? cron;
+}
+
+/** A duration starts at once, and cron waits for its turn. */
+export function firstTurn(schedule: Schedule | undefined): number {
+  return schedule === undefined || schedule.intervalMs !== undefined ? 0 : schedule.next(Date.now());
+}
+
+export const lookBack = duration.prefault('30s').describe('How late a row may commit and still be delivered.');
+
+export const POLL_TIMEOUT_MS = 30_000;

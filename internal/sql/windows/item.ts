@@ -1,0 +1,232 @@
+/**
+ * One query of `sql_poll`.
+ *
+ * Every window starts `look_back` and one unit before the cursor, and a sieve passes over what was sent, so it does not
+ * matter which comparisons the query uses. Only the end of a window is walked forward in sub-intervals.
+ *
+ * A result need not be sorted, so the cursor moves only with its last rows. Earlier pages store a mark instead. After an
+ * interruption the same query runs again, and the marked rows are skipped if they are still the same rows.
+ */
+import { z } from 'zod';
+import { sleep } from '../../base/clock.ts';
+import { describeError, ExpectedError } from '../../base/errors.ts';
+import type { Context } from '../../component/context.ts';
+import type { DeadLetter, Emit } from '../../component/transaction.ts';
+import { Message, type Batch, type Metadata } from '../../message/message.ts';
+import type { Value } from '../../message/value.ts';
+import { parseIso } from '../../time/iso.ts';
+import { Timestamp } from '../../time/timestamp.ts';
+import { RowShape } from '../cells.ts';
+import type { Database } from '../database.ts';
+import type { Cell, Page, Statement } from '../driver.ts';
+import { converted, scheduleFields } from '../polling/fields.ts';
+import { hashCells } from '../polling/hashes.ts';
+import { PollMetrics } from '../polling/metrics.ts';
+import { fingerprint, type PositionWriter } from '../polling/positions.ts';
+import { spellingOf } from '../polling/time-text.ts';
+import { ItemLedger, type Window } from './item-ledger.ts';
+import { Outbox } from './outbox.ts';
+import { columnIndex, presentTimes } from './row-times.ts';
+import { Sieve } from './sieve.ts';
+import { beforeClockChange, timeField, type TimeField } from './time-field.ts';
+import { WindowQuery } from './window-query.ts';
+
+export const itemFields = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[^.]/, 'a name must not be empty or start with a dot')
+    .describe('Names the item in metadata, metrics and stored positions.'),
+  query: z.string().min(1).describe('The SQL, with `@StartTime` and `@EndTime` wherever they are needed.'),
+  ...scheduleFields,
+  start_time: converted(parseIso)
+    .optional()
+    .describe('Where the first run begins. By default, at the time of that run.'),
+  datetime_fields: z
+    .array(timeField)
+    .prefault([])
+    .describe('The columns that hold times. They come out as ISO text in UTC.'),
+});
+
+export interface Pacing {
+  readonly look_back: number;
+  readonly max_read_interval?: number | undefined;
+  readonly read_delay: number;
+}
+
+export class Item {
+  readonly name: string;
+  private readonly query: WindowQuery;
+  private readonly reference: TimeField | undefined;
+  private readonly metrics: PollMetrics;
+  private readonly shape = new RowShape();
+  private readonly createdAt = Date.now();
+  /** An item with no reference has none, and sends its whole result each time. */
+  private ledger: ItemLedger | undefined;
+  private canSkip = true;
+
+  constructor(
+    private readonly settings: z.output<typeof itemFields>,
+    private readonly pacing: Pacing,
+    private readonly database: Database,
+    private readonly writer: PositionWriter,
+    private readonly context: Context,
+  ) {
+    const { name, datetime_fields } = settings;
+    const references = datetime_fields.filter(({ isReference }) => isReference);
+    this.name = name;
+    this.query = new WindowQuery(settings.query, database.dialect);
+    this.reference = references[0];
+    if (references.length > 1) throw new ExpectedError(`the item ${name} has more than one reference field`);
+    if (references.length === 0 && (this.query.has('start') || this.query.has('end'))) {
+      throw new ExpectedError(
+        `the item ${name} uses @StartTime or @EndTime, so it needs a datetime field with reference: true`,
+      );
+    }
+    const cursorTime = (): number => this.ledger?.cursor.toMillis() ?? Date.now();
+    this.metrics = new PollMetrics(context.metrics, { item: name }, cursorTime);
+  }
+
+  load(stored: ReadonlyMap<string, Value>): void {
+    const { name, reference, database, settings } = this;
+    if (reference === undefined) return;
+    const reads = `${database.dialect.name} ${database.target.name} by ${reference.name}`;
+    const startTime = settings.start_time ?? Timestamp.fromMillis(this.createdAt);
+    const firstSince = (ms: number): number => beforeClockChange(ms, reference.zone);
+    this.ledger = new ItemLedger(
+      name,
+      this.writer,
+      stored,
+      fingerprint(reads, [settings.query]),
+      startTime,
+      firstSince,
+    );
+    if (reference.unsortedFormat === undefined) return;
+    this.context.log.warn(
+      `The reference format "${reference.unsortedFormat}" of the item ${name} does not sort as time does. If the query ` +
+        'compares such text with @StartTime or @EndTime, it will miss rows: convert both sides to times',
+    );
+  }
+
+  /** Runs the query over no time at all, to see whether it can be run. */
+  async probe(signal: AbortSignal): Promise<void> {
+    const now = Date.now();
+    const pages = this.database.pages(this.query.rows(this.bounds(now, now, false)), signal);
+    await pages.next().finally(() => pages.return());
+  }
+
+  async poll(emit: Emit, signal: AbortSignal): Promise<void> {
+    const { ledger } = this;
+    const now = Date.now();
+    if (ledger === undefined) await this.read({ start: isoText(now), end: now, isLatest: true }, emit, signal);
+    else if (now >= ledger.since) await this.walk(ledger, now, emit, signal);
+    this.metrics.succeeded();
+  }
+
+  private async walk(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
+    const step = (this.query.has('end') && Math.ceil(this.pacing.max_read_interval ?? 0)) || Infinity;
+    if (ledger.unfinished !== null) await this.read(ledger.unfinished, emit, signal);
+    for (let start = ledger.cursor.toString(); ; start = isoText(ledger.scanned)) {
+      const end = Math.min(now, ledger.scanned + step);
+      const window = { start, end, isLatest: end === now };
+      if (this.reference!.needsSample && ledger.sample === null) await this.findSample(window, signal);
+      const hadRows = await this.read(window, emit, signal);
+      if (window.isLatest) return;
+      if (!hadRows && now - end > step) ledger.scanned += await this.quietAfter(end, now, step, signal);
+      await sleep(this.pacing.read_delay, signal);
+    }
+  }
+
+  /** How many milliseconds of whole sub-intervals have no rows. A wrong answer loses nothing: windows start at the cursor. */
+  private async quietAfter(from: number, now: number, step: number, signal: AbortSignal): Promise<number> {
+    if (!this.canSkip) return 0;
+    const reference = this.reference!;
+    const { names } = this.shape;
+    const column = names.find((name) => name.toLowerCase() === reference.name.toLowerCase()) ?? reference.name;
+    try {
+      const [least = null] = await this.database.cells(this.query.least(column, this.bounds(from, now, true)), signal);
+      const next = least === null ? now : Math.min(now, reference.read(least).toMillis());
+      return Math.max(0, Math.ceil((next - from) / step) - 1) * step;
+    } catch (error) {
+      // If the database is well, then this query cannot be wrapped in another.
+      await this.database.ping(signal);
+      this.context.log.debug(`The item ${this.name} cannot skip empty sub-intervals: ${describeError(error)}`);
+      this.canSkip = false;
+      return 0;
+    }
+  }
+
+  private async findSample(window: Window, signal: AbortSignal): Promise<void> {
+    for await (const page of this.database.pages(this.statement(window), signal)) if (this.takeSample(page)) return;
+  }
+
+  private takeSample({ columns, cells }: Page): boolean {
+    const index = columnIndex(columns, this.reference!);
+    for (let at = cells.length - columns.length + index; at >= 0; at -= columns.length) {
+      if (spellingOf(cells[at]) === undefined) continue;
+      const isText = this.database.dialect.name === 'sqlite' || columns[index]!.present === undefined;
+      this.ledger!.sample = { text: cells[at] as string, isText };
+      return true;
+    }
+    return false;
+  }
+
+  /** Says whether the window had any new rows. */
+  private async read(window: Window, emit: Emit, signal: AbortSignal): Promise<boolean> {
+    const { ledger, reference, settings } = this;
+    const sinceFor = (ms: number): number => beforeClockChange(Math.floor(ms - this.pacing.look_back), reference!.zone);
+    const sieve = ledger && new Sieve(ledger, window, sinceFor);
+    const outbox = new Outbox(this.writer, emit, this.metrics.rowsRead, (mark) => ledger?.mark(window, mark));
+    let metadata: Metadata | undefined;
+
+    for await (const page of this.database.pages(this.statement(window), signal)) {
+      const { cells, columns } = page;
+      const { build } = this.shape.fit(columns);
+      metadata ??= this.metadata(window, page);
+      if (reference?.needsSample) this.takeSample(page);
+      const { times, ends, problems } = presentTimes(page, settings.datetime_fields);
+      const batches: Batch[] = [];
+      const badRows: DeadLetter[] = [];
+      for (let row = 0, at = 0; at < cells.length; row++, at += columns.length) {
+        if (sieve?.passes(hashCells(cells, at, at + columns.length), times[row], ends[row]!) === false) continue;
+        const message = Message.ofValue(build(cells, at), metadata);
+        const reason = problems.get(row);
+        if (reason === undefined) batches.push([message]);
+        else badRows.push({ message, reason, stage: 'input', component: this.context.name });
+      }
+      if (sieve?.resumption === 'differs') break;
+      await outbox.add(batches, badRows, sieve?.mark);
+    }
+
+    if (sieve !== undefined && !sieve.finish()) return this.read(window, emit, signal);
+    await outbox.finish();
+    return sieve !== undefined && sieve.mark.rows > 0;
+  }
+
+  private statement({ end, isLatest }: Window): Statement {
+    return this.query.rows(this.bounds(this.ledger?.since ?? end, end, isLatest));
+  }
+
+  private bounds(from: number, to: number, isWidened: boolean): { start: Cell; end: Cell } {
+    const sample = this.ledger?.sample ?? null;
+    return {
+      start: this.reference?.before(from, sample) ?? null,
+      end: this.reference?.after(to, sample, isWidened) ?? null,
+    };
+  }
+
+  private metadata({ start, end }: Window, { columns }: Page): Metadata {
+    const { names } = this.shape;
+    return {
+      sql_poll_source: this.context.name,
+      sql_poll_item: this.name,
+      sql_poll_start: start,
+      sql_poll_end: isoText(end),
+      sql_columns: names,
+      sql_datetime_fields: this.settings.datetime_fields.map((field) => names[columnIndex(columns, field)]!),
+    };
+  }
+}
+
+function isoText(ms: number): string {
+  return Timestamp.fromMillis(ms).toString();
+}
