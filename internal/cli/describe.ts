@@ -5,7 +5,7 @@ import { suggestion } from '../base/nearest.ts';
 import { functionFamilies } from '../bloblang/functions/index.ts';
 import { methodFamilies } from '../bloblang/methods/index.ts';
 import type { Catalogs, Kind } from '../component/define.ts';
-import { describeSchema, editorSchema } from '../config/json-schema.ts';
+import { describeSchema, editorSchema, kindIn } from '../config/json-schema.ts';
 import { configSchema } from '../config/schema.ts';
 import { Missing, withDefaults } from '../config/with-defaults.ts';
 import { readConfig, type Setup } from './options.ts';
@@ -76,7 +76,7 @@ function print(data: unknown): void {
   const required = '\0required';
   const blank = ({ field }: Missing): unknown => [
     required,
-    field.type === 'array' ? [] : field.$ref ? {} : (field.enum?.[0] ?? ''),
+    field.type === 'array' ? [] : kindIn(field) ? {} : (field.enum?.[0] ?? ''),
   ];
   const document = new Document(data, (_, value: unknown) => (value instanceof Missing ? blank(value) : value), {
     aliasDuplicateObjects: false,

@@ -54,7 +54,7 @@ export const optionalDuration = z
 
 /** In bytes, from a number or text such as `2GB`. */
 export const size = z.union([count, z.string()]).transform((written, context) => {
-  const bytes = parseSize(String(written));
+  const bytes = parseSize(String(written).replaceAll('_', ''));
   if (bytes === undefined) context.addIssue(`"${written}" is not a size; write one such as 512, 64MiB or 2GB`);
   return bytes ?? z.NEVER;
 });

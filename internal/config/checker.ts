@@ -90,7 +90,7 @@ export class Checker {
       case 'enum':
         return this.asText(data, path);
       case 'number':
-        return typeof data === 'string' && /^-?\d+(\.\d+)?$/.test(data) ? Number(data) : data;
+        return typeof data === 'string' && /^-?\d[\d_]*(\.\d+)?$/.test(data) ? Number(data.replaceAll('_', '')) : data;
       case 'boolean':
         return typeof data === 'string' ? (BOOLEANS.get(data.toLowerCase()) ?? data) : data;
       default:

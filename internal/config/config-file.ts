@@ -1,6 +1,17 @@
 /** A config's YAML as plain data, with the way back from any field to its place in the file. */
 import { readFileSync } from 'node:fs';
-import { isAlias, isMap, isScalar, isSeq, LineCounter, parse, parseDocument, type Document, type Node } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parse,
+  parseDocument,
+  visit,
+  type Document,
+  type Node,
+} from 'yaml';
 import { describeError, errorCode, FatalError } from '../base/errors.ts';
 import type { Severity } from '../component/define.ts';
 import { isRecord } from '../component/fields.ts';
@@ -45,6 +56,7 @@ export class ConfigFile {
     }
     for (const error of this.document.errors) this.reportAt(error.pos[0], [], error.message, 'error');
     if (this.document.errors.length > 0) return;
+    if (!text.endsWith('\n')) dropFinalLineBreak(this.document, text.length);
     try {
       this.data =
         this.document.toJS({ reviver: (_, value) => (typeof value === 'bigint' ? integer(value) : value) }) ?? {};
@@ -127,6 +139,15 @@ export class ConfigFile {
     const bases = isSeq(merged) ? merged.items : [merged];
     return pairNamed(String(step)) ?? bases.map((base) => this.child(base, step)).find(Boolean);
   }
+}
+
+/** The library ends every `|` block with a line break, even at the end of a file that has none. */
+function dropFinalLineBreak(document: Document, end: number): void {
+  visit(document, {
+    Scalar(_, node) {
+      if (node.range?.[1] === end && node.type?.startsWith('BLOCK')) node.value = String(node.value).replace(/\n$/, '');
+    },
+  });
 }
 
 /** Lists and objects are read as YAML. Anything else stays text, which the field's own type then converts. */

@@ -15,7 +15,7 @@ export interface Described {
   required?: string[];
   items?: Described;
   additionalProperties?: Described | boolean;
-  /** For text that is not plain: a mapping, an interpolation or a secret. */
+  /** A kind of component or, for text that is not plain, `mapping`, `interpolation` or `secret`. */
   holds?: string;
   /** A field of Bento's that is accepted only at its default. */
   unsupported?: boolean;
@@ -25,8 +25,8 @@ export interface Described {
 const REFERENCE = '#/definitions/';
 
 /** The kind of component that a field holds, if it holds one. */
-export function kindIn({ $ref }: Described): Kind | undefined {
-  return $ref?.slice(REFERENCE.length) as Kind | undefined;
+export function kindIn({ holds, type }: Described): Kind | undefined {
+  return type === 'string' ? undefined : (holds as Kind | undefined);
 }
 
 export function describeSchema(schema: z.ZodType): Described {
@@ -38,10 +38,7 @@ export function describeSchema(schema: z.ZodType): Described {
       const slot = slotOf(zodSchema);
       if (slot === undefined) return;
       const isText = ['mapping', 'optional mapping', 'interpolation', 'secret'].includes(slot);
-      Object.assign(
-        jsonSchema,
-        isText ? { type: 'string', holds: slot.replace('optional ', '') } : { $ref: REFERENCE + slot },
-      );
+      Object.assign(jsonSchema, isText ? { type: 'string', holds: slot.replace('optional ', '') } : { holds: slot });
     },
   });
   return described as Described;
@@ -71,18 +68,19 @@ export async function editorSchema(catalogs: Catalogs): Promise<Described> {
   return { $schema: 'http://json-schema.org/draft-07/schema#', title: 'Tiffin config', ...root, definitions };
 }
 
-function forEditor({ holds: _, unsupported, description, default: fallback, ...rule }: Described): Described {
+function forEditor(field: Described): Described {
+  const { holds: _, unsupported, description, default: fallback, ...rule } = field;
   if (unsupported) return { description: "A Bento field that Tiffin accepts only at Bento's default." };
   if (rule.properties)
     rule.properties = Object.fromEntries(
-      Object.entries(rule.properties).map(([name, field]) => [name, forEditor(field)]),
+      Object.entries(rule.properties).map(([name, inner]) => [name, forEditor(inner)]),
     );
   if (rule.items) rule.items = forEditor(rule.items);
   if (rule.anyOf) rule.anyOf = rule.anyOf.map(forEditor);
   if (typeof rule.additionalProperties === 'object') rule.additionalProperties = forEditor(rule.additionalProperties);
 
   const notes = { description, default: fallback };
-  if (rule.$ref) return { ...notes, allOf: [{ $ref: rule.$ref }] };
+  if (kindIn(field)) return { ...notes, allOf: [{ $ref: REFERENCE + kindIn(field) }] };
   if (rule.type === 'object') return { ...notes, ...rule, type: rule.required?.length ? 'object' : ['object', 'null'] };
   if (rule.type === 'string' && !rule.enum && !rule.pattern)
     return { ...notes, ...rule, type: ['string', 'number', 'boolean'] };

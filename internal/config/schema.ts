@@ -41,8 +41,15 @@ const logger = z.strictObject({
   file: z
     .strictObject({
       path: z.string().default('').describe('Append logs to this file instead.'),
-      rotate: unsupported(false),
-      rotate_max_age_days: unsupported(0),
+      rotate: z
+        .boolean()
+        .default(false)
+        .describe('Start a new file at 10 MiB. The one before it is kept, with the time in its name.'),
+      rotate_max_age_days: z
+        .int()
+        .min(0)
+        .default(0)
+        .describe('Delete that file at a start this many days later; 0 for never.'),
     })
     .prefault({})
     .describe('Logging to a file.'),
@@ -81,13 +88,19 @@ const metrics = z.strictObject({
   mapping: optionalMapping.describe(
     'Renames or drops each series: `this` is its name, and its labels are the metadata.',
   ),
-  ...{ aws_cloudwatch: lacking, influxdb: lacking, json_api: lacking, logger: lacking, statsd: lacking },
+  aws_cloudwatch: lacking,
+  influxdb: lacking,
+  json_api: lacking,
+  logger: lacking,
+  statsd: lacking,
 });
 
 const tracer = z.strictObject({
   type: z.literal('none').optional(),
   none: noSettings.optional(),
-  ...{ gcp_cloudtrace: lacking, jaeger: lacking, open_telemetry_collector: lacking },
+  gcp_cloudtrace: lacking,
+  jaeger: lacking,
+  open_telemetry_collector: lacking,
 });
 
 const errorHandling = z.strictObject({

@@ -59,4 +59,4 @@ async function componentWithDefaults(
   };
 }
 
-const PROCESSORS: Described = { items: { $ref: '#/definitions/processor' } };
+const PROCESSORS: Described = { items: { holds: 'processor' } };

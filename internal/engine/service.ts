@@ -8,6 +8,8 @@ import type { Settings } from '../config/schema.ts';
 import { HttpServer, reply } from '../observe/http-server.ts';
 import { Logs } from '../observe/logs.ts';
 import { MetricsRegistry } from '../observe/metrics.ts';
+import { History } from '../observe/status/history.ts';
+import { describeStream, type Report } from '../observe/status/report.ts';
 import { Builder, type Services } from './builder.ts';
 import type { Lifetime } from './lifetime.ts';
 import { Stream } from './stream.ts';
@@ -29,6 +31,7 @@ export class Service {
   private readonly logs: Logs;
   private readonly http: HttpServer;
   private readonly shared = new Map<string, unknown>();
+  private readonly backlog = new History(() => this.metrics.total('buffer_backlog_messages'));
   private metricsPage: Promise<() => Promise<string>> | undefined;
   private hasComponentRoutes = false;
 
@@ -77,6 +80,7 @@ export class Service {
     }
     try {
       await this.http.listen();
+      this.backlog.record();
     } catch (error) {
       const problem = `Cannot open the HTTP port: ${describeError(error)}`;
       // A job that needs the port only to be watched is better run unwatched than not at all.
@@ -98,6 +102,11 @@ export class Service {
     return (await this.metricsPage)();
   }
 
+  private report(): Report {
+    const streams = [...this.streams].map(([name, stream]) => describeStream(name, stream, this.metrics));
+    return { version: VERSION, uptimeSeconds: process.uptime(), streams, backlog: this.backlog.recent() };
+  }
+
   private addRoutes(): void {
     const { http } = this;
     const { none, type } = this.settings.metrics;
@@ -109,6 +118,10 @@ export class Service {
       const unready = [...this.streams.values()].flatMap((stream) => stream.unready);
       reply(response, unready.length === 0 ? 200 : 503, unready.length === 0 ? 'OK' : `${unready.join('\n')}\n`);
     });
+    http.route('', 'The status page.', async (_, response) =>
+      (await import('../observe/status/page.ts')).serveStatusPage(response),
+    );
+    http.route('/status', 'What the status page shows.', (_, response) => reply(response, 200, ...json(this.report())));
     for (const path of none || type === 'none' ? [] : ['/metrics', '/stats']) {
       http.route(path, 'Metrics for Prometheus.', async (_, response) =>
         reply(response, 200, await this.renderMetrics(), PROMETHEUS_TEXT),

@@ -10,6 +10,7 @@ import { processing, type Stage } from '../flow/processing.ts';
 import { ProgressOrder } from '../flow/progress-order.ts';
 import { deliver } from '../flow/retrying.ts';
 import { jsonText } from '../message/json-write.ts';
+import type { State } from '../observe/status/report.ts';
 import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
 import { Lifetime } from './lifetime.ts';
@@ -68,6 +69,13 @@ export class Stream {
     if (!this.isOpen) return ['not running'];
     const waiting = this.links.filter((link) => link.state === 'connecting' || (link.state === 'up' && !link.healthy));
     return waiting.map(({ kind, context }) => `${kind} ${context.name} is not connected`);
+  }
+
+  stateAt(path: string): State | undefined {
+    const link = this.links.find(({ context }) => context.path === path);
+    if (link === undefined || link.state === 'new') return undefined;
+    if (link.state === 'closed') return 'finished';
+    return link.healthy ? 'working' : link.error === undefined ? 'connecting' : 'failing';
   }
 
   /** Resolves once everything is closed. `lifetime` then says how it went. */
@@ -141,6 +149,7 @@ export class Stream {
     const isPatient = (): boolean =>
       this.lifetime.isReloading && this.config.settings.buffer.definition.name === 'memory';
     const began = performance.now();
+    if (isPatient()) this.log.info('Waiting for the memory buffer to empty before the reload');
     let left = this.config.settings.shutdown_timeout * DRAIN_SHARE;
     do {
       const before = performance.now();

@@ -16,9 +16,9 @@ export class HttpServer {
     private readonly log: Logger,
   ) {}
 
-  /** A later route replaces an earlier one with the same path. */
+  /** A later route replaces an earlier one with the same path. The empty path is `/` alone, and gives way to any other. */
   route(path: string, description: string, handler: RouteHandler): void {
-    this.endpoints[path] = description;
+    this.endpoints[path || '/'] = description;
     this.router.add(path, handler);
     this.router.add(this.settings.root_path.replace(/\/$/, '') + path, handler);
   }

@@ -1,9 +1,9 @@
-import type { pino as Pino } from 'pino';
 import { describeError, FatalError } from '../base/errors.ts';
 import { lazyPackage } from '../base/modules.ts';
 import { hideSecrets } from '../base/secrets.ts';
 import type { Logger, LogLevel } from '../component/context.ts';
 import type { LoggerSettings } from '../config/schema.ts';
+import { logFile } from './log-file.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
 type Write = (level: LogLevel, text: string, fields?: Fields) => void;
@@ -12,7 +12,7 @@ const LEVELS: readonly LogLevel[] = ['fatal', 'error', 'warn', 'info', 'debug', 
 const LIMITED_LINES = 10;
 const LIMITED_WINDOW_MS = 10_000;
 
-const loadPino = lazyPackage<typeof Pino & typeof import('pino')>('pino');
+const loadPino = lazyPackage<typeof import('pino')>('pino');
 
 /** The program's log. Each component gets a `Logger` of it that adds its own fields. */
 export class Logs {
@@ -51,14 +51,10 @@ export class Logs {
     const pino = loadPino();
     let destination: { write(line: string): void };
     try {
-      // Synchronous, so that the last words before a crash are not lost. A full disk must not stop the program.
-      const stream = pino.destination({
-        dest: file.path || this.descriptor,
-        mkdir: true,
-        sync: true,
-        maxLength: 1 << 20,
-      });
-      destination = stream.on('error', () => {});
+      // Synchronous, so that the last words before a crash are not lost.
+      destination = file.path
+        ? logFile(file)
+        : pino.destination({ dest: this.descriptor, sync: true, maxLength: 1 << 20 }).on('error', () => {});
     } catch (error) {
       throw new FatalError(`cannot open the log file: ${describeError(error)}`);
     }

@@ -33,6 +33,18 @@ describe('inputs with children', () => {
     expect((await workspace().run({ input: { broker: { inputs } } })).lines.sort()).toEqual(['1', '10', '2', '20']);
   });
 
+  it.each([
+    ['full-outer', 'array', 2, ['{"a":["x","z"],"id":1}', '{"a":"y","id":2}', '{"b":1,"id":3}']],
+    ['outer', 'keep', 1, ['{"a":"x","id":1}', '{"b":1,"id":3}']],
+  ])('joins a sequence: %s, %s', async (type, merge_strategy, iterations, joinedLines) => {
+    const folder = workspace({ a: '{"id":1,"a":"x"}\n{"id":2,"a":"y"}\n', b: '{"id":1,"a":"z"}\n{"id":3,"b":1}\n' });
+    const inputs = [{ file: { paths: ['a'] } }, { file: { paths: ['b'] } }];
+    const { code, lines } = await folder.run({
+      input: { sequence: { inputs, sharded_join: { type, merge_strategy, iterations, id_path: 'id' } } },
+    });
+    expect([code, lines.sort()]).toEqual([0, joinedLines.toSorted()]);
+  });
+
   it('reads until a check passes, restarting the child if asked', async () => {
     const processors = [{ mapping: 'root = content().string() + @bento_read_until.or("")' }];
     const endless = await workspace().run({

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { eventually, freePort, linesOf, scrape, workspace } from '../support/tiffin.ts';
 
@@ -106,6 +106,13 @@ describe('logs', () => {
     expect(linesOf(stderr)).toContain(
       'level=info msg="a \\"b\\"" @service=tiffin label=say path=root.pipeline.processors.0',
     );
+  });
+
+  it('rotate in a file, keeping the one before', async () => {
+    const folder = workspace({ 'logs/t.log': 'x'.repeat(10 << 20), 'logs/t-2020-01-01T00-00-00.000.log': 'older' });
+    await folder.run({ ...logging('hello'), logger: { file: { path: 'logs/t.log', rotate: true } } });
+    expect(readdirSync(folder.path('logs')).sort()).toEqual([expect.stringMatching(/^t-(?!2020)/), 't.log']);
+    expect(folder.read('logs/t.log')).toContain('msg=hello');
   });
 
   it('can be JSON, and hide passwords', async () => {

@@ -2,7 +2,8 @@ import { sortedKeys } from '../../message/json-write.ts';
 import { getField, isArray, isObject, setField, type Value, type ValueObject } from '../../message/value.ts';
 import { Failure, orThrow, wrongType } from '../failure.ts';
 import { kind, readAll } from '../kinds.ts';
-import { copyObject, deletePath, getPath, parsePath, setPath } from '../paths.ts';
+import { keepBoth, mergeInto, mergeObjects, type Clash } from '../merge.ts';
+import { deletePath, getPath, parsePath, setPath } from '../paths.ts';
 import { defineMethod, param, type MethodFamily, type Outcome } from '../table.ts';
 import { DELETED, NOTHING, typeName, type Result } from '../values.ts';
 
@@ -43,33 +44,9 @@ function drop(object: ValueObject, selection: Selection): ValueObject {
   return kept;
 }
 
-type Clash = (first: Value, second: Value) => Value;
-
-const keepBoth: Clash = (first, second) => [
-  ...(isArray(first) ? first : [first]),
-  ...(isArray(second) ? second : [second]),
-];
-
-/** Adds to `into`, which is a copy. */
-function mergeInto(into: Record<string, Value>, from: Value, clash: Clash): Record<string, Value> {
-  if (!isObject(from)) return into;
-  for (const key in from) {
-    const first = getField(into, key);
-    const second = from[key]!;
-    if (first === undefined) setField(into, key, second);
-    else
-      setField(
-        into,
-        key,
-        isObject(first) && isObject(second) ? mergeInto(copyObject(first), second, clash) : clash(first, second),
-      );
-  }
-  return into;
-}
-
 function merge(target: Result, other: Value, clash: Clash): Outcome {
   if (isArray(target)) return keepBoth(target, other);
-  return isObject(target) ? mergeInto(copyObject(target), other, clash) : wrongType(target, 'object', 'array');
+  return isObject(target) ? mergeObjects(target, other, clash) : wrongType(target, 'object', 'array');
 }
 
 /** Grows the arrays that it made itself in place, or many objects would take quadratic time. */

@@ -1,17 +1,52 @@
 import { z } from 'zod';
-import { define } from '../../component/define.ts';
-import { childInput, unsupported } from '../../component/fields.ts';
+import type { Context } from '../../component/context.ts';
+import type { Source } from '../../component/contracts.ts';
+import { define, type ComponentConfig } from '../../component/define.ts';
+import { childInput } from '../../component/fields.ts';
+import { type Ack, type Emit, type Progress } from '../../component/transaction.ts';
+import { AckJoin } from '../../flow/ack-join.ts';
+import { joinProgress } from '../../flow/batcher.ts';
+import { Join } from '../../flow/join.ts';
+import { Replayer } from '../../flow/replayer.ts';
 import { sourceOver } from '../../flow/sources.ts';
+import { inBatches, type Message } from '../../message/message.ts';
+
+const PAGE_MESSAGES = 1000;
+
+const shardedJoin = z
+  .strictObject({
+    type: z
+      .enum(['none', 'full-outer', 'outer', 'full-outter', 'outter'])
+      .default('none')
+      .describe(
+        '`full-outer` gives one message for each id, at the end. `outer` gives one for each message of the last input.',
+      ),
+    id_path: z
+      .string()
+      .default('')
+      .describe('The dotted path of the field to join on. A message without it is left out.'),
+    iterations: z
+      .int()
+      .min(1)
+      .default(1)
+      .describe('Read the inputs this many times, holding a share of the ids each time.'),
+    merge_strategy: z
+      .enum(['array', 'replace', 'keep'])
+      .default('array')
+      .describe('What becomes of two values for one field.'),
+  })
+  .refine(({ type, id_path }) => type === 'none' || id_path !== '', 'a join needs id_path');
 
 export default define({
   kind: 'input',
   name: 'sequence',
   summary: 'Reads inputs one after another, each to its end.',
   config: z.strictObject({
-    sharded_join: unsupported({ type: 'none', id_path: '', iterations: 1, merge_strategy: 'array' }),
+    sharded_join: shardedJoin.prefault({}).describe("Joins the inputs' documents on a field, in memory."),
     inputs: z.array(childInput).min(1).describe('The children, in order.'),
   }),
-  create({ inputs }, context) {
+  create({ sharded_join, inputs }, context) {
+    if (sharded_join.type !== 'none') return { source: joining(sharded_join, inputs, context) };
     const children = inputs.map((config) => context.input(config));
     return {
       source: sourceOver(children, async (emit, signal) => {
@@ -20,3 +55,42 @@ export default define({
     };
   },
 });
+
+function joining(
+  rule: z.output<typeof shardedJoin>,
+  inputs: readonly ComponentConfig<'input'>[],
+  context: Context,
+): Source {
+  const passes = Array.from({ length: rule.iterations }, () => inputs.map((config) => context.input(config)));
+  const isFull = rule.type.startsWith('full');
+
+  const [acks, progresses]: [Ack[], Progress[]] = [[], []];
+  // The inputs are acknowledged, and their positions move, only when the whole join has been sent.
+  const delivery = new AckJoin(() => acks.forEach((ack) => ack()));
+
+  async function joinShard(shard: number, emit: Emit, signal: AbortSignal): Promise<void> {
+    const join = new Join(rule, shard, context.log);
+    const send = (messages: Message[]): ReturnType<Emit> =>
+      emit({ batches: inBatches(messages, 1), ack: delivery.part() });
+    for (const [at, child] of passes[shard]!.entries()) {
+      await child.run(({ batches, progress, ack }) => {
+        const joined = batches.flat().flatMap((message) => join.add(message) ?? []);
+        // An earlier pass has nothing to lose, since the last one reads it all again.
+        if (shard < passes.length - 1) ack();
+        else acks.push(ack);
+        if (shard === passes.length - 1 && progress) progresses.push(progress);
+        return !isFull && at === inputs.length - 1 ? send(joined) : undefined;
+      }, signal);
+    }
+    if (isFull && !signal.aborted)
+      for (const page of inBatches([...join.joined.values()], PAGE_MESSAGES)) await send([...page]);
+  }
+
+  return sourceOver(passes.flat(), async (emit, signal) => {
+    const { send } = new Replayer(emit, context.stopped);
+    for (let shard = 0; shard < passes.length; shard++) await joinShard(shard, send, signal);
+    if (signal.aborted) return;
+    await send({ batches: [], progress: joinProgress(progresses), ack: delivery.part() });
+    delivery.seal();
+  });
+}

@@ -56,7 +56,7 @@ export class Router {
       if (match)
         return { handler, parameters: Object.fromEntries(names.map((name, at) => [name, match.groups![`p${at}`]!])) };
     }
-    return undefined;
+    return path.endsWith('/') ? this.exact.get(path.slice(0, -1)) : undefined;
   }
 }
 
