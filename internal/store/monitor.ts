@@ -36,6 +36,7 @@ export class Monitor {
       buffer_dead_letters: (state) => state.deadLetters,
       buffer_dead_letter_bytes: (state) => state.deadBytes,
       buffer_full: (state) => Number(state.full !== undefined),
+      buffer_used_ratio: (state) => state.usedBytes / (state.usedBytes + Math.max(this.room(state), 0) || 1),
       buffer_file_bytes: (state) => state.fileBytes,
       buffer_disk_free_bytes: (state) => state.freeBytes,
       buffer_until_full_seconds: () => this.forecast().secondsUntilFull ?? Infinity,
@@ -47,6 +48,11 @@ export class Monitor {
       ['failedCommits', metrics.counter('buffer_write_errors')],
       ['dropped', metrics.counter('buffer_dropped')],
     ];
+  }
+
+  /** The bytes that can still be stored, before `max_size` or the floor of free space. */
+  private room(state: StoreState): number {
+    return Math.min((this.settings.maxSize || Infinity) - state.usedBytes, state.freeBytes - state.floorBytes);
   }
 
   update(state: StoreState): void {
@@ -89,7 +95,7 @@ export class Monitor {
     const seconds = (performance.now() - at) / 1000;
     const growth = (state.bytes + state.deadBytes - then.bytes - then.deadBytes) / seconds;
     const draining = (then.messages - state.messages) / seconds;
-    const room = Math.min((this.settings.maxSize || Infinity) - state.usedBytes, state.freeBytes - state.floorBytes);
+    const room = this.room(state);
     const untilFull = growth > 0 ? Math.max(room, 0) / growth : undefined;
     const untilDrained = draining > 0 ? state.messages / draining : undefined;
     return {
