@@ -122,7 +122,9 @@ function unsavedPositions(source: string): ReturnType<Context['positions']> {
 function unacknowledged(input: Input): Input {
   return {
     connect: input.connect?.bind(input),
-    run: (emit, signal) => input.run((transaction) => emit({ ...transaction, ack: ignoreAck }), signal),
+    // An input may wait for its first position to be safe before it reads.
+    run: (emit, signal) =>
+      input.run((sent) => emit(sent.batches.length === 0 ? sent : { ...sent, ack: ignoreAck }), signal),
     close: input.close?.bind(input),
   };
 }

@@ -26,7 +26,10 @@ const configs = new Map([
 
 it('every config in the examples and the docs passes lint', async () => {
   const env = Object.fromEntries(
-    [...[...configs.values()].join().matchAll(/\$\{(\w+)\}/g)].map(([, name]) => [name, 'host=set']),
+    [...[...configs.values()].join().matchAll(/\$\{(\w+)\}/g)].map(([, name]) => [
+      name,
+      name.endsWith('HASH') ? Buffer.alloc(32).toString('base64') : 'host=set',
+    ]),
   );
   const linted = await workspace(Object.fromEntries(configs)).command(['lint', ...plugin, './...'], { env }).exited;
   expect(linted).toMatchObject({ code: 0, stderr: '' });
