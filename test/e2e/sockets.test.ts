@@ -1,10 +1,12 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { connect as secureConnect } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
-import { connectTo, listening } from '../support/http.ts';
+import { WebSocketServer } from 'ws';
+import { makeCertificates } from '../support/certificates.ts';
+import { connectTo, httpServer, listening } from '../support/http.ts';
 import { eventually, workspace } from '../support/tiffin.ts';
 
 const STDOUT = { output: { stdout: {} } };
@@ -100,4 +102,54 @@ test('the socket output sends a datagram for each message, and refuses one that 
   );
   expect(lines.map((line) => line.length)).toEqual([70_000]);
   await eventually(() => expect(received).toEqual(['a\n', 'b\n']));
+});
+
+test('websocket reads from one server and writes to another, through TLS, a proxy and a lost connection', async () => {
+  const { ca, server: identity, remove } = makeCertificates();
+  onTestFinished(remove);
+  const { server, url } = await httpServer(undefined, identity);
+  const [received, greetings, tunnels] = [[], [], []];
+  new WebSocketServer({ server }).on('connection', (socket, { url: path, headers }) => {
+    socket.on('message', (frame: Buffer, binary) => {
+      if (path === '/out') return received.push(String(frame));
+      if (greetings.push([String(frame), binary, headers.authorization, socket.protocol]) > 2) return;
+      for (const number of numbers(2000)) socket.send(number);
+      socket.close();
+    });
+  });
+  const proxy = await httpServer();
+  proxy.server.on('connect', (request, client) => {
+    tunnels.push(request.url);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    client.pipe(connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {})).pipe(client);
+  });
+  const tls = { enabled: true, root_cas_file: ca.certFile };
+  const run = workspace().start({
+    input: {
+      websocket: {
+        url: `${url.replace('http', 'ws')}/in`,
+        tls,
+        open_messages: ['hi'],
+        open_message_type: 'text',
+        headers: { 'Sec-WebSocket-Protocol': 'chat' },
+        basic_auth: { enabled: true, username: 'u', password: 'pass' },
+      },
+    },
+    output: { websocket: { url: `${url.replace('http', 'ws')}/out`, tls, proxy_url: proxy.url } },
+  });
+  await eventually(() => expect(received).toHaveLength(4000));
+  expect(received).toEqual([...numbers(2000), ...numbers(2000)]);
+  expect(greetings[0]).toEqual(['hi', false, `Basic ${btoa('u:pass')}`, 'chat']);
+  expect(tunnels).toEqual([new URL(url).host]);
+  expect((await run.stop()).code).toBe(0);
+});
+
+test('the websocket input ends once max_retries is used up', async () => {
+  const { url, requests } = await httpServer((_, response) => response.writeHead(503).end());
+  const { code, log } = await workspace().run({
+    input: { websocket: { url: url.replace('http', 'ws'), connection: { max_retries: 2 } } },
+    ...STDOUT,
+  });
+  expect([code, requests.length]).toEqual([0, 3]);
+  expect(log).toContain('max_retries');
 });

@@ -28,4 +28,5 @@ export const inputs: Catalog<'input'> = {
   sql_raw: () => import('./sql-raw.ts'),
   sql_select: () => import('./sql-select.ts'),
   stdin: () => import('./stdin.ts'),
+  websocket: () => import('./websocket.ts'),
 };
