@@ -15,6 +15,7 @@ import { firstValue } from './headers.ts';
 import type { HttpClientSettings } from './http-client-fields.ts';
 import { isSameServer, redirected } from './http-redirect.ts';
 import { openTransport, type Exchange, type HttpRequest, type HttpResponse } from './http-transport.ts';
+import { configuredUrl } from './url-template.ts';
 
 /** The statuses that blame the request's own content. Any other failure may pass, or be put right, so it is an outage. */
 const REFUSING_STATUSES = new Set([400, 413, 414, 422, 431]);
@@ -64,10 +65,11 @@ export class HttpClient {
     this.rateLimit = optionalRateLimit(context, settings.rate_limit);
   }
 
-  /** Reads certificates and keys, once, and throws a `FatalError` if they cannot work. `send` calls it too. */
+  /** Reads the URL, certificates and keys, once, and throws a `FatalError` if they cannot work. `send` calls it too. */
   prepare(): Connection {
     if (this.connection) return this.connection;
     const { settings } = this;
+    if (settings.url.fixed !== undefined) configuredUrl(settings.url.fixed);
     const exchange = openTransport(settings, this.context.stopped);
     return (this.connection = { exchange, authenticator: authenticatorFor(settings, exchange) });
   }

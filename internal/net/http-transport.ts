@@ -90,7 +90,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
     private readonly reject: (error: Error) => void,
   ) {
     // A feed may hold back even its headers until it has something to say.
-    const timeout = (request.streams ? undefined : limits.timeout) || LONGEST_TIMER_MS;
+    const timeout = Math.min((request.streams ? undefined : limits.timeout) || Infinity, LONGEST_TIMER_MS);
     this.timer = setTimeout(() => this.fail(new ExpectedError(`timeout: no answer within ${timeout} ms`)), timeout);
     signal.addEventListener('abort', this.cancel);
   }

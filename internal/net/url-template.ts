@@ -3,7 +3,7 @@
  * parameter. A query is taken as it is only where the config shows that it is meant to give URL syntax.
  */
 import { unescape } from 'node:querystring';
-import { Refusal } from '../base/errors.ts';
+import { FatalError, Refusal } from '../base/errors.ts';
 import type { Interpolation } from '../bloblang/types.ts';
 import type { Batch } from '../message/message.ts';
 
@@ -14,12 +14,14 @@ const GIVES_SYNTAX = /\bescape_url_|"[?&][^"]*=/;
 const SYNTAX_IN_PATH = /[^\w.~!$&'()*+,=:@/-]+/g;
 const SYNTAX_IN_PARAMETER = /[^\w.~!$'()*,:@/-]+/g;
 const DOT_SEGMENT = /(?:^|[/\\])(?:\.|%2e){1,2}(?:[/\\]|$)/i;
+const HTTP = ['http', 'https'];
 const HOLE = '\0';
 
-export function urlTemplate(template: Interpolation, schemes: readonly string[] = ['http', 'https']): UrlTemplate {
-  if (template.fixed !== undefined) {
-    const url = parseUrl(template.fixed, schemes);
-    return () => url;
+export function urlTemplate(template: Interpolation): UrlTemplate {
+  const { fixed } = template;
+  if (fixed !== undefined) {
+    let url: URL | undefined;
+    return () => (url ??= configuredUrl(fixed));
   }
   const queries = template.source.split('${!').slice(1);
   const givesSyntax = queries.map((query) => GIVES_SYNTAX.test(query.slice(0, query.lastIndexOf('}'))));
@@ -32,15 +34,20 @@ export function urlTemplate(template: Interpolation, schemes: readonly string[] 
       url += (givesSyntax[at] ? value : asText(value, url, next)) + next;
     });
     if (DOT_SEGMENT.test(url.split(/[?#]/, 1)[0]!)) throw new Refusal('the path of the URL would hold "." or ".."');
-    return parseUrl(url, schemes);
+    return parseUrl(url, HTTP, Refusal);
   };
 }
 
+/** Checked on first use, since `lint` must accept a config whose URL is still a placeholder, as Bento's does. */
+export function configuredUrl(text: string, schemes: readonly string[] = HTTP): URL {
+  return parseUrl(text, schemes, FatalError);
+}
+
 /** The error leaves the text out, since it may hold a secret. */
-export function parseUrl(text: string, schemes: readonly string[]): URL {
+function parseUrl(text: string, schemes: readonly string[], Failure: new (message: string) => Error): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url !== undefined && schemes.includes(url.protocol.slice(0, -1))) return url;
-  throw new Refusal(`the URL is not valid; it must start with ${schemes.map((name) => `${name}://`).join(' or ')}`);
+  throw new Failure(`the url is not valid; it must start with ${schemes.map((name) => `${name}://`).join(' or ')}`);
 }
 
 function asText(value: string, before: string, after: string): string {

@@ -13,7 +13,7 @@ import { KEEP_ALIVE_MS } from './dial.ts';
 import { addHeaders, headerTemplates } from './headers.ts';
 import { proxyUrl } from './http-client-fields.ts';
 import { tlsField, tlsOptions } from './tls.ts';
-import { percentDecode } from './url-template.ts';
+import { configuredUrl, percentDecode } from './url-template.ts';
 
 export const ws = lazyPackage<typeof Ws>('ws');
 
@@ -21,10 +21,7 @@ const HANDSHAKE_MS = 45_000;
 const GOODBYE_MS = 2000;
 
 export const webSocketFields = {
-  url: z
-    .string()
-    .refine((url) => /^wss?:\/\//.test(url) && URL.canParse(url), 'expected a URL that starts with ws:// or wss://')
-    .describe('The server to connect to.'),
+  url: z.string().describe('The server to connect to, starting with `ws://` or `wss://`.'),
   headers: headerTemplates.prefault({}).describe('Headers of the handshake.'),
   proxy_url: proxyUrl.describe('An HTTP proxy to connect through.'),
   tls: tlsField,
@@ -40,7 +37,7 @@ export async function openWebSocket(
   signal: AbortSignal,
   prepare: (socket: Ws.WebSocket) => void,
 ): Promise<Ws.WebSocket> {
-  const url = new URL(settings.url.replace(/^ws/, 'http'));
+  const url = new URL(configuredUrl(settings.url, ['ws', 'wss']).href.replace('ws', 'http'));
   const { 'Sec-Websocket-Protocol': protocols, ...headers } = addHeaders({}, settings.headers, [Message.of('')], 0);
   const credentials = signer(settings)({ method: 'GET', url, headers, body: undefined });
   const tls = tlsOptions(settings.tls);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { eventually, workspace } from '../support/tiffin.ts';
@@ -159,4 +159,18 @@ test("finishes a file when its period is over, and leaves a running program's fi
   await eventually(() => expect(files(work, { hidden: false })).toEqual({ 'timed.csv': 'n\n2\n' }));
   await waiting.stop();
   expect(work.read('out/waiting.csv')).toBe('n\n1\n');
+});
+
+test('waits out a folder that cannot be made, and one that is removed under it', async () => {
+  const work = workspace({ out: 'a file in the way' });
+  const run = work.start(config({ path: 'out/f.csv' }));
+  run.child.stdin.write(lines([{ n: 1 }]));
+  await eventually(() => expect(run.log()).toContain('EEXIST'));
+  rmSync(work.path('out'));
+  await eventually(() => expect(Object.values(files(work))).toContain('n\n1\n'));
+
+  rmSync(work.path('out'), { recursive: true });
+  run.child.stdin.end(lines([{ n: 2 }]));
+  await run.exited;
+  expect(work.read('out/f.csv')).toMatch(/^n\n(1\n)?2\n$/);
 });

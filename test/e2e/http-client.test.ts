@@ -254,6 +254,15 @@ describe('the http_client output', () => {
     expect(bodies()).toContainEqual(expect.stringContaining('filename="c%22; name=%22x"\r\n\r\nc"; name="x\r\n'));
   });
 
+  test('passes lint with a placeholder for its url, and stops at once when run', async () => {
+    const work = workspace({ 'config.yaml': 'output: { http_client: { url: placeholder } }' });
+    expect((await work.command(['lint', 'config.yaml']).exited).code).toBe(0);
+    expect(await work.run(work.read('config.yaml'))).toMatchObject({
+      code: 1,
+      log: expect.stringContaining('url is not valid'),
+    });
+  });
+
   test('stops at once if its certificate file is missing', async () => {
     const { url } = await httpServer();
     const { code, log } = await workspace().run({

@@ -100,7 +100,7 @@ test('gives each request its metadata and its own answer', async () => {
   expect(await text(java)).toMatch(/^HTTP\/1.1 200.*JAVA$/s);
 });
 
-test('answers only after delivery, serves waiting clients together, and finishes them at shutdown', async () => {
+test('answers only after delivery, also at shutdown', async () => {
   const held = [];
   let holding = true;
   const backend = await httpServer(({ body }, response) =>
@@ -124,6 +124,24 @@ test('answers only after delivery, serves waiting clients together, and finishes
   expect((await run.exited).code).toBe(0);
 });
 
+test('has the http_client output serve waiting clients together', async () => {
+  let [open, mostOpen] = [0, 0];
+  const backend = await httpServer(({ body }, response) => {
+    mostOpen = Math.max(mostOpen, ++open);
+    setTimeout(() => (open--, response.end(body)), 50);
+  });
+  const { url } = await serve(
+    {},
+    { output: { http_client: { url: backend.url, timeout: '30s', propagate_response: true } } },
+  );
+  const words = Array.from({ length: 20 }, (_, index) => `w${index}`);
+  await eventually(async () => {
+    const answers = await Promise.all(words.map((word) => post(`${url}/post`, word)));
+    expect(answers.map(({ body }) => body)).toEqual(words);
+    expect(mostOpen).toBeGreaterThan(1);
+  });
+});
+
 test('holds to its limits, and goes on', async () => {
   const backend = await httpServer(({ body }, response) => body !== 'stuck' && response.end());
   const { url, port } = await serve(
@@ -131,11 +149,12 @@ test('holds to its limits, and goes on', async () => {
     { output: { http_client: { url: backend.url, timeout: '1m', max_in_flight: 2 } } },
   );
   const stuck = post(`${url}/post`, 'stuck');
-  const slow = await connectTo(port);
+  const [slow, silent] = [await connectTo(port), await connectTo(port)];
   slow.write('POST /post HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf');
   expect((await post(`${url}/post`, 'x'.repeat(1025))).status).toBe(413);
   expect((await post(`${url}/post`, [Buffer.alloc(1000), Buffer.alloc(1000)].values())).status).toBe(413);
   expect(await text(slow)).toMatch(/^HTTP\/1.1 408/);
+  expect(await text(silent)).toMatch(/^HTTP\/1.1 408/);
   expect((await stuck).status).toBe(408);
 
   const crowd = await Promise.all(Array.from({ length: 9 }, () => connectTo(port)));

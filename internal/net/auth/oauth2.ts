@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { describeError, ExpectedError } from '../../base/errors.ts';
 import { secret } from '../../component/fields.ts';
 import type { Exchange, HttpResponse } from '../http-transport.ts';
-import { parseUrl, percentEncode } from '../url-template.ts';
+import { configuredUrl, percentEncode } from '../url-template.ts';
 import type { Authenticator } from './authenticator.ts';
 import { basicHeader, enabled } from './signing.ts';
 
@@ -56,7 +56,7 @@ async function fetchToken(settings: Settings, exchange: Exchange, signal: AbortS
     exchange(
       {
         method: 'POST',
-        url: parseUrl(settings.token_url, ['http', 'https']),
+        url: configuredUrl(settings.token_url),
         headers: { 'Content-Type': 'application/x-www-form-urlencoded', ...headers },
         body: tokenForm(settings, credentials),
       },

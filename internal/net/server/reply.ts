@@ -12,6 +12,8 @@ import { encodeMultipart } from '../multipart.ts';
 const BYTES = 'application/octet-stream';
 /** A smaller body fits one packet as it is. */
 const WORTH_COMPRESSING = 1400;
+/** A client that reads nothing of its answer for this long is dropped, or it would hold that memory for ever. */
+const STALLED_MS = 120_000;
 
 export const syncResponseField = z
   .strictObject({
@@ -58,6 +60,7 @@ export function replyWith(response: ServerResponse, answers: Batch, settings: Sy
   function send(content: Buffer): void {
     if (status !== '204' && status !== '304') headers['Content-Length'] = String(content.length);
     response.writeHead(Number(status), headers).end(content);
+    if (response.writableLength > 0 && content.length > WORTH_COMPRESSING) response.setTimeout(STALLED_MS);
   }
 
   if (body.length < WORTH_COMPRESSING || 'Content-Encoding' in headers || !acceptsGzip(response)) return send(body);

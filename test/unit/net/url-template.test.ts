@@ -17,6 +17,7 @@ test.each([
   ['http://a.test/?q=V&n=1', 'a&n=2+3#\r\n', 'http://a.test/?q=a%26n%3D2%2B3%23%0D%0A&n=1'],
   ['http://a.test/?V=1', 'a=2&b', 'http://a.test/?a%3D2%26b=1'],
   ['http://a.test/?V', 'a=1&b=2', 'http://a.test/?a=1&b=2'],
+  ['http://a.test/?q=${! content().string().escape_url_query() }', 'a b&', 'http://a.test/?q=a+b%26'],
   ['http://a.test/?q=1${! "&next=" + content().string() }', '7', 'http://a.test/?q=1&next=7'],
   ['V', 'https://b.test/x?y=1', 'https://b.test/x?y=1'],
   ['http://V/x', 'b.test:81', 'http://b.test:81/x'],
