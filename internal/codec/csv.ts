@@ -62,17 +62,26 @@ export class CsvParser {
     const { text, cells } = this;
     const { delimiter, tidy } = this.syntax;
     let at = this.begin();
+    let { delimiterAt, quoteAt, end: lineEnd } = this;
     let width = 0;
+    if (quoteAt < at) quoteAt = this.find('"', at);
     for (;;) {
-      if (this.delimiterAt < at) this.delimiterAt = this.find(delimiter, at);
-      if (this.quoteAt < at) this.quoteAt = this.find('"', at);
-      let end = this.delimiterAt < this.end ? this.delimiterAt : this.end;
-      if (this.quoteAt < end) end = this.readCellWithQuote(width, at, end);
-      else cells[width] = tidy ? trimmed(text, at, end) : text.slice(at, end);
+      if (delimiterAt < at) delimiterAt = text.indexOf(delimiter, at);
+      if (delimiterAt < 0) delimiterAt = text.length;
+      let end = delimiterAt < lineEnd ? delimiterAt : lineEnd;
+      if (quoteAt < end) {
+        end = this.readCellWithQuote(width, at, quoteAt, end);
+        lineEnd = this.end;
+        quoteAt = this.find('"', end);
+      } else {
+        cells[width] = tidy ? trimmed(text, at, end) : text.slice(at, end);
+      }
       width++;
-      if (end === this.end) break;
+      if (end === lineEnd) break;
       at = end + delimiter.length;
     }
+    this.delimiterAt = delimiterAt;
+    this.quoteAt = quoteAt;
     this.width = width;
     this.finish();
   }
@@ -113,10 +122,10 @@ export class CsvParser {
   }
 
   /** Returns where the cell ends. `plainEnd` is where it would if its quotes were text. */
-  private readCellWithQuote(index: number, start: number, plainEnd: number): number {
+  private readCellWithQuote(index: number, start: number, quote: number, plainEnd: number): number {
     const { text, cells } = this;
     const { tidy, lazyQuotes } = this.syntax;
-    if (this.afterPadding(start) === this.quoteAt) return this.readQuoted(index, this.quoteAt + 1);
+    if (this.afterPadding(start) === quote) return this.readQuoted(index, quote + 1);
     if (!tidy && !lazyQuotes) this.problem = 'there is a quote in an unquoted cell; set lazy_quotes to allow that';
     cells[index] = tidy ? trimmed(text, start, plainEnd) : text.slice(start, plainEnd);
     return plainEnd;
@@ -165,7 +174,7 @@ export class CsvParser {
 }
 
 function isPadding(code: number): boolean {
-  return code === SPACE || code === TAB || code === NO_BREAK_SPACE;
+  return code > SPACE ? code === NO_BREAK_SPACE : code === SPACE || code === TAB;
 }
 
 function trimmed(text: string, start: number, end: number): string {

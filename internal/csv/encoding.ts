@@ -82,6 +82,7 @@ export class DecodedLines {
   private readonly flawed = new Set<number>();
   /** Left out where each character of the text is one unit of bytes. */
   private readonly starts: number[] | undefined;
+  private nulAt = -1;
 
   constructor(
     readonly bytes: Buffer,
@@ -95,6 +96,13 @@ export class DecodedLines {
   /** The byte at which a line starts, given both its number and its place in the text. */
   byteOf(line: number, index: number): number {
     return this.starts === undefined ? index * this.encoding.unit : this.starts[line]!;
+  }
+
+  /** Places must be asked about in order. */
+  hasNul(start: number, end: number): boolean {
+    if (this.nulAt < start) this.nulAt = this.text.indexOf('\0', start);
+    if (this.nulAt < 0) this.nulAt = this.text.length;
+    return this.nulAt < end;
   }
 
   hasFlaw(firstLine: number, count: number): boolean {

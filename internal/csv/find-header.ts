@@ -23,7 +23,22 @@ export function findHeader(records: readonly Sampled[], declared: readonly strin
   if (!mayFollowTitles(records, index)) return undefined;
   if (!mayBePreamble(records, index)) return { index, sure: true };
   const below = candidates.find((at) => at > index && endsPreamble(records, at, index));
-  return below === undefined ? { index, sure: !hasValues(records[index]!) } : { index: below, sure: true };
+  if (below !== undefined) return { index: below, sure: true };
+  // No key is a number, so such a row shows that the table has begun.
+  return { index, sure: records.slice(index + 1).some(({ cells }) => isValue(cells[0]!)) };
+}
+
+/** The header of a table of one column. Its words could also be titles, with a wider table yet to come. */
+export function findLoneHeader(records: readonly Sampled[], declared: readonly string[]): FoundHeader {
+  const named = records.findIndex((record) => record.reach === 1 && namesAnyOf(record, declared));
+  if (named >= 0) return { index: named, sure: true };
+  const index = records.findIndex((record, at) => at > 0 && record.afterBlank);
+  const [header, next] = index < 0 || index > MOST_PLAIN_TITLES ? [] : records.slice(index);
+  if (header === undefined || next === undefined || next.afterBlank) return { index: 0, sure: false };
+  const underTitle =
+    !records.slice(0, index + 1).some(hasValues) &&
+    (hasValues(next) || (index === 1 && /\s/.test(records[0]!.cells[0]!)));
+  return { index: underTitle ? index : 0, sure: false };
 }
 
 function couldBeHeader(record: Sampled): boolean {
@@ -77,5 +92,5 @@ function endsPreamble(records: readonly Sampled[], index: number, start: number)
   if (preamble.every(isComment)) return preamble.length > 1 || hasValues(records[index + 1]!);
   if (!hasValues(records[index + 1]!)) return record.afterBlank && record.reach > first.reach;
   if (record.afterBlank) return record.reach > first.reach || hasValues(first) || preamble.length === 1;
-  return hasValues(first) && record.reach >= first.reach;
+  return hasValues(first) && (record.reach > first.reach || (record.reach === first.reach && looksLikeData(first)));
 }

@@ -2,7 +2,7 @@
 import { isDelimiter } from '../codec/csv.ts';
 import { provesPoint } from './columns.ts';
 import { foldName, indexOfName, type Dialect } from './dialect.ts';
-import { findHeader } from './find-header.ts';
+import { findHeader, findLoneHeader } from './find-header.ts';
 import { Unreadable } from './records.ts';
 import {
   fits,
@@ -40,6 +40,8 @@ export interface Evidence {
   readonly final: boolean;
   /** Whether to go by the text as it is, rather than wait for more. */
   readonly settled: boolean;
+  /** Whether a record that is too long follows the text. */
+  readonly cramped: boolean;
   /** The layout of the file that this one replaced. */
   readonly previous: Layout | undefined;
 }
@@ -82,7 +84,7 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
   }
   const settled = evidence.settled || rows.length >= SAMPLE_RECORDS / 2;
   const mayBeData = headerRow === 'auto' && looksLikeData(header) && !namesAnyOf(header, dialect.columns.keys());
-  if (rows.length === 0 && !(final && mayBeData)) return 'more';
+  if (rows.length === 0 && !evidence.cramped && !(final && mayBeData)) return 'more';
   if ((!reading.sure || mayBeData) && !settled) return 'doubt';
   if (mayBeData) {
     throw new Unreadable(
@@ -97,7 +99,10 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
     throw new Unreadable(`${lines} all look like part of the header; set header_row and data_row`);
   }
   if (units.length > 0 && units.length === rows.length && !final) return 'more';
-  const names = dialect.tidy ? header.cells.slice(0, header.reach).map((name) => name.trim()) : header.cells;
+  // A copy, since a piece of a string keeps all of that string in memory.
+  const names = structuredClone(
+    dialect.tidy ? header.cells.slice(0, header.reach).map((name) => name.trim()) : header.cells,
+  );
   const dataLine = Math.max(dataRow ?? 0, header.line + header.lines);
   const point = showsPoint(names, rows, dialect);
   return {
@@ -127,14 +132,12 @@ function continues({ names, width }: Layout, first: Sampled | undefined): boolea
 
 function read(delimiter: string, records: readonly Sampled[], dialect: Dialect): Reading | undefined {
   if (records.length === 0) return undefined;
-  const auto = dialect.headerRow === 'auto';
-  const found = auto ? findHeader(records, [...dialect.columns.keys(), ...(dialect.expectedNames ?? [])]) : undefined;
-  const index = found?.index ?? 0;
-  const header = records[index]!;
-  const rows = records.slice(index + 1);
-  // One column of words could also be titles, with the table yet to come.
-  const sure = found?.sure ?? (!auto || namesAnyOf(header, dialect.columns.keys()));
-  return { delimiter, header, rows, sure };
+  const declared = [...dialect.columns.keys(), ...(dialect.expectedNames ?? [])];
+  const { index, sure } =
+    dialect.headerRow === 'auto'
+      ? (findHeader(records, declared) ?? findLoneHeader(records, declared))
+      : { index: 0, sure: true };
+  return { delimiter, header: records[index]!, rows: records.slice(index + 1), sure };
 }
 
 /** What speaks for a delimiter, weightiest first. */

@@ -51,9 +51,13 @@ export function hasValues(record: Sampled): boolean {
   return record.filled.some(isValue);
 }
 
-/** Names may be years or dates, but then the first is a word. */
+const YEAR_OR_DAY = /^(?:(?:19|20)\d\d(?:[-/.]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?)$/;
+
+/** Names may be years or days, after a first that is a word, and a few of many may be other numbers. */
 export function looksLikeData({ filled, cells }: Sampled): boolean {
-  return isValue(cells[0]!) && filled.filter(isValue).length * 2 >= filled.length;
+  return (
+    isValue(cells[0]!) || filled.filter((cell) => isValue(cell) && !YEAR_OR_DAY.test(cell)).length * 3 >= filled.length
+  );
 }
 
 export function fits(row: Sampled, header: Sampled): boolean {

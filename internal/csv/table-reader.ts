@@ -26,6 +26,9 @@ const LAYOUT_PATIENCE_MS = 1000;
 /** A longer run of skipped records is no trailer. */
 const LONGEST_TRAILER = 4 * KIB;
 
+/** A row, why a record is none, or nothing for one that is passed over. */
+type Outcome = Value | Refusal | undefined;
+
 export class TableReader {
   table: Table | undefined;
 
@@ -49,13 +52,13 @@ export class TableReader {
     const body = bytes.subarray(lead);
     const whole = options.final ? body.length : dialect.encoding.wholeLines(body);
     const lines = new DecodedLines(body.subarray(0, whole), dialect.encoding);
-    const overLimit = body.length > dialect.maxRecordSize;
 
     if (this.table === undefined) {
-      const final = options.final || overLimit;
-      const settled = final || (options.waited ?? 0) >= LAYOUT_PATIENCE_MS;
-      const found = this.findTable(lines, final, settled);
-      if (found !== undefined && overLimit) throw new Unreadable(`no table starts within max_record_size`);
+      const cramped = body.length - whole > dialect.maxRecordSize;
+      const overLimit = cramped || whole > dialect.maxRecordSize;
+      const settled = options.final || overLimit || (options.waited ?? 0) >= LAYOUT_PATIENCE_MS;
+      const found = this.findTable(lines, options.final, settled, cramped);
+      if (found !== undefined && overLimit) throw new Unreadable('no table starts within max_record_size');
       if (found !== undefined) return options.final ? 'trailer' : found;
     }
     cursor.offset += lead;
@@ -72,11 +75,11 @@ export class TableReader {
     throw new Unreadable(`it starts with the byte order mark of ${mark.encoding}, and encoding is ${name}`);
   }
 
-  private findTable(lines: DecodedLines, final: boolean, settled: boolean): Pause | undefined {
+  private findTable(lines: DecodedLines, final: boolean, settled: boolean, cramped: boolean): Pause | undefined {
     if (/^(?:[^\0]\0){2}|^(?:\0[^\0]){2}/.test(lines.text)) {
       throw new Unreadable('every other byte is NUL; if the file is UTF-16, set encoding');
     }
-    const found = findLayout({ text: lines.text, final, settled, previous: this.previous }, this.dialect);
+    const found = findLayout({ text: lines.text, final, settled, cramped, previous: this.previous }, this.dialect);
     if (typeof found === 'string' && !(final && found === 'more' && lines.hasFlaw(0, 1))) return found;
     if (typeof found === 'string' || lines.hasFlaw(0, found.headerLine)) throw this.misfit();
     this.table = new Table(found, this.dialect);
@@ -86,75 +89,79 @@ export class TableReader {
   /** `available` counts the bytes of the lines and those after them. */
   private readRecords(lines: DecodedLines, available: number, options: ReadOptions, sink: RecordSink<Value>): Pause {
     const { cursor, dialect } = this;
-    const { text } = lines;
     const { final, waited, skipUntil = 0 } = options;
-    const { dataLine, unitsLine } = this.table!.layout;
-    const parser = new CsvParser(text, this.syntax());
+    const { dataLine } = this.table!.layout;
+    const parser = new CsvParser(lines.text, this.syntax());
     const base = cursor.offset;
+    const holeMayFill = !final && waited !== undefined && waited < HOLE_PATIENCE_MS;
     let left = options.most ?? Infinity;
-    let nulAt = indexOrEnd(text, '\0', 0);
     let trailer: Cursor | undefined;
 
     for (let line = 0; left > 0 && !parser.done; line += parser.lines) {
-      const isRest = cursor.after === 'sent' || cursor.after === 'dropped';
-      if (isRest || cursor.line < dataLine) parser.skipLine();
+      if (cursor.line < dataLine || cursor.after === 'sent' || cursor.after === 'dropped') parser.skipLine();
       else parser.read();
       const from = cursor.offset - base;
       const to = lines.byteOf(line + parser.lines, parser.next);
-      const hasNul = nulAt < parser.end;
-      if (hasNul) nulAt = indexOrEnd(text, '\0', parser.end);
-      const ended = parser.next > parser.end;
-      const heard = base + to > skipUntil;
-      const { cells, width } = parser;
+      const wanted = base + to > skipUntil;
+      const holed = dialect.tidy && lines.hasNul(parser.start, parser.end);
+      const flawed = lines.hasFlaw(line, parser.lines);
 
       if (parser.open && !final && available - from <= dialect.maxRecordSize) {
         if (!this.rowsFollow(parser)) return 'more';
-        const overdue = from === 0 && (waited ?? 0) >= (dialect.openQuoteTimeout ?? Infinity);
-        if (!overdue) return 'doubt';
+        if (from > 0 || (waited ?? 0) < (dialect.openQuoteTimeout ?? Infinity)) return 'doubt';
       }
-      if (hasNul && heard && !final && waited !== undefined && waited < HOLE_PATIENCE_MS) return 'doubt';
+      if (holed && wanted && holeMayFill) return 'doubt';
 
-      let outcome: Value | Refusal | undefined;
-      if (width === 0) {
+      let outcome: Outcome;
+      if (parser.width === 0) {
         if (cursor.after === 'sent' && parser.source.trim() !== '') outcome = new Refusal(REST_OF_SENT);
-      } else if (parser.start === parser.end || (dialect.tidy && !parser.problem && isBlank(cells, 0, width))) {
-        // A blank row is nothing, and does not end a trailer.
-      } else if (dialect.skips?.(parser.source)) {
-        trailer ??= { ...cursor };
-      } else {
-        trailer = undefined;
-        if (hasNul && dialect.tidy) outcome = new Refusal('the row has NUL bytes, as a crash leaves them');
-        else if (heard && lines.hasFlaw(line, parser.lines)) throw this.misfit();
-        else if (to - from > dialect.maxRecordSize) outcome = new Refusal(this.tooLong());
-        else if (parser.problem !== undefined) outcome = new Refusal(parser.problem);
-        else if (cursor.line === unitsLine) outcome = new Refusal(UNITS);
-        else outcome = this.rowOf(cells, width);
+      } else if (!this.isBlank(parser)) {
+        const skipped = dialect.skips?.(parser.source);
+        trailer = skipped ? (trailer ?? { ...cursor }) : undefined;
+        if (flawed && wanted && !skipped && !holed) throw this.misfit();
+        if (!skipped) outcome = this.judge(parser, to - from, holed);
       }
 
       if (outcome instanceof Refusal) {
-        const exact = lines.hasFlaw(line, parser.lines) ? lines.bytes.subarray(from, to) : parser.source;
-        const kept = to - from > dialect.maxRecordSize ? exact.slice(0, KEPT_OF_LONG_RECORD) : exact;
-        if (heard) sink.bad(kept, outcome.message);
-      } else if (outcome !== undefined && heard) {
+        const text = flawed ? lines.bytes.subarray(from, to) : parser.source;
+        const kept = to - from > dialect.maxRecordSize ? text.slice(0, KEPT_OF_LONG_RECORD) : text;
+        if (wanted) sink.bad(kept, outcome.message);
+      } else if (outcome !== undefined && wanted) {
         sink.row(outcome);
         left--;
       }
-      cursor.offset = base + to;
-      cursor.line += ended ? parser.lines : parser.lines - 1;
-      if (ended) cursor.after = text.charCodeAt(parser.next - 1) === 0x0d ? 'cr' : 'line';
-      else if (cursor.after !== 'dropped') cursor.after = 'sent';
+      this.pass(parser, base + to);
     }
     if (trailer === undefined || base + available - trailer.offset > LONGEST_TRAILER) return 'more';
     Object.assign(cursor, trailer);
     return 'trailer';
   }
 
-  /** Undefined for a repeated header. */
-  private rowOf(cells: readonly string[], width: number): Value | Refusal | undefined {
-    const restarted = this.table!.restartedBy(cells, width);
-    if (restarted === undefined) return this.table!.row(cells, width);
+  private isBlank({ start, end, problem, cells, width }: CsvParser): boolean {
+    return start === end || (this.dialect.tidy && problem === undefined && isBlank(cells, 0, width));
+  }
+
+  private judge({ cells, width, problem }: CsvParser, size: number, holed: boolean): Outcome {
+    const table = this.table!;
+    if (holed) return new Refusal('the row has NUL bytes, as a crash leaves them');
+    if (size > this.dialect.maxRecordSize) return new Refusal(this.tooLong());
+    if (problem !== undefined) return new Refusal(problem);
+    if (this.cursor.line === table.layout.unitsLine) {
+      return new Refusal('the row seems to hold units, not data; set data_row to the line that the data starts on');
+    }
+    const restarted = table.restartedBy(cells, width);
+    if (restarted === undefined) return table.row(cells, width);
     this.table = restarted;
     return undefined;
+  }
+
+  /** Moves the cursor past the record, which ends at `offset`. */
+  private pass({ text, end, next, lines }: CsvParser, offset: number): void {
+    const { cursor } = this;
+    cursor.offset = offset;
+    cursor.line += next > end ? lines : lines - 1;
+    if (next > end) cursor.after = text.charCodeAt(next - 1) === 0x0d ? 'cr' : 'line';
+    else if (cursor.after !== 'dropped') cursor.after = 'sent';
   }
 
   /** An open quote is a mistake, rather than a cell that is being written, only if it is swallowing rows. */
@@ -190,11 +197,4 @@ export class TableReader {
   private misfit(): Unreadable {
     return new Unreadable(`the bytes are not ${this.dialect.encoding.name}; set encoding to what the file is saved in`);
   }
-}
-
-const UNITS = 'the row seems to hold units, not data; set data_row to the line that the data starts on';
-
-function indexOrEnd(text: string, what: string, from: number): number {
-  const at = text.indexOf(what, from);
-  return at < 0 ? text.length : at;
 }

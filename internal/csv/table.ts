@@ -27,8 +27,8 @@ export class Table {
   private readonly marks: Marks;
   private readonly build: RowBuilder | undefined;
   private readonly values: Value[] = [];
-  /** The lengths of the header's names, which rule out most rows as a repeated header at no cost. */
-  private readonly nameLengths: Uint8Array = new Uint8Array(256);
+  /** Set at the `glance` of each name, which rules out most rows as a repeated header at no cost. */
+  private readonly glances: Uint8Array = new Uint8Array(256);
   private readonly headerNames: ReadonlySet<string>;
 
   constructor(
@@ -50,7 +50,7 @@ export class Table {
     this.missing = declared.filter((name) => !names!.includes(name));
     this.build = names && rowBuilder(names);
     this.headerNames = new Set(dialect.tidy ? layout.names : []);
-    for (const name of this.headerNames) this.nameLengths[name.length & 0xff] = 1;
+    for (const name of this.headerNames) this.glances[glance(name)] = 1;
   }
 
   /** The layout, with what the rows so far have added to it. */
@@ -69,9 +69,9 @@ export class Table {
     const { layout } = this;
     if (width < layout.width) return undefined;
     // Files that were joined end to end keep their byte order marks.
-    const joined = cells[0]!.charCodeAt(0) === 0xfeff;
+    const joined = cells[0] !== '' && cells[0]!.charCodeAt(0) === 0xfeff;
     for (let index = joined ? 1 : 0; index < layout.width; index++) {
-      if (this.nameLengths[cells[index]!.length & 0xff] === 0 || !this.headerNames.has(cells[index]!)) return undefined;
+      if (this.glances[glance(cells[index]!)] === 0 || !this.headerNames.has(cells[index]!)) return undefined;
     }
     const names = cells.slice(0, layout.width);
     if (joined) names[0] = names[0]!.slice(1).replace(/^"(.*)"$/, '$1');
@@ -111,6 +111,10 @@ export class Table {
     if (names === null || headerLine === 0) return `the table has ${width}`;
     return `the header on line ${headerLine} has ${width}`;
   }
+}
+
+function glance(text: string): number {
+  return text === '' ? 0 : (text.length * 128 + text.charCodeAt(0)) & 0xff;
 }
 
 export function isBlank(cells: readonly string[], from: number, to: number): boolean {

@@ -13,7 +13,7 @@ import { compareText } from '../message/value.ts';
 import { expand } from './paths.ts';
 import { emitPages } from './scanning.ts';
 
-const CHUNK_BYTES = 128 * KIB;
+const CHUNK_BYTES = 96 * KIB;
 
 export const fileFields = {
   paths: z.array(z.string()).describe('Files to read in turn. `*`, `?`, `[a-z]` and `**` are patterns.'),

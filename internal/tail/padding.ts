@@ -13,6 +13,13 @@ export function unpaddedLength(bytes: Buffer, unit: number): number {
   return Math.min(bytes.length, Math.ceil(end / unit) * unit);
 }
 
+/** The NULs that a file starts with once it was emptied under a writer that kept its own offset. */
+export function leadingHole(bytes: Buffer, unit: number): number {
+  let length = 0;
+  while (bytes[length] === 0) length++;
+  return length - (length % unit);
+}
+
 /** Where the content of a file of this size ends, or `from` if there is none after that. */
 export async function contentEnd(file: FileHandle, from: number, size: number): Promise<number> {
   for (let end = size, step = 4 * KIB; end > from; end -= step, step = NULS.length) {

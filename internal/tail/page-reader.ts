@@ -8,7 +8,7 @@ import type { Value } from '../message/value.ts';
 import { payloadOf, type Page } from '../scan/cutting.ts';
 import { PAGE_MESSAGES } from '../scan/scanning.ts';
 import { edgeBefore, extend, fingerprintAt, readAt, tailMatches } from './fingerprint.ts';
-import { contentEnd, unpaddedLength } from './padding.ts';
+import { contentEnd, leadingHole, unpaddedLength } from './padding.ts';
 import { shortHash } from './position.ts';
 import { recordName } from './sent-records.ts';
 import type { Format, RecordReader } from './settings.ts';
@@ -94,6 +94,13 @@ export class PageReader {
       formerLayout,
       isFirstRead: trail.sent.isEmpty,
     }));
+    const hole = cursor.line === 1 && cursor.after === 'line' ? leadingHole(bytes, this.format.unit) : 0;
+    // A single NUL is more likely half a character of UTF-16.
+    if (hole > 1) {
+      cursor.offset += hole;
+      this.advance(trail, reader, window);
+      return 'page';
+    }
     const waited = atEnd ? performance.now() - (trail.doubtedAt ?? performance.now()) : undefined;
     // Under a key the records before `skip_until` are noted as sent, so the reader must report them.
     const skipUntil = this.format.keyed ? 0 : position.skip_until;

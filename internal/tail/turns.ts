@@ -127,6 +127,8 @@ export class Turns {
       trail.scanOf = undefined;
       if (trail.sent.endScan(follow ? grace : 0)) waits.push(grace);
     }
+    // A reader holds on to the last text that it read, which adds up over many idle files.
+    if (!trail.racy) trail.reader = undefined;
     if (reached === 'doubt') waits.push(DOUBT_RECHECK_MS);
     // A writer that maps the file into memory changes neither its size nor its time.
     if (trail.paddedSize !== undefined) waits.push(pollInterval);

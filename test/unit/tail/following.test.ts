@@ -187,6 +187,15 @@ describe.concurrent('rotation', () => {
     });
   }
 
+  test('a writer that keeps its offset after a truncation loses no row to the hole', async (t) => {
+    const tail = follower(t, {}, { 'a.csv': `${H}1,10\n` });
+    await tail.start();
+    await tail.sees('1,10');
+    truncateSync(tail.path('a.csv'));
+    tail.overwrite('a.csv', 5_000_000, '2,20\n');
+    await tail.sees('1,10', '2,20');
+  });
+
   test('a new file that starts like the one that was moved aside is read whole', async (t) => {
     const tail = follower(t, {}, { 'a.csv': `${H}1,10\n` });
     await tail.start();
