@@ -11,6 +11,7 @@ const PASSWORDS = [
 ];
 
 export function hidePasswords(text: string): string {
+  if (!text.includes('@') && !text.includes('=')) return text;
   return PASSWORDS.reduce((result, pattern) => result.replace(pattern, `$1${HIDDEN}`), text);
 }
 

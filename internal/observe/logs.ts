@@ -30,7 +30,8 @@ export class Logs {
 
   logger(own: Fields = {}): Logger {
     const enabled = (level: LogLevel): boolean => LEVELS.indexOf(level) <= this.mostVerbose;
-    const write: Write = (level, text, fields) => (this.output ??= this.open())(level, text, { ...own, ...fields });
+    const write: Write = (level, text, fields) =>
+      (this.output ??= this.open())(level, text, Object.assign({}, own, fields));
     const methods = (through: Write): Omit<Logger, 'limited'> => ({
       enabled,
       ...(Object.fromEntries(
@@ -70,22 +71,31 @@ export class Logs {
         ? destination
         : { write: (line) => destination.write(toLogfmt(line, [timestamp_name, level_name, message_name])) },
     );
-    const hide = (value: unknown): unknown => (typeof value === 'string' ? hideSecrets(value, this.secrets) : value);
-    return (level, text, fields = {}) =>
-      logger[level](
-        Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, hide(value)])),
-        '%s',
-        hide(text) as string,
-      );
+    return (level, text, fields = {}) => {
+      const hidden: Record<string, unknown> = { ...fields };
+      for (const key in hidden) {
+        const value = hidden[key];
+        if (typeof value === 'string') hidden[key] = hideSecrets(value, this.secrets);
+      }
+      logger[level](hidden, '%s', hideSecrets(text, this.secrets));
+    };
   }
 }
 
 function toLogfmt(jsonLine: string, firstKeys: readonly string[]): string {
   const fields = JSON.parse(jsonLine) as Fields;
-  const keys = new Set([...firstKeys.filter((key) => key in fields), ...Object.keys(fields).sort()]);
-  const quoted = (text: string): string => (/^[\w./@^+-]+$/.test(text) ? text : JSON.stringify(text));
-  const shown = (value: unknown): string => quoted(typeof value === 'string' ? value : JSON.stringify(value));
-  return `${[...keys].map((key) => `${quoted(key)}=${shown(fields[key])}`).join(' ')}\n`;
+  let line = '';
+  function add(key: string): void {
+    const value = fields[key];
+    line += ` ${quoted(key)}=${quoted(typeof value === 'string' ? value : JSON.stringify(value))}`;
+  }
+  for (const key of firstKeys) if (key in fields) add(key);
+  for (const key of Object.keys(fields).sort()) if (!firstKeys.includes(key)) add(key);
+  return `${line.slice(1)}\n`;
+}
+
+function quoted(text: string): string {
+  return /^[\w./@^+-]+$/.test(text) ? text : JSON.stringify(text);
 }
 
 function limitRate(write: Write): Write {
