@@ -3,7 +3,7 @@ import { after } from '../base/awaitable.ts';
 import { Backoff } from '../base/backoff.ts';
 import { describeError, Refusal } from '../base/errors.ts';
 import type { Context, Counter, Logger, Metrics } from '../component/context.ts';
-import { PartialFailure, type Output, type Processor } from '../component/contracts.ts';
+import { PartialFailure, type Delivery, type Output, type Processor } from '../component/contracts.ts';
 import type { Config } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { sourceOf } from '../flow/trace.ts';
@@ -90,15 +90,20 @@ function refusingFlagged(output: Output): Output {
 
 /** Processes a failed message again, alone and with backoff, until it goes through. Its results take its place. */
 function retrying(processor: Processor): Processor {
-  async function redo(source: Message, signal: AbortSignal): Promise<Batch> {
+  async function redo(source: Message, signal: AbortSignal, delivery?: Delivery): Promise<Batch> {
     for (const backoff = new Backoff(); ;) {
       await backoff.wait(signal);
-      const made = (await processor.process([source], signal)).flat();
+      const made = (await processor.process([source], signal, delivery)).flat();
       if (signal.aborted || !made.some(isFlagged)) return made;
     }
   }
 
-  async function mend(batch: Batch, made: readonly Batch[], signal: AbortSignal): Promise<Batch[]> {
+  async function mend(
+    batch: Batch,
+    made: readonly Batch[],
+    signal: AbortSignal,
+    delivery?: Delivery,
+  ): Promise<Batch[]> {
     const sources = new Set(batch.filter((message) => !isFlagged(message)));
     const failed = new Set(
       made
@@ -113,7 +118,7 @@ function retrying(processor: Processor): Processor {
       for (const result of results) {
         const source = sourceOf(result, sources);
         if (source === undefined || !failed.has(source)) kept.push([result]);
-        else if (!redone.has(source)) kept.push(await redo(source, signal));
+        else if (!redone.has(source)) kept.push(await redo(source, signal, delivery));
         if (source !== undefined) redone.add(source);
       }
       mended.push(kept.flat());
@@ -124,7 +129,7 @@ function retrying(processor: Processor): Processor {
   return {
     process: (batch, signal, delivery) =>
       after(processor.process(batch, signal, delivery), (made) =>
-        made.some((results) => results.some(isFlagged)) ? mend(batch, made, signal) : made,
+        made.some((results) => results.some(isFlagged)) ? mend(batch, made, signal, delivery) : made,
       ),
   };
 }
