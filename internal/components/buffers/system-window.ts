@@ -1,0 +1,188 @@
+import { z } from 'zod';
+import { Budget } from '../../base/budget.ts';
+import { LONGEST_TIMER_MS, Pacer, untilAborted } from '../../base/clock.ts';
+import { describeError, Refusal } from '../../base/errors.ts';
+import { Notifier } from '../../base/notifier.ts';
+import { parseSignedDuration } from '../../base/units.ts';
+import type { Mapping } from '../../bloblang/types.ts';
+import { floatOf, isNumeric, toText } from '../../bloblang/values.ts';
+import type { Context, Counter } from '../../component/context.ts';
+import type { MessageBuffer } from '../../component/contracts.ts';
+import { define } from '../../component/define.ts';
+import { duration, mapping, optionalDuration, size } from '../../component/fields.ts';
+import type { Emit, Transaction } from '../../component/transaction.ts';
+import { AckJoin } from '../../flow/ack-join.ts';
+import { Replayer } from '../../flow/replayer.ts';
+import { Windows, type WindowShape } from '../../flow/windows.ts';
+import { weighBatches, type Batch, type Message, type Metadata } from '../../message/message.ts';
+import { parseIso } from '../../time/iso.ts';
+import { Timestamp } from '../../time/timestamp.ts';
+
+const ARRIVAL_TIME = 'root = now()';
+
+const config = z.strictObject({
+  timestamp_mapping: mapping
+    .prefault(ARRIVAL_TIME)
+    .describe("Gives a message's time: a timestamp, RFC 3339 text, or seconds since 1970."),
+  size: duration.describe('The length of a window.'),
+  slide: optionalDuration.describe('Start a window this often, so that they overlap. It must be less than `size`.'),
+  offset: z
+    .string()
+    .default('')
+    .describe('Shift the windows by this much, such as `-6h`, from the turn of the UTC clock.'),
+  allowed_lateness: optionalDuration.describe('Keep a window open for this long after its end.'),
+  limit: size.prefault(524_288_000).describe('Push back on the input at about this much memory.'),
+});
+
+export default define({
+  kind: 'buffer',
+  name: 'system_window',
+  summary: 'Gathers messages into windows of time, and sends each as a batch when the clock passes its end.',
+  details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once.
+
+A message whose windows have all closed is dropped, with a warning, and counted in \`buffer_late\`. One whose time cannot be worked out is flagged and sent on by itself.
+
+Metadata: \`window_end_timestamp\`, in RFC 3339.`,
+  config,
+  create: (settings, context) => new SystemWindow(settings, context),
+});
+
+interface Held {
+  readonly message: Message;
+  /** Its transaction's. */
+  readonly join: AckJoin;
+  /** Called once it is in no more windows. */
+  readonly release: () => void;
+}
+
+class SystemWindow implements MessageBuffer {
+  private readonly windows: Windows<Held>;
+  private readonly lateness: number;
+  private readonly memory: Budget;
+  private readonly changed = new Notifier();
+  private readonly late: Counter;
+  private readonly untimed: Transaction[] = [];
+  /** The end of the window that `run` is waiting for. */
+  private awaited = Infinity;
+  private ended = false;
+
+  constructor(
+    private readonly settings: z.output<typeof config>,
+    private readonly context: Context,
+  ) {
+    this.windows = new Windows(shapeOf(settings));
+    this.lateness = settings.allowed_lateness ?? 0;
+    this.memory = new Budget(settings.limit);
+    this.late = context.metrics.counter('buffer_late');
+  }
+
+  readonly send: Emit = ({ batches, ack }) => {
+    const weight = weighBatches(batches);
+    const join = new AckJoin(() => {
+      this.memory.release(weight);
+      ack();
+    });
+    void this.memory.take(weight);
+    const now = Date.now();
+    for (const batch of batches) batch.forEach((_, index) => this.place(batch, index, now, join));
+    join.seal();
+    return this.memory.pressure();
+  };
+
+  end(): void {
+    this.ended = true;
+    this.changed.notify();
+  }
+
+  // Its sources may not be able to send these messages again, so it goes on after a signal.
+  async run(emit: Emit): Promise<void> {
+    const replayer = new Replayer(emit, this.context.stopped);
+    const pacer = new Pacer();
+    for (let isLast = false; !isLast;) {
+      await this.somethingDue();
+      isLast = this.ended;
+      for (const transaction of this.untimed.splice(0)) await replayer.send(transaction);
+      for (const { end, items, leaving } of this.windows.takeBefore(isLast ? Infinity : Date.now() - this.lateness)) {
+        const joins = [...new Set(items.map(({ join }) => join))].map((join) => join.part());
+        for (const { release } of leaving) release();
+        const ack = (): void => joins.forEach((done) => done());
+        await (replayer.send({ batches: [stamped(items, end)], ack }) ?? pacer.pause());
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return untilAborted(this.memory.empty(), this.context.stopped);
+  }
+
+  private place(batch: Batch, index: number, now: number, join: AckJoin): void {
+    const { timestamp_mapping } = this.settings;
+    const held = { message: batch[index]!, join, release: join.part() };
+    try {
+      const time = timestamp_mapping.source === ARRIVAL_TIME ? now : timeOf(timestamp_mapping, batch, index);
+      const window = this.windows.add(held, time, now - this.lateness);
+      if (window === undefined) this.dropLate(held);
+      else if (this.windows.endOf(window) < this.awaited) this.changed.notify();
+    } catch (error) {
+      const flagged = this.context.flag(held.message, `timestamp_mapping failed: ${describeError(error)}`);
+      this.untimed.push({ batches: [[flagged]], ack: held.release });
+      this.changed.notify();
+    }
+  }
+
+  private dropLate({ release }: Held): void {
+    this.late.add(1);
+    this.context.log.limited.warn('A message was dropped, since its window had closed; see allowed_lateness');
+    release();
+  }
+
+  private async somethingDue(): Promise<void> {
+    while (!this.ended && this.untimed.length === 0) {
+      this.awaited = this.windows.nextEnd;
+      const left = this.awaited + this.lateness - Date.now();
+      if (left < 0) return;
+      const timer = setTimeout(() => this.changed.notify(), Math.min(left + 1, LONGEST_TIMER_MS));
+      await this.changed.next();
+      clearTimeout(timer);
+    }
+  }
+}
+
+function shapeOf({ size: length, slide, offset: written }: z.output<typeof config>): WindowShape {
+  const offset = parseSignedDuration(written || '0');
+  if (length < 1 || (slide && slide < 1)) throw new Error('size and slide must be at least 1ms');
+  if (slide && slide >= length) throw new Error('slide must be less than size');
+  if (offset === undefined) throw new Error(`the offset "${written}" is not a duration; write one such as -6h or 30m`);
+  if (offset >= (slide || length)) throw new Error('offset must be less than size and slide');
+  return { size: length, slide: slide || length, offset };
+}
+
+/** The last instant that RFC 3339 can write. */
+const LATEST_MS = 253_402_300_799_999;
+
+function timeOf(timestampMapping: Mapping, batch: Batch, index: number): number {
+  const given = timestampMapping.query(batch, index) ?? null;
+  // A number may also come as text, as metadata does.
+  const seconds = isNumeric(given)
+    ? floatOf(given)
+    : /^-?\d+(\.\d+)?$/.test(toText(given))
+      ? Number(toText(given))
+      : undefined;
+  const time =
+    seconds === undefined ? millisOf(given instanceof Timestamp ? given : parseIso(toText(given))) : seconds * 1000;
+  if (time <= LATEST_MS) return time;
+  throw new Refusal(`${toText(given)} is after the year 9999; a number counts seconds, not milliseconds`);
+}
+
+function millisOf({ seconds, nanos }: Timestamp): number {
+  return seconds * 1000 + nanos / 1e6;
+}
+
+function stamped(items: readonly Held[], end: number): Batch {
+  const window_end_timestamp = Timestamp.fromMillis(end).toString();
+  let [given, made]: (Metadata | undefined)[] = [];
+  return items.map(({ message }) => {
+    if (message.metadata !== given) [given, made] = [message.metadata, { ...message.metadata, window_end_timestamp }];
+    return message.withMetadata(made!);
+  });
+}
