@@ -67,21 +67,21 @@ function* readBlock(input: ByteReader): Reading<Block> {
 
 /** For each frame, the most that it can decompress to. */
 function* frameBounds(input: ByteReader): Generator<number | undefined, void> {
-  while (yield* input.has(1)) {
+  do {
     const frame = yield* readFrameHeader(input);
     if (frame === undefined) continue;
     let bound = 0;
     for (let block; !block?.isLast; bound += block.bound) block = yield* readBlock(input);
     if (frame.hasChecksum) yield* input.take(4);
     yield Math.min(bound, frame.contentSize ?? Infinity);
-  }
+  } while (yield* input.has(1));
 }
 
 function* decodeFrames(input: ByteReader): Generator<Buffer | undefined, void> {
-  while (yield* input.has(1)) {
+  do {
     const frame = yield* readFrameHeader(input);
     if (frame !== undefined) yield* decodeFrame(frame, input);
-  }
+  } while (yield* input.has(1));
 }
 
 function* decodeFrame(frame: Frame, input: ByteReader): Generator<Buffer | undefined, void> {

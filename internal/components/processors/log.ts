@@ -36,10 +36,10 @@ export default define({
     function fieldsFor(batch: Batch, index: number): Record<string, unknown> {
       const mapped = fields_mapping?.query(batch, index) ?? {};
       if (!isObject(mapped)) throw new Refusal(`fields_mapping must give an object, not ${typeName(mapped)}`);
-      return Object.fromEntries([
-        ...Object.entries(mapped).map(([key, value]) => [key, loggable(value)]),
-        ...written.map(([key, text]) => [key, text.text(batch, index)]),
-      ]);
+      const all: Record<string, unknown> = { ...mapped };
+      for (const key in mapped) all[key] = loggable(mapped[key]!);
+      for (const [key, text] of written) all[key] = text.text(batch, index);
+      return all;
     }
 
     const hasFields = fields_mapping !== undefined || written.length > 0;

@@ -51,7 +51,8 @@ describe.each(['bzip2', 'flate', 'gzip', 'lz4', 'snappy', 'zlib', 'zstd'])('dama
   }
 
   test('is refused when cut anywhere', async () => {
-    for (let length = 1; length < whole.length; length++) await expectRefusal(whole.subarray(0, length));
+    for (let length = algorithm === 'snappy' ? 1 : 0; length < whole.length; length++)
+      await expectRefusal(whole.subarray(0, length));
   });
 
   test('is refused with other data after it', () => expectRefusal(Buffer.concat([whole, HELLO])));
@@ -103,4 +104,14 @@ test('frame checksums agree with the reference, however the data is cut', async 
     expect(new Xxh32().update(head).update(tail).digest()).toBe(reference.h32Raw(data));
     expect(new Xxh64().update(head).update(tail).digest()).toBe(reference.h64Raw(data));
   }
+});
+
+test('lz4 blocks that refer to earlier ones are read', async () => {
+  // From `lz4 -BD -B4 -BX`.
+  const linked = Buffer.from(
+    'BCJNGFRArhQBAACvYWJjZGVmZ2hpagoA/////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////95QYmNkZWZ/NX3PCgEAAA/6///////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////oUGhpamFiHNcXRjYAAACvY2RlZmdoaWphYgoA/////////////////////////////////////////////+BQZmdoaWrWZTnhAAAAAHMHrhY=',
+    'base64',
+  );
+  expect(decompress('lz4', linked).toString()).toBe('abcdefghij'.repeat(14_000));
+  expect((await streamed('lz4', linked)).toString()).toBe('abcdefghij'.repeat(14_000));
 });
