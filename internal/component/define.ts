@@ -25,6 +25,8 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly summary: string;
   /** Markdown for the reference: metadata, guarantees, limits. */
   readonly details?: string;
+  /** For a built-in processor: what it makes of a batch depends on nothing else, so any thread may run a copy of it. */
+  readonly stateless?: true;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
   readonly config: Schema;
   /** For a template, which is never created: the config that takes its place. */
@@ -63,6 +65,7 @@ export interface ComponentConfig<K extends Kind = Kind> {
   readonly path: string;
   /** Those of an input or output. */
   readonly processors: readonly ComponentConfig<'processor'>[];
+  readonly isFromTemplate?: boolean;
   /** From the template that it came out of. */
   readonly metricsMapping?: Mapping | undefined;
   /** Reports a mistake at this component's place in its file. */

@@ -23,6 +23,8 @@ export interface Findings {
   readonly environment: Environment;
   readonly components: ComponentConfig[];
   readonly secrets: Set<string>;
+  /** The paths of mappings and interpolations that are not `stateless`. */
+  readonly statefulFields: string[];
 }
 
 const BOOLEANS = new Map([
@@ -154,7 +156,12 @@ export class Checker {
     }
     if (slot === 'optional mapping' && text.trim() === '') return undefined;
     try {
-      return (slot === 'interpolation' ? compileInterpolation : compileMapping)(text, this.findings.environment);
+      const compiled = (slot === 'interpolation' ? compileInterpolation : compileMapping)(
+        text,
+        this.findings.environment,
+      );
+      if (!compiled.stateless) this.findings.statefulFields.push(['root', ...path].join('.'));
+      return compiled;
     } catch (error) {
       if (!(error instanceof CompileError)) return this.file.report(path, describeError(error));
       return this.file.reportWithin(path, error.line, error.column, `${error.message}\n${error.excerpt}`);
@@ -202,6 +209,7 @@ export class Checker {
       : { definition, settings };
     if (found === undefined) return undefined;
     const config: ComponentConfig = {
+      isFromTemplate: this.template !== undefined,
       metricsMapping: this.template?.metricsMapping,
       ...found,
       label,

@@ -23,7 +23,8 @@ export function withPlugins(
   return {
     catalogs: withDefinitions(
       catalogs,
-      plugins.filter((plugin) => 'kind' in plugin),
+      // Another thread would not have the plugin.
+      plugins.filter((plugin) => 'kind' in plugin).map((plugin) => ({ ...plugin, stateless: undefined })),
     ),
     functions: [
       ...functions,

@@ -140,7 +140,9 @@ export const configSchema = z.strictObject({
       threads: z
         .int()
         .default(-1)
-        .describe('How many batches are processed at once; -1 for one a core. Order is kept.'),
+        .describe(
+          'How many batches are processed at once; -1 for one a core. Under load, a pipeline that keeps no state uses up to this many threads. Order is kept.',
+        ),
       processors: childProcessors.describe('Applied to each batch in turn.'),
     })
     .prefault({})

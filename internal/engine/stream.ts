@@ -15,6 +15,8 @@ import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
 import { Lifetime } from './lifetime.ts';
 import type { Link } from './link.ts';
+import { blueprintOf } from './threads/blueprint.ts';
+import { ThreadPool } from './threads/pool.ts';
 
 /** The share of `shutdown_timeout` that work in flight gets. The rest is for closing. */
 const DRAIN_SHARE = 0.75;
@@ -37,6 +39,8 @@ export class Stream {
   private readonly parts: Parts;
   /** Whether it got as far as reading. */
   hasOpened = false;
+  private readonly threads: number;
+  private readonly pool: ThreadPool | undefined;
   private isOpen = false;
   private readonly closings = new Map<string, Promise<void>>();
 
@@ -55,6 +59,9 @@ export class Stream {
       processor: builder.processors(settings.pipeline.processors),
       output: builder.attempt(() => builder.output(settings.output, CATCHES_NOTHING))!,
     };
+    this.threads = settings.pipeline.threads > 0 ? settings.pipeline.threads : availableParallelism();
+    const blueprint = this.threads > 1 ? blueprintOf(config, services) : undefined;
+    this.pool = blueprint && new ThreadPool(blueprint, this.threads - 1, services.metrics, this.log);
     builder.store = this.parts.buffer?.store;
     if (builder.needsStore)
       builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
@@ -84,9 +91,7 @@ export class Stream {
     if (builder.errors.isOverruled)
       this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
-      const { threads } = this.config.settings.pipeline;
-      const concurrency = threads > 0 ? threads : availableParallelism();
-      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, concurrency);
+      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, this.threads, this.pool);
       for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
       await parts.output.start();
       this.isOpen = this.hasOpened = true;
@@ -194,6 +199,7 @@ export class Stream {
       this.once('buffer', () => buffer.close()),
       this.once('output', () => output.close()),
       this.builder.close(),
+      this.pool?.close(),
     ]);
     const limit = AbortSignal.timeout(Math.ceil((this.config.settings.shutdown_timeout * (1 - DRAIN_SHARE)) / 2));
     for (const result of (await untilAborted(closing, limit)) ?? []) {

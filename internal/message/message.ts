@@ -81,16 +81,16 @@ export class Message {
     return new Message(undefined, value, metadata, undefined, undefined, undefined);
   }
 
-  /** A message as a store gives it back. It has `raw`, `value` or a deferred `archive`. */
+  /** A message as a store or another thread gives it back. It has `raw`, `value` or a deferred `archive`. */
   static restored(
     raw: Uint8Array | string | undefined,
     value: Value | undefined,
     metadata: Metadata,
     error: string | undefined,
-    row: StoredRow | undefined,
+    origin: StoredRow | Message | undefined,
     archive: Archive | undefined,
   ): Message {
-    return new Message(raw, value, metadata, error, row, archive);
+    return new Message(raw, value, metadata, error, origin, archive);
   }
 
   /** Throws a `Refusal` for a value that JSON cannot hold. */

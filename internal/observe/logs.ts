@@ -22,7 +22,7 @@ export class Logs {
   constructor(
     private readonly settings: LoggerSettings,
     readonly secrets: Set<string>,
-    private readonly descriptor: 1 | 2,
+    readonly descriptor: 1 | 2,
   ) {
     this.mostVerbose =
       settings.level === 'ALL' ? LEVELS.length : LEVELS.indexOf(settings.level.toLowerCase() as LogLevel);

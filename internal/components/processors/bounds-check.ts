@@ -8,6 +8,7 @@ export default define({
   name: 'bounds_check',
   summary: 'Drops each batch that has too many or too few messages, or a message that is too large or too small.',
   details: 'One message out of bounds drops its whole batch. Put it inside `for_each` to drop that message alone.',
+  stateless: true,
   config: z.strictObject({
     max_part_size: count.default(2 ** 30).describe('Most bytes in a message.'),
     min_part_size: count.default(1).describe('Fewest bytes in a message.'),

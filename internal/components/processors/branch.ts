@@ -9,6 +9,7 @@ export default define({
   details: `In \`result_map\`, \`metadata()\` reads the result's metadata and \`@\` the message's. Only what the mapping assigns is copied.
 
 If \`request_map\`, a processor or \`result_map\` fails, the message is flagged and otherwise unchanged.`,
+  stateless: true,
   config: branchSettings,
   create(settings, context) {
     const branch = new Branch(settings, context);

@@ -9,6 +9,7 @@ export default define({
   name: 'catch',
   summary: 'Runs processors on each failed message alone, then clears its error flag.',
   details: 'The flag is cleared even if one of these processors fails too. Inside, `error()` gives the reason.',
+  stateless: true,
   config: childProcessors.describe('The processors to run.'),
   create(configs, context) {
     const children = context.processors(configs);

@@ -9,6 +9,7 @@ export default define({
   name: 'compress',
   summary: "Compresses each message's payload.",
   details: '`pgzip` is the same as `gzip`. `snappy` is one raw block, and `lz4` and `zstd` are frames with a checksum.',
+  stateless: true,
   config: z.strictObject({
     algorithm: z.enum(COMPRESS_ALGORITHMS).describe('The format to write.'),
     level: z

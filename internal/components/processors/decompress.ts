@@ -12,6 +12,7 @@ export default define({
   details: `A message is flagged and left as it was if its payload is cut short, fails its checksum, has other data after its end, or is larger than \`max_size\` once decompressed. \`flate\` and \`snappy\` have no checksum.
 
 Several \`gzip\`, \`bzip2\`, \`lz4\` or \`zstd\` files joined end to end are read as one. \`max_size\` does not apply to a \`binary\` archive that Tiffin itself compressed and still holds as messages.`,
+  stateless: true,
   config: z.strictObject({
     algorithm: z.enum(DECOMPRESS_ALGORITHMS).describe('The format to read.'),
     max_size: size.prefault(DEFAULT_MAX_SIZE).describe('Most bytes that one message may decompress to.'),

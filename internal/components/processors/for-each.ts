@@ -6,6 +6,7 @@ export default define({
   kind: 'processor',
   name: 'for_each',
   summary: 'Runs processors on each message as if it were a batch of its own, and joins the results into one batch.',
+  stateless: true,
   config: childProcessors.describe('The processors to run.'),
   create: (configs, context) => eachAlone(context.processors(configs)),
 });

@@ -10,6 +10,7 @@ export default define({
   summary: 'Cuts a batch into one batch for each value of a piece of text.',
   details:
     'The batches are in the order that their values first appear. A message whose value fails is flagged, and its value is empty.',
+  stateless: true,
   config: z.strictObject({ value: interpolation.describe('The text to group by.') }),
   create: ({ value }, context) => ({
     process(batch) {

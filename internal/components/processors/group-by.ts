@@ -15,6 +15,7 @@ export default define({
   summary: 'Cuts a batch into groups by a list of checks, and runs processors on each group.',
   details:
     'A message joins the first group whose check it passes. Those that pass none make a last batch. A check that fails is logged, and counts as false.',
+  stateless: true,
   config: z.array(
     z.strictObject({
       check: mapping.describe('Whether a message belongs to this group.'),

@@ -9,6 +9,7 @@ export default define({
   summary: 'Adds a message to each batch.',
   details:
     "The new message has the metadata and error flag of the batch's first. If `content` fails, that is logged and the batch is unchanged.",
+  stateless: true,
   config: z.strictObject({
     index: z
       .int()

@@ -20,6 +20,7 @@ export default define({
   summary: 'Replaces each JSON document with the result of a [JMESPath](https://jmespath.org) query.',
   details:
     'Numbers are compared and computed as 64-bit floats. An integer too large for one stays exact as long as it is only copied.',
+  stateless: true,
   config: z.strictObject({ query: z.string().describe('The query.') }),
   create({ query }, context) {
     const tree = compile(query);

@@ -11,6 +11,7 @@ export default define({
   details: `A query that gives nothing drops the message, and one that gives several values makes an array of them. \`$metadata\` holds the message's metadata.
 
 The dialect is Bento's: keys are always sorted, integers of any size are exact, regular expressions have Go's syntax, and a query cannot read files, other inputs or the environment. Modules, \`halt\` and the rarer functions of C's maths library are missing, and \`lint\` names any that a query uses.`,
+  stateless: true,
   config: z.strictObject({
     query: z.string().describe('The query.'),
     raw: z.boolean().default(false).describe('Give the query the payload as a string, not as JSON.'),

@@ -15,6 +15,7 @@ export default define({
   details: `It follows drafts 4, 6 and 7; keywords of later drafts have no effect. The error has a line for each fault. Numbers are compared exactly, and patterns have Go's syntax.
 
 A \`$ref\` may name a \`file://\`, \`http://\` or \`https://\` address. Files and addresses are read once, before the first message is checked, and the program stops if one cannot be read.`,
+  stateless: true,
   config: z.strictObject({
     schema: z.string().default('').describe('The schema, as JSON.'),
     schema_path: z

@@ -13,6 +13,7 @@ export default define({
   summary: 'Turns JSON into [MessagePack](https://msgpack.org), or back.',
   details:
     '64-bit integers, bytes and timestamps are kept exactly. An integer that is the key of a map becomes a string.',
+  stateless: true,
   config: z.strictObject({ operator: z.enum(['from_json', 'to_json']).describe('Which way to convert.') }),
   create: ({ operator }, context) => eachMessage(context, operator === 'to_json' ? toJson : fromJson),
 });

@@ -10,6 +10,7 @@ export default define({
   details:
     '`root` starts as the document, and `this`, `content()` and `metadata()` see each change as it is made. A message ' +
     'that the mapping fails on is flagged, and keeps the changes made before the failure.',
+  stateless: true,
   config: mapping.describe('The mapping, or `from "path"` to read it from a file.'),
   create(compiled, context) {
     const flagEdited: typeof context.flag = (message, error) =>

@@ -5,6 +5,7 @@ export default define({
   kind: 'processor',
   name: 'noop',
   summary: 'Passes messages on unchanged.',
+  stateless: true,
   config: noSettings,
   create: () => ({ process: (batch) => [batch] }),
 });

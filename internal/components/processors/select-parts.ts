@@ -6,6 +6,7 @@ export default define({
   kind: 'processor',
   name: 'select_parts',
   summary: 'Keeps the messages at the given places in a batch, and drops the others.',
+  stateless: true,
   config: z.strictObject({
     parts: z
       .array(z.int())

@@ -7,6 +7,7 @@ export default define({
   kind: 'processor',
   name: 'split',
   summary: 'Cuts each batch into smaller ones.',
+  stateless: true,
   config: z.strictObject({
     size: count.default(1).describe('Most messages in a piece; 0 for no limit.'),
     byte_size: count

@@ -13,6 +13,7 @@ export default define({
   summary: 'Runs each message through the processors of the first case that it matches.',
   details:
     'The messages that match a case go through its processors as one batch. The result is a single batch in the original order. A message that matches no case is unchanged, and one whose check fails is flagged and tried against no other case.',
+  stateless: true,
   config: z.array(
     z.strictObject({
       check: optionalMapping.describe('Whether a message matches. Every message matches an empty check.'),

@@ -10,6 +10,7 @@ export default define({
   name: 'try',
   summary: 'Runs processors on each message alone, and skips the rest of them once the message has failed.',
   details: 'A message that had already failed skips them all. It keeps its error flag, for a `catch` to handle.',
+  stateless: true,
   config: childProcessors.describe('The processors to run.'),
   create: (configs, context) => eachAlone(chain(configs.map((config) => unlessFailed(context.processors([config]))))),
 });

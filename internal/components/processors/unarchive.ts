@@ -15,6 +15,7 @@ export default define({
   details: `Each new message has the archive's metadata and error flag. \`tar\` and \`zip\` add \`archive_filename\`, and \`json_map\` adds \`archive_key\`. An archive that is damaged or over a limit is flagged and left whole.
 
 If the \`archive\` processor made it and it has since been through the \`sqlite\` buffer, each message gets its own metadata and error flag back, with any changes that were made to the archive's.`,
+  stateless: true,
   config: z.strictObject({
     format: z.string().describe(`One of ${UNPACK_FORMATS.join(', ')}, where \`x\` is the character between cells.`),
     max_entries: count.min(1).default(2_000_000).describe('Most messages from one archive.'),

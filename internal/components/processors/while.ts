@@ -18,6 +18,7 @@ export default define({
   summary: 'Runs processors on a batch again and again, for as long as a check holds.',
   details:
     'The check sees the first message of the first batch. The loop also ends when no message is left, and when the check fails, which is logged.',
+  stateless: true,
   config: z.strictObject({
     at_least_once: z.boolean().default(false).describe('Run the processors once before the first check.'),
     max_loops: count.default(0).describe('Most rounds for one batch; 0 for no limit.'),

@@ -1,0 +1,152 @@
+/**
+ * Batches on their way between threads. Payloads travel as one run of bytes, and the rest as a table of numbers, so a
+ * page of plain messages costs two transfers and no cloning. What comes out behaves exactly as what went in.
+ */
+import { asBuffer, ByteWriter } from '../../base/bytes.ts';
+import { sourceOf } from '../../flow/trace.ts';
+import { isPlainNumber } from '../../message/json-read.ts';
+import { Message, type Batch, type ErrorSource, type Metadata } from '../../message/message.ts';
+import { isArray, isObject, MAX_DEPTH, NumberText, type Value } from '../../message/value.ts';
+import type { Records } from '../../store/record.ts';
+
+export interface Parcel {
+  /** The payloads, and from `valuesAt` on a record of the values that the table points to. */
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly valuesAt: number;
+  readonly table: Int32Array<ArrayBuffer>;
+}
+
+/** In the table: no such thing, or the same as the message's origin has. */
+const NONE = -1;
+
+/** What few messages have: an error, the processor that raised it, and the pieces that lead to it from its origin. */
+type Rarities = readonly [error: string | null, source: ErrorSource | null, pieces: readonly number[]];
+
+export class Packer {
+  private readonly out: ByteWriter;
+  private readonly table: number[] = [];
+  private readonly values: Value[] = [];
+  private lastMetadata: { metadata: Metadata; at: number } | undefined;
+
+  /** With `prefersJson`, a value travels as JSON wherever that loses nothing, to spare the other thread the writing. */
+  constructor(
+    private readonly records: Records,
+    private readonly prefersJson: boolean,
+    expectedBytes: number,
+  ) {
+    // Larger than Node's pool, so that the memory is this buffer's own to give away.
+    this.out = new ByteWriter(Math.max(expectedBytes, Buffer.poolSize));
+  }
+
+  /** `sources` is the batch that these were made of, if the other thread has it. */
+  add(batches: readonly Batch[], sources: Batch = []): void {
+    const places = sources.length > 1 ? new Map(sources.map((source, place) => [source, place])) : undefined;
+    const known = places ?? { has: (message: Message): boolean => message === sources[0] };
+    this.table.push(batches.length);
+    for (const batch of batches) {
+      this.table.push(batch.length);
+      for (const message of batch) {
+        const origin = sources.length === 0 ? undefined : sourceOf(message, known);
+        const place = origin === undefined ? NONE : (places?.get(origin) ?? 0);
+        this.table.push(place, this.payload(message), this.metadata(message, origin), this.rarities(message, origin));
+      }
+    }
+  }
+
+  finish(): Parcel {
+    const valuesAt = this.out.length;
+    this.records.writeValue(this.out, this.values);
+    return { bytes: this.out.view() as Uint8Array<ArrayBuffer>, valuesAt, table: Int32Array.from(this.table) };
+  }
+
+  /** Where its bytes end, or the complement of its value's place. */
+  private payload(message: Message): number {
+    if (message.isStructured && !(this.prefersJson && survivesJson(message.value, 1))) return ~this.keep(message.value);
+    message.writeTo(this.out);
+    return this.out.length;
+  }
+
+  private metadata({ metadata }: Message, origin: Message | undefined): number {
+    if (metadata === origin?.metadata) return NONE;
+    if (metadata !== this.lastMetadata?.metadata) this.lastMetadata = { metadata, at: this.keep(metadata) };
+    return this.lastMetadata.at;
+  }
+
+  private rarities(message: Message, origin: Message | undefined): number {
+    let pieces: number[] | undefined;
+    for (let step = message; origin !== undefined && step !== origin; step = step.origin as Message) {
+      if (step.piece !== undefined) (pieces ??= []).unshift(step.piece);
+    }
+    if (pieces === undefined && message.error === undefined) return NONE;
+    return this.keep([message.error ?? null, message.errorSource ? { ...message.errorSource } : null, pieces ?? []]);
+  }
+
+  private keep(value: Value): number {
+    return this.values.push(value) - 1;
+  }
+}
+
+function survivesJson(value: Value, depth: number): boolean {
+  if (typeof value === 'number') return isPlainNumber(value);
+  if (typeof value !== 'object' || value === null) return typeof value !== 'bigint';
+  if (depth > MAX_DEPTH) return false;
+  if (isArray(value)) return value.every((item) => survivesJson(item, depth + 1));
+  if (!isObject(value)) return value instanceof NumberText;
+  for (const key in value) if (!survivesJson(value[key]!, depth + 1)) return false;
+  return true;
+}
+
+export class Unpacker {
+  private readonly bytes: Buffer;
+  private readonly table: Int32Array;
+  private readonly values: readonly Value[];
+  private at = 0;
+  private payloadAt = 0;
+
+  constructor(records: Records, { bytes, valuesAt, table }: Parcel) {
+    this.bytes = asBuffer(bytes);
+    this.table = table;
+    this.values = records.readValue(this.bytes.subarray(valuesAt)) as readonly Value[];
+  }
+
+  /** What one call of `Packer.add` put in. */
+  take(sources: Batch = []): Batch[] {
+    const batches: Batch[] = [];
+    for (let batchesLeft = this.next(); batchesLeft > 0; batchesLeft--) {
+      const batch: Message[] = [];
+      for (let left = this.next(); left > 0; left--) batch.push(this.message(sources));
+      batches.push(batch);
+    }
+    return batches;
+  }
+
+  private next(): number {
+    return this.table[this.at++]!;
+  }
+
+  private message(sources: Batch): Message {
+    const place = this.next();
+    const payload = this.next();
+    const metadataAt = this.next();
+    const raritiesAt = this.next();
+    const origin = place === NONE ? undefined : sources[place];
+    const metadata = metadataAt === NONE ? origin!.metadata : (this.values[metadataAt] as Metadata);
+    const raw = payload < 0 ? undefined : this.bytes.subarray(this.payloadAt, (this.payloadAt = payload));
+    let message = Message.restored(
+      raw,
+      payload < 0 ? this.values[~payload] : undefined,
+      metadata,
+      undefined,
+      origin,
+      undefined,
+    );
+    if (raritiesAt === NONE) return message;
+
+    const [error, source, pieces] = this.values[raritiesAt] as unknown as Rarities;
+    for (const piece of pieces) {
+      if (message.piece !== undefined) message = message.derivedFrom(message);
+      message.piece = piece;
+    }
+    return error === null ? message : message.withError(error, source ?? undefined);
+  }
+}
