@@ -4,8 +4,10 @@ import { LONGEST_TIMER_MS, Pacer, untilAborted } from '../../base/clock.ts';
 import { describeError, Refusal } from '../../base/errors.ts';
 import { Notifier } from '../../base/notifier.ts';
 import { parseSignedDuration } from '../../base/units.ts';
+import { Failure } from '../../bloblang/failure.ts';
+import { timeKind } from '../../bloblang/times.ts';
 import type { Mapping } from '../../bloblang/types.ts';
-import { floatOf, isNumeric, toText } from '../../bloblang/values.ts';
+import { toText } from '../../bloblang/values.ts';
 import type { Context, Counter } from '../../component/context.ts';
 import type { MessageBuffer } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
@@ -15,7 +17,6 @@ import { AckJoin } from '../../flow/ack-join.ts';
 import { Replayer } from '../../flow/replayer.ts';
 import { Windows, type WindowShape } from '../../flow/windows.ts';
 import { weighBatches, type Batch, type Message, type Metadata } from '../../message/message.ts';
-import { parseIso } from '../../time/iso.ts';
 import { Timestamp } from '../../time/timestamp.ts';
 
 const ARRIVAL_TIME = 'root = now()';
@@ -158,24 +159,15 @@ function shapeOf({ size: length, slide, offset: written }: z.output<typeof confi
 }
 
 /** The last instant that RFC 3339 can write. */
-const LATEST_MS = 253_402_300_799_999;
+const LATEST_SECOND = 253_402_300_799;
 
 function timeOf(timestampMapping: Mapping, batch: Batch, index: number): number {
   const given = timestampMapping.query(batch, index) ?? null;
   // A number may also come as text, as metadata does.
-  const seconds = isNumeric(given)
-    ? floatOf(given)
-    : /^-?\d+(\.\d+)?$/.test(toText(given))
-      ? Number(toText(given))
-      : undefined;
-  const time =
-    seconds === undefined ? millisOf(given instanceof Timestamp ? given : parseIso(toText(given))) : seconds * 1000;
-  if (time <= LATEST_MS) return time;
+  const time = timeKind.read(typeof given === 'string' && /^-?\d+(\.\d+)?$/.test(given) ? Number(given) : given);
+  if (time instanceof Failure) throw new Refusal(time.message);
+  if (time.seconds <= LATEST_SECOND) return time.seconds * 1000 + time.nanos / 1e6;
   throw new Refusal(`${toText(given)} is after the year 9999; a number counts seconds, not milliseconds`);
-}
-
-function millisOf({ seconds, nanos }: Timestamp): number {
-  return seconds * 1000 + nanos / 1e6;
 }
 
 function stamped(items: readonly Held[], end: number): Batch {

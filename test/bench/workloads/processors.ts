@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { reading, readingsJson, throughProcessors, writeLines } from '../data.ts';
-import { linesIn, type Bench, type Job, type Workload } from '../workload.ts';
+import type { Bench, Job, Workload } from '../workload.ts';
 
 const BATCH = 100;
 
@@ -88,7 +88,7 @@ function bzip2File(_: Bench, path: string): Partial<Job> {
   return { config: { ...(throughProcessors(path, processors).config as object), input }, expected: 1 };
 }
 
-/** A window's members depend on the clock, so only the messages are compared. */
+/** Timed alone: Bento drops windows when it falls behind, and otherwise spends its time waiting for the clock. */
 const windowed = { buffer: { system_window: { size: '100ms', allowed_lateness: '50ms' } } };
 
 export default [
@@ -155,5 +155,5 @@ export default [
       output: ({ folder }) => readdirSync(join(folder, 'kept')),
     }),
   }),
-  ...both('system_window', [], { config: windowed, job: () => ({ output: (run) => [...new Set(linesIn(run))] }) }),
+  ...both('system_window', [], { config: windowed }).map((workload) => ({ ...workload, alone: true })),
 ] satisfies Workload[];
