@@ -54,7 +54,7 @@ function checkDepth(value: Value, depth: number): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth > MAX_DEPTH) throw tooDeep();
   if (isArray(value)) for (const item of value) checkDepth(item, depth + 1);
-  else for (const key in value) checkDepth((value as ValueObject)[key]!, depth + 1);
+  else for (const key in value as ValueObject) checkDepth((value as ValueObject)[key]!, depth + 1);
 }
 
 export function tooDeep(): Refusal {
