@@ -4,11 +4,13 @@ import { pack } from 'msgpackr';
 import sqlite from 'node-sqlite3-wasm';
 
 const input = openSync(process.argv[2], 'r');
+const batchCount = Number(process.argv[3]);
 const output = openSync('out', 'a');
 const store = new sqlite.Database('loop.db');
 store.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
   CREATE TABLE queue (id INTEGER PRIMARY KEY, record BLOB); CREATE TABLE position (id INTEGER PRIMARY KEY, at INTEGER)`);
 
+const insert = store.prepare('INSERT INTO queue (record) VALUES (?)');
 const chunk = Buffer.alloc(128 * 1024);
 let names;
 for (let offset = 0, length; (length = readSync(input, chunk, 0, chunk.length, offset)) > 0;) {
@@ -20,7 +22,7 @@ for (let offset = 0, length; (length = readSync(input, chunk, 0, chunk.length, o
   names ??= records.shift();
   offset += end + 1;
   store.exec('BEGIN; DELETE FROM queue');
-  store.run('INSERT INTO queue (record) VALUES (?)', [pack(records)]);
+  for (let at = 0; at < records.length; at += batchCount) insert.run([pack(records.slice(at, at + batchCount))]);
   store.run('REPLACE INTO position VALUES (1, ?)', [offset]);
   store.exec('COMMIT');
 
@@ -34,4 +36,5 @@ for (let offset = 0, length; (length = readSync(input, chunk, 0, chunk.length, o
   writeSync(output, text);
   fdatasyncSync(output);
 }
+insert.finalize();
 store.close();

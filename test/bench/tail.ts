@@ -1,5 +1,5 @@
 /**
- * npm run bench:tail -- [rate] [idle] [latency] [large]
+ * npm run bench:tail -- [single] [batched] [idle] [latency] [large]
  *
  * The figures for `csv_tail`, which has no peer. CPU time comes from Linux's /proc. `large` writes a file of 2 GB.
  */
@@ -68,36 +68,39 @@ async function appendOneByOne(folder: string, rows: number) {
   return `median ${quantile(delays, 0.5).toFixed(1)} ms, 99th percentile ${quantile(delays, 0.99).toFixed(1)} ms; ${cost} for each row`;
 }
 
+function rate(folder: string, batch_count: number) {
+  const rows = 300_000;
+  const path = readingsCsv({ folder, rows, defer() {} });
+  const mapping = 'root = this\nroot.value = this.value.number() * 1.8 + 32';
+  const rest = { pipeline: { processors: [{ mapping }] }, output: { file: { path: 'out' } } };
+  function time(args: (cwd: string) => string[]) {
+    const cwd = mkdtempSync(join(folder, 'run-'));
+    const [started, cpuBefore] = [performance.now(), childrenCpuSeconds()];
+    spawnSync(process.execPath, args(cwd), { cwd, stdio: 'inherit' });
+    const taken = { seconds: (performance.now() - started) / 1000, cpu: childrenCpuSeconds() - cpuBefore };
+    if (readFileSync(join(cwd, 'out'), 'latin1').split('\n').length !== rows + 1) throw new Error('rows are missing');
+    rmSync(cwd, { recursive: true });
+    return taken;
+  }
+  const runs = [1, 2, 3].map(() => [
+    time((cwd) => command(cwd, { paths: [path], follow: false, batch_count }, rest)),
+    time(() => [LOOP, path, String(batch_count)]),
+  ]);
+  const median = (which: number, key: 'seconds' | 'cpu') =>
+    quantile(
+      runs.map((run) => run[which]![key]),
+      0.5,
+    );
+  const figures = (which: number) =>
+    `${Math.round(rows / median(which, 'seconds'))} rows/s, ${median(which, 'cpu').toFixed(2)} s of CPU`;
+  return `${figures(0)}; the loop ${figures(1)}; ${(median(1, 'seconds') / median(0, 'seconds')).toFixed(2)} of its rate`;
+}
+
 const MEGABYTE_OF_ROWS = '0,a row that was there.\n'.repeat(41_667);
 
 const measurements: Record<string, (folder: string) => string | Promise<string>> = {
-  rate(folder) {
-    const rows = 500_000;
-    const path = readingsCsv({ folder, rows, defer() {} });
-    const mapping = 'root = this\nroot.value = this.value.number() * 1.8 + 32';
-    const rest = { pipeline: { processors: [{ mapping }] }, output: { file: { path: 'out' } } };
-    function time(args: (cwd: string) => string[]) {
-      const cwd = mkdtempSync(join(folder, 'run-'));
-      const [started, cpuBefore] = [performance.now(), childrenCpuSeconds()];
-      spawnSync(process.execPath, args(cwd), { cwd, stdio: 'inherit' });
-      const taken = { seconds: (performance.now() - started) / 1000, cpu: childrenCpuSeconds() - cpuBefore };
-      if (readFileSync(join(cwd, 'out'), 'latin1').split('\n').length !== rows + 1) throw new Error('rows are missing');
-      rmSync(cwd, { recursive: true });
-      return taken;
-    }
-    const runs = [1, 2, 3].map(() => [
-      time((cwd) => command(cwd, { paths: [path], follow: false }, rest)),
-      time(() => [LOOP, path]),
-    ]);
-    const median = (which: number, key: 'seconds' | 'cpu') =>
-      quantile(
-        runs.map((run) => run[which]![key]),
-        0.5,
-      );
-    const figures = (which: number) =>
-      `${Math.round(rows / median(which, 'seconds'))} rows/s, ${median(which, 'cpu').toFixed(2)} s of CPU`;
-    return `${figures(0)}; the loop ${figures(1)}; ${(median(1, 'seconds') / median(0, 'seconds')).toFixed(2)} of its rate`;
-  },
+  single: (folder) => rate(folder, 1),
+  batched: (folder) => rate(folder, 1000),
 
   async idle(folder) {
     mkdirSync(join(folder, 'logs'));
