@@ -47,8 +47,10 @@ async function dial(address: string) {
 }
 
 /** Waits until the file `out` is as long as the input. */
-const allWritten = (bench: Bench) => (run: Run) =>
-  until(() => statSync(join(run.folder, 'out'), { throwIfNoEntry: false })?.size >= statSync(readingsJson(bench)).size);
+function allWritten(bench: Bench) {
+  const { size } = statSync(readingsJson(bench));
+  return (run: Run) => until(() => statSync(join(run.folder, 'out'), { throwIfNoEntry: false })?.size >= size);
+}
 
 /** Calls back with the head and body of each request or response. All of them have a Content-Length or no body. */
 function onHttp(socket: Socket, take: (head: string, body: string) => void) {
@@ -154,7 +156,8 @@ export default [
     name: 'http_client input, streaming',
     rows: 400_000,
     async prepare(bench) {
-      const url = await backend(bench, () => readFileSync(readingsJson(bench), 'latin1'));
+      const body = readFileSync(readingsJson(bench), 'latin1');
+      const url = await backend(bench, () => body);
       return { config: { input: { http_client: { url, stream: { enabled: true, reconnect: false } } }, output: OUT } };
     },
   },
@@ -162,9 +165,10 @@ export default [
     name: 'socket input',
     rows: 400_000,
     async prepare(bench) {
+      const bytes = readFileSync(readingsJson(bench));
       const address = await listen(
         bench,
-        createServer((socket) => socket.write(readFileSync(readingsJson(bench)))),
+        createServer((socket) => socket.write(bytes)),
       );
       return { config: { input: { socket: { network: 'tcp', address } }, output: OUT }, drive: allWritten(bench) };
     },
@@ -174,9 +178,10 @@ export default [
     rows: 400_000,
     async prepare(bench) {
       const address = await freeAddress(bench);
+      const [bytes, written] = [readFileSync(readingsJson(bench)), allWritten(bench)];
       async function drive(run: Run) {
-        (await dial(address)).end(readFileSync(readingsJson(bench)));
-        await allWritten(bench)(run);
+        (await dial(address)).end(bytes);
+        await written(run);
       }
       return { config: { input: { socket_server: { network: 'tcp', address } }, output: OUT }, drive };
     },
