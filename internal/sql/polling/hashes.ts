@@ -30,8 +30,8 @@ export function hashCells(cells: readonly Cell[], from: number, to: number): num
       for (let index = 0; index < plain.length; index++) mix(plain.charCodeAt(index));
     }
   }
-  mix(high);
-  mix(low);
+  mix(0);
+  mix(0);
   return (high >>> 11) * 2 ** 32 + (low >>> 0);
 }
 
