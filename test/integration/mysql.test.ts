@@ -1,13 +1,77 @@
-import { describe } from 'vitest';
-import { sqlConformance } from '../support/sql/conformance.ts';
-import { cursorScenarios } from '../support/sql/cursor-scenarios.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { makeCertificates } from '../support/certificates.ts';
+import { startMariadb } from '../support/servers/mariadb.ts';
 import { useDatabase } from '../support/sql/databases.ts';
-import { pollingProperties } from '../support/sql/polling-properties.ts';
-import { windowScenarios } from '../support/sql/window-scenarios.ts';
+import { tryDsns } from '../support/sql/outages.ts';
+import { sqlSuite } from '../support/sql/suite.ts';
+import { workspace } from '../support/tiffin.ts';
 
 const db = useDatabase('mysql');
 
-describe('conformance', () => sqlConformance(db));
-cursorScenarios(db);
-windowScenarios(db);
-pollingProperties(db, 8);
+sqlSuite(db);
+
+describe('MySQL', () => {
+  test('reads times and sets variables as the DSN asks', async () => {
+    const query = "SELECT CAST('2024-03-05 06:07:08.12' AS DATETIME(3)) AS time, @@time_zone AS zone";
+    const options = ['?parseTime=true', "?parseTime=True&loc=Europe%2FParis&charset=utf8&time_zone='%2B01:00'"];
+    const { results } = await tryDsns(
+      'mysql',
+      query,
+      options.map((option) => db.connection.dsn + option),
+    );
+    expect(results).toEqual([
+      { time: '2024-03-05T06:07:08.12Z', zone: '+00:00' },
+      { time: '2024-03-05T06:07:08.12+01:00', zone: '+01:00' },
+    ]);
+  });
+
+  test('splits statements below max_allowed_packet, and refuses a row above it', async () => {
+    const table = await db.table('v LONGTEXT');
+    const sizes = [...Array(8).fill(900_000), 5_000_000, 3_000_000];
+    const space = workspace({ in: sizes.map((size) => `${'x'.repeat(size)}\n`).join('') });
+    const insert = { ...db.connection, table: table.name, columns: ['v'], args_mapping: 'root = [content().string()]' };
+    const { lines } = await space.run({
+      input: { file: { paths: ['in'], scanner: { lines: { max_buffer_size: 6_000_000 } } } },
+      output: {
+        fallback: [
+          { sql_insert: { ...insert, batching: { count: sizes.length } } },
+          { stdout: {}, processors: [{ mapping: 'root = @fallback_error' }] },
+        ],
+      },
+    });
+    expect(lines).toEqual([expect.stringContaining('max_allowed_packet')]);
+    expect((await table.rows('LENGTH(v)')).flat()).toEqual([...sizes.slice(0, 8), 3_000_000]);
+  });
+
+  test('connects as each DSN asks, with TLS only if it says so', async () => {
+    const certificates = makeCertificates();
+    const { certFile, keyFile } = certificates.server;
+    const secure = await startMariadb(() => [`--ssl-cert=${certFile}`, `--ssl-key=${keyFile}`]);
+    onTestFinished(async () => void (await secure.remove(), certificates.remove()));
+    await secure.run("CREATE USER reader@localhost IDENTIFIED BY 'p@ss/w:rd?'");
+    const ask =
+      "SELECT variable_value <> '' AS tls FROM information_schema.session_status WHERE variable_name = 'Ssl_cipher'";
+    const cases = [
+      [secure.dsn, { tls: 0 }],
+      [`${secure.dsn}?tls=skip-verify`, { tls: 1 }],
+      [`${secure.dsn}?tls=preferred`, { tls: 1 }],
+      [`${secure.dsn}?tls=true`, expect.stringContaining('certificate')],
+      [`${db.connection.dsn}?tls=preferred`, { tls: 0 }],
+      [`${db.connection.dsn}?tls=skip-verify`, expect.stringContaining('secure connection')],
+      [`reader:p@ss/w:rd?@unix(${secure.folder}/mysql.sock)/`, { tls: 0 }],
+      [`reader:hunter2@tcp(127.0.0.1:${secure.port})/`, expect.stringContaining('Access denied')],
+    ];
+    const { results, log } = await tryDsns(
+      'mysql',
+      ask,
+      cases.map(([dsn]) => dsn),
+    );
+    expect(results).toEqual(cases.map(([, result]) => result));
+    expect(log).not.toContain('hunter2');
+
+    const trusting = await tryDsns('mysql', ask, [`${secure.dsn}?tls=true`], {
+      NODE_EXTRA_CA_CERTS: certificates.ca.certFile,
+    });
+    expect(trusting.results).toEqual([{ tls: 1 }]);
+  });
+});

@@ -49,12 +49,17 @@ const BACKENDS: Record<Driver, () => Promise<Backend>> = {
     async function session() {
       const database = new DatabaseSync(path, { timeout: 30_000, returnArrays: true });
       database.exec('PRAGMA synchronous = OFF');
-      return { run: async (sql: string) => database.prepare(sql).all(), close: async () => database.close() };
+      async function close() {
+        // The file stays open, and locked, until its statements have been collected as garbage.
+        if (database.isTransaction) database.exec('ROLLBACK');
+        database.close();
+      }
+      return { run: async (sql: string) => database.prepare(sql).all(), close };
     }
     return { dsn: `file:${path}`, session, remove: () => rmSync(folder, { recursive: true }) };
   },
   async postgres() {
-    const server = await startPostgres(() => ({ synchronous_commit: 'off' }));
+    const server = await startPostgres();
     async function session() {
       const client = new pg.Client({ host: HOST, port: server.port, user: 'postgres', ssl: false });
       await client.on('error', () => {}).connect();
@@ -64,7 +69,7 @@ const BACKENDS: Record<Driver, () => Promise<Backend>> = {
     return { dsn: server.dsn, server, session, remove: server.remove };
   },
   async mysql() {
-    const server = await startMariadb(() => ['--innodb-flush-log-at-trx-commit=2', '--max-allowed-packet=4M']);
+    const server = await startMariadb(() => ['--max-allowed-packet=4M']);
     async function session() {
       const options = { host: HOST, port: server.port, user: 'root', database: 'test', rowsAsArray: true };
       const client = (await mysql.createConnection(options)).on('error', () => {});

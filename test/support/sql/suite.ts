@@ -1,0 +1,19 @@
+import { describe } from 'vitest';
+import { sqlConformance } from './conformance.ts';
+import { cursorScenarios } from './cursor-scenarios.ts';
+import type { TestDatabase } from './databases.ts';
+import { pollingOutages, serverOutages } from './outages.ts';
+import { pollingProperties } from './polling-properties.ts';
+import { windowScenarios } from './window-scenarios.ts';
+
+/** All that is asked of every driver alike. */
+export function sqlSuite(db: TestDatabase) {
+  describe('conformance', () => sqlConformance(db));
+  cursorScenarios(db);
+  windowScenarios(db);
+  describe('properties', () => pollingProperties(db, 8));
+  describe('outages', () => {
+    pollingOutages(db);
+    if (db.driver !== 'sqlite') serverOutages(db);
+  });
+}
