@@ -126,7 +126,8 @@ it('the status page shows the pipeline, an outage and the recovery, and no paylo
   const page = await browser.newPage();
   const requested: string[] = [];
   page.on('request', (request) => requested.push(new URL(request.url()).host));
-  await eventually(() => page.goto(`http://${HOST}:${port}/`));
+  await eventually(() => fetch(`http://${HOST}:${port}/ping`));
+  await page.goto(`http://${HOST}:${port}/`);
 
   await eventually(async () => expect(await page.innerText('#verdict')).toBe('disk is failing'));
   expect(await page.innerText('main')).toMatch(

@@ -1,7 +1,6 @@
 import type { Catalog } from '../../component/define.ts';
 
 export const caches: Catalog<'cache'> = {
-  // One line for each component, in alphabetical order.
   file: () => import('./file.ts'),
   lru: () => import('./lru.ts'),
   memory: () => import('./memory.ts'),

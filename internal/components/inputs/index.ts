@@ -1,8 +1,7 @@
 import type { Catalog } from '../../component/define.ts';
 
 export const inputs: Catalog<'input'> = {
-  // One line for each component, in alphabetical order.
-  amqp_0_9: () => import('./amqp_0_9.ts'),
+  amqp_0_9: () => import('./amqp-0-9.ts'),
   batched: () => import('./batched.ts'),
   broker: () => import('./broker.ts'),
   csv: () => import('./csv.ts'),
@@ -15,11 +14,11 @@ export const inputs: Catalog<'input'> = {
   inproc: () => import('./inproc.ts'),
   mqtt: () => import('./mqtt.ts'),
   nats: () => import('./nats.ts'),
-  nats_jetstream: () => import('./nats_jetstream.ts'),
-  read_until: () => import('./read_until.ts'),
-  redis_list: () => import('./redis_list.ts'),
-  redis_pubsub: () => import('./redis_pubsub.ts'),
-  redis_streams: () => import('./redis_streams.ts'),
+  nats_jetstream: () => import('./nats-jetstream.ts'),
+  read_until: () => import('./read-until.ts'),
+  redis_list: () => import('./redis-list.ts'),
+  redis_pubsub: () => import('./redis-pubsub.ts'),
+  redis_streams: () => import('./redis-streams.ts'),
   resource: () => import('./resource.ts'),
   sequence: () => import('./sequence.ts'),
   socket: () => import('./socket.ts'),

@@ -1,7 +1,6 @@
 import type { Catalog } from '../../component/define.ts';
 
 export const processors: Catalog<'processor'> = {
-  // One line for each component, in alphabetical order.
   archive: () => import('./archive.ts'),
   bloblang: () => import('./bloblang.ts'),
   bounds_check: () => import('./bounds-check.ts'),

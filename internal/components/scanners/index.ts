@@ -1,7 +1,6 @@
 import type { Catalog } from '../../component/define.ts';
 
 export const scanners: Catalog<'scanner'> = {
-  // One line for each component, in alphabetical order.
   chunker: () => import('./chunker.ts'),
   csv: () => import('./csv.ts'),
   decompress: () => import('./decompress.ts'),
