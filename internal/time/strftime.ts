@@ -52,11 +52,19 @@ const STRPTIME: Dialect = {
   },
 };
 
+/** Around New Year, an ISO week belongs to another year than its days do. */
+const NEEDS_ISO_YEAR: Part = {
+  write: () => '',
+  read: (reading) => reading.day !== ABSENT || reading.impossible('use "%G" to parse ISO year for "%V"'),
+};
+
 export function strftime(format: string): TimeFormat {
   const parts = partsOf(format, false);
   const weekDirective = parts.findLast(([spelling]) => /^%.*[UVW]$/.test(spelling))?.[0];
   const weekStart = WEEK_STARTS.get(weekDirective?.at(-1) ?? '');
-  if (weekStart !== undefined) parts.push(['', { write: () => '', read: (reading) => applyWeek(reading, weekStart) }]);
+  if (weekDirective?.endsWith('V') && !/%[Gg]/.test(format)) parts.push(['', NEEDS_ISO_YEAR]);
+  else if (weekStart !== undefined)
+    parts.push(['', { write: () => '', read: (reading) => applyWeek(reading, weekStart) }]);
   return assemble(format, parts, STRPTIME);
 }
 
@@ -128,7 +136,7 @@ const NUMBERS: ReadonlyMap<string, readonly [Field, width: number, pad?: string]
 ]);
 
 const WHITE_SPACE = /\s+/y;
-const ABBREVIATION = /[A-Z]+/y;
+const ABBREVIATION = /[A-Z]{3,5}/y;
 
 function directive(letter: string, style: Style): Part | undefined {
   const number = NUMBERS.get(letter);

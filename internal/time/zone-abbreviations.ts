@@ -1,6 +1,7 @@
 /** The abbreviations of the IANA database, by the English names that `Intl` has instead. Standard time comes first. */
 const ABBREVIATIONS: ReadonlyMap<string, readonly [standard: string, summer?: string]> = new Map([
   ['Alaska', ['AKST', 'AKDT']],
+  ['American Samoa', ['SST']],
   ['Atlantic', ['AST', 'ADT']],
   ['Australian Central', ['ACST', 'ACDT']],
   ['Australian Eastern', ['AEST', 'AEDT']],
@@ -37,14 +38,19 @@ const ABBREVIATIONS: ReadonlyMap<string, readonly [standard: string, summer?: st
   ['Samoa', ['SST']],
   ['South Africa', ['SAST']],
   ['Taipei', ['CST', 'CDT']],
+  ['Taiwan', ['CST', 'CDT']],
   ['West Africa', ['WAT']],
   ['Western European', ['WET', 'WEST']],
   ['Western Indonesia', ['WIB']],
   ['Yukon', ['MST']],
 ]);
 
+/** These share their English name with a zone that has an abbreviation, and have none themselves. */
+const UNABBREVIATED = new Set(['Antarctica/Casey', 'Antarctica/Troll', 'Asia/Colombo', 'Europe/Minsk', 'Pacific/Apia']);
+
 /** `CEST` for `Central European Summer Time`. Undefined for a zone that goes by its offset. */
-export function abbreviate(longName: string): string | undefined {
+export function abbreviate(zone: string, longName: string): string | undefined {
+  if (UNABBREVIATED.has(zone)) return undefined;
   const [, region = '', season] = /^(.+?)(?: (Standard|Summer|Daylight))? Time$/.exec(longName) ?? [];
   return ABBREVIATIONS.get(region)?.[season === 'Summer' || season === 'Daylight' ? 1 : 0];
 }

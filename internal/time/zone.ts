@@ -145,7 +145,7 @@ function changingZone(name: string, timeZone: string | undefined): Zone {
     const offset = offsetAt(seconds);
     askLongName ??= zoneNamer(timeZone, 'long');
     return (day.abbreviations[seconds < day.changesAt ? 0 : 1] ??=
-      abbreviate(askLongName(seconds)) ?? offsetText(offset, '', offset % 3600 === 0 ? 1 : 2));
+      abbreviate(name, askLongName(seconds)) ?? offsetText(offset, '', offset % 3600 === 0 ? 1 : 2));
   }
 
   return { name, offsetAt, abbreviationAt };

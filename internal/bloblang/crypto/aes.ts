@@ -23,7 +23,7 @@ function cipherName(scheme: string, key: Buffer, iv: Buffer): string {
 
 /** As in Bento, `cbc` adds no padding, and `gcm` puts its tag after the ciphertext. */
 export function encrypter(scheme: string, key: Buffer, iv: Buffer): Transform {
-  const name = cipherName(scheme === 'ofb' ? 'ctr' : scheme, key, iv);
+  const name = cipherName(scheme, key, iv);
   const { createCipheriv } = nodeCrypto();
   return (data) => {
     const bytes = toBytes(data);

@@ -9,11 +9,10 @@ const ESCAPES: Readonly<Record<string, string>> = {
   '&': '&amp;',
   "'": '&#39;',
   '"': '&#34;',
-  '\r': '&#13;',
 };
 
 export function escapeHtml(text: string): string {
-  return text.replace(/[<>&'"\r]/g, (found) => ESCAPES[found]!);
+  return text.replace(/[<>&'"]/g, (found) => ESCAPES[found]!);
 }
 
 export function unescapeHtml(text: string): string {
@@ -66,7 +65,7 @@ export function stripHtml(source: string, preserved: ReadonlySet<string>): strin
   let hiddenDepth = 0;
 
   function text(piece: string): void {
-    if (hiddenDepth === 0) result += escapeHtml(piece);
+    if (hiddenDepth === 0) result += escapeHtml(piece).replaceAll('\r', '&#13;');
   }
 
   function tag(name: string, before: string, after: string, depthChange: number): void {

@@ -7,12 +7,18 @@ import { quote } from '../quoting.ts';
 
 const net = lazyPackage<typeof import('node:net')>('node:net');
 
-const percent = (byte: number): string => `%${byte.toString(16).toUpperCase().padStart(2, '0')}`;
+const ESCAPES = Array.from({ length: 256 }, (_, byte) => `%${byte.toString(16).toUpperCase().padStart(2, '0')}`);
 
 /** Escapes each byte of each run that `unsafe` finds. */
 function escaped(data: string | Buffer, unsafe: RegExp): string {
   const encoding = typeof data === 'string' ? 'utf8' : 'latin1';
-  return data.toString(encoding).replace(unsafe, (run) => Array.from(Buffer.from(run, encoding), percent).join(''));
+  return data
+    .toString(encoding)
+    .replace(unsafe, (run) =>
+      run.length === 1 && run < '\x80'
+        ? ESCAPES[run.charCodeAt(0)]!
+        : Array.from(Buffer.from(run, encoding), (byte) => ESCAPES[byte]).join(''),
+    );
 }
 
 export function escapeQuery(data: string | Buffer): string {

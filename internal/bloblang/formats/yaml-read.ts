@@ -110,12 +110,31 @@ export function yamlReader(): (text: string) => Value {
   const options = { schema: makeSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES };
   return (text) => {
     try {
-      return toValue(loadAll(text, null, options)[0] ?? null, text.length + MAX_ALIASED_VALUES);
+      const listener = !text.endsWith('\n') && /[|>]/.test(text) ? withoutAddedLineEnd(text) : undefined;
+      return toValue(loadAll(text, null, { ...options, listener })[0] ?? null, text.length + MAX_ALIASED_VALUES);
     } catch (error) {
       // Its own message would quote the payload.
       throw error instanceof YAMLException ? new Refusal(`yaml: line ${error.mark.line + 1}: ${error.reason}`) : error;
     }
   };
+}
+
+/** js-yaml ends its input with a line end, which would become part of a `|` or `>` block that comes last. */
+function withoutAddedLineEnd(text: string): JsYaml.LoadOptions['listener'] {
+  let previous: unknown;
+  return (event, state) => {
+    if (event !== 'close') return;
+    const { result, position } = state as { result: unknown; position: number };
+    const endsBlock =
+      position > text.length && result !== previous && typeof result === 'string' && lastLineIsIn(result);
+    if (endsBlock) state.result = result.slice(0, -1);
+    previous = state.result;
+  };
+
+  function lastLineIsIn(block: string): boolean {
+    const line = text.slice(text.lastIndexOf('\n') + 1).trimStart();
+    return line !== '' && block.endsWith(`${line}\n`);
+  }
 }
 
 function toValue(document: unknown, mostValues: number): Value {

@@ -41,6 +41,8 @@ function scalarText(value: Value): string {
   return Number.isNaN(value) ? '.nan' : value > 0 ? '.inf' : '-.inf';
 }
 
+/** The usual case: it starts with a letter, has no punctuation that matters, and is no word that YAML knows. */
+const PLAIN_WORDS = /^(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][\w ./-]*(?<! )$/i;
 const LINE_BREAK = /[\n\r\x85\u2028\u2029]/;
 const UNPRINTABLE = /[^\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]/;
 /** Booleans and base-60 numbers, as YAML 1.1 would read them, and the key that merges. */
@@ -75,6 +77,7 @@ function stringNode(text: string, indent: number): string {
 
 /** With the least quoting that keeps it a string. */
 function quoted(text: string): string {
+  if (PLAIN_WORDS.test(text)) return text;
   const needsEscapes = /[\t\n]/.test(text) || UNPRINTABLE.test(text);
   if (needsEscapes || text === '' || plainMeaning(text) !== undefined || OLD_MEANING.test(text))
     return `"${text.replace(ESCAPED, escape)}"`;
@@ -87,7 +90,7 @@ function escape(character: string): string {
   return `\\${ESCAPES[character] ?? letter + code.toString(16).toUpperCase().padStart(width, '0')}`;
 }
 
-const isLetter = (character: string): boolean => /\p{L}/u.test(character);
+const isLetter = (character: string): boolean => (character >= 'a' && character <= 'z') || /\p{L}/u.test(character);
 
 /** Runs of digits go by their value, so `a2` is before `a10`. Letters come last, except straight after a digit. */
 function compareKeys(left: string, right: string): number {

@@ -3,7 +3,6 @@ import { nodeCrypto } from '../crypto/node-crypto.ts';
 import { Failure } from '../failure.ts';
 import { defineFunction, optional, param, type FunctionFamily } from '../table.ts';
 
-const ksuid = lazyPackage<typeof import('ksuid')>('ksuid');
 const nanoid = lazyPackage<typeof import('nanoid')>('nanoid');
 const ulid = lazyPackage<typeof import('ulid')>('ulid');
 
@@ -21,6 +20,28 @@ function nanoidMaker(length: number | undefined, alphabet: string | undefined): 
   // The package would cut a character such as an emoji in half.
   const { randomInt } = nodeCrypto();
   return () => Array.from({ length: length! }, () => letters[randomInt(letters.length)]).join('');
+}
+
+const KSUID_EPOCH = 1_400_000_000;
+const BASE_62 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
+
+/** 32 bits of seconds and 128 random ones, as 27 digits. The ksuid package takes ten times as long over it. */
+function newKsuid(): string {
+  const { randomInt } = nodeCrypto();
+  const words = [Math.floor(Date.now() / 1000) - KSUID_EPOCH];
+  while (words.length < 5) words.push(randomInt(2 ** 32));
+  const divisor = 62 ** 3;
+  let id = '';
+  while (id.length < 27) {
+    let rest = 0;
+    for (let index = 0; index < words.length; index++) {
+      const dividend = rest * 2 ** 32 + words[index]!;
+      words[index] = Math.floor(dividend / divisor);
+      rest = (dividend - words[index]! * divisor) | 0;
+    }
+    id = BASE_62[(rest / 62 ** 2) | 0]! + BASE_62[((rest / 62) | 0) % 62]! + BASE_62[rest % 62]! + id;
+  }
+  return id;
 }
 
 const SNOWFLAKE_EPOCH = 1_288_834_974_657;
@@ -67,7 +88,7 @@ export const idFunctions: FunctionFamily = {
       summary: 'A new KSUID: 27 characters that sort by the second in which they were made.',
       impure: 'varies',
       examples: [['root = ksuid().length()', '{}', '27']],
-      run: () => ksuid().randomSync().string,
+      run: newKsuid,
     }),
     defineFunction({
       name: 'ulid',

@@ -35,12 +35,13 @@ export function plainCopy(value: Value, originals: Originals, depth: number = 1)
         : toText(value);
   }
   if (depth > MAX_DEPTH) throw tooDeep();
+  const parts = value as ValueObject;
   let copy: Record<string, Value> | undefined;
-  for (const key in value) {
-    const item = (value as ValueObject)[key]!;
-    const plain = plainCopy(item, originals, depth + 1);
-    if (plain !== item)
-      setField((copy ??= (isArray(value) ? [...value] : { ...value }) as Record<string, Value>), key, plain);
+  for (const key of Object.keys(parts)) {
+    const plain = plainCopy(parts[key]!, originals, depth + 1);
+    if (plain === parts[key]) continue;
+    copy ??= (isArray(value) ? [...value] : { ...value }) as Record<string, Value>;
+    setField(copy, key, plain);
   }
   if (copy !== undefined) originals.set(copy, value);
   return copy ?? value;

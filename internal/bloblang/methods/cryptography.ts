@@ -14,10 +14,7 @@ import {
 } from '../table.ts';
 
 const aesParams = [
-  param.string(
-    'scheme',
-    `${oneOf(AES_SCHEMES)} As in Bento, \`cbc\` takes whole blocks with no padding, and encrypting with \`ofb\` uses \`ctr\`.`,
-  ),
+  param.string('scheme', `${oneOf(AES_SCHEMES)} As in Bento, \`cbc\` takes whole blocks with no padding.`),
   param.bytes('key', '16, 24 or 32 bytes.'),
   param.bytes('iv', '16 bytes, or 12 for `gcm`. Never use one twice with a key.'),
 ] as const;

@@ -1,10 +1,18 @@
-import { orThrow, prefixing } from '../failure.ts';
+import { describeError } from '../../base/errors.ts';
+import { Failure, orThrow, prefixing } from '../failure.ts';
 import { escapeHtml, stripHtml, unescapeHtml } from '../formats/html.ts';
 import { slugMaker } from '../formats/slug.ts';
 import { escapeQuery, parseForm, parseUrl, unescapeQuery } from '../formats/url.ts';
 import { kind, readAll } from '../kinds.ts';
+import { quote } from '../quoting.ts';
 import { defineMethod, optional, param, type MethodFamily } from '../table.ts';
 import { editText } from '../text.ts';
+
+/** A URL as an error may show it: with no user or password, and no fragment. */
+function withoutSecrets(url: string): string {
+  const [start, end] = [url.indexOf('//'), url.lastIndexOf('@')];
+  return (start >= 0 && end > start ? `${url.slice(0, start)}//***${url.slice(end)}` : url).split('#', 1)[0]!;
+}
 
 export const webMethods: MethodFamily = {
   title: 'URLs and HTML',
@@ -21,8 +29,13 @@ export const webMethods: MethodFamily = {
           '{"host":"example.com:8443","path":"/a b","raw_query":"n=1","user":{"name":"ana"}}',
         ],
       ],
-      // The URL is not quoted, since it may hold a password.
-      run: prefixing('failed to parse value as a URL', parseUrl),
+      run(text) {
+        try {
+          return parseUrl(text);
+        } catch (error) {
+          return new Failure(`parse ${quote(withoutSecrets(text))}: ${describeError(error)}`);
+        }
+      },
     }),
     defineMethod({
       name: 'parse_form_url_encoded',
