@@ -70,5 +70,11 @@ function expand(block: Buffer, largestBlock: number, history: Buffer | undefined
 
 export const lz4: Codec = {
   ...blockDecoder(frames),
-  compress: (bytes) => library().compressFrameSync(bytes, { contentChecksum: true }),
+  compress(bytes) {
+    const frame = library().compressFrameSync(bytes, { contentChecksum: true });
+    // Bento always allows blocks of 4 MiB, so with the same header a short message gives the same bytes.
+    frame[5] = 0x70;
+    frame[6] = new Xxh32().update(frame.subarray(4, 6)).digest() >>> 8;
+    return frame;
+  },
 };
