@@ -33,6 +33,8 @@ export interface Source {
 }
 
 export interface Processor {
+  /** Loads what it needs, before any message is read. What it throws stops the program. */
+  open?(): Awaitable<void>;
   /**
    * Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. One that runs other
    * processors hands `delivery` on to them.

@@ -52,7 +52,7 @@ export class Builder {
   readonly links = new Map<string, Link>();
   /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
   readonly outputs = new Map<string, Sink>();
-  private readonly closables: { close?(): Awaitable<void> }[] = [];
+  private readonly closables: { open?(): Awaitable<void>; close?(): Awaitable<void> }[] = [];
   readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
   needsStore = false;
@@ -133,6 +133,11 @@ export class Builder {
     const [limit, context] = this.create(config);
     this.closables.push(limit);
     return measuredRateLimit(limit, context);
+  }
+
+  /** Lets the processors load what they need. */
+  async open(): Promise<void> {
+    for (const closable of this.closables) await closable.open?.();
   }
 
   /** Closes the processors, caches and rate limits. Inputs and outputs are closed by whoever runs them. */

@@ -92,6 +92,7 @@ export class Stream {
       this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
       const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, this.threads, this.pool);
+      await builder.open();
       for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
       await parts.output.start();
       this.isOpen = this.hasOpened = true;
