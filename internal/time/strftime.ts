@@ -197,8 +197,10 @@ function microsecondsPart({ width, pad = '0' }: Style): Part {
 }
 
 function readInstant(reading: Reading): boolean {
-  reading.instant = reading.digits(1, 15);
-  return reading.instant !== ABSENT;
+  const sign = reading.skip('-') ? -1 : 1;
+  const seconds = reading.digits(1, 15);
+  reading.instant = sign * seconds;
+  return seconds !== ABSENT;
 }
 
 function abbreviationPart({ swapped }: Style): Part {

@@ -7,6 +7,7 @@ import { parseJson } from '../../message/json-read.ts';
 import type { Value } from '../../message/value.ts';
 
 const FETCH_TIMEOUT_MS = 30_000;
+const OUTWARD_REFERENCE = /"\$ref"\s*:\s*"[^#]/;
 
 export default define({
   kind: 'processor',
@@ -14,7 +15,7 @@ export default define({
   summary: 'Flags each message that does not fit a [JSON Schema](https://json-schema.org), and changes none.',
   details: `It follows drafts 4, 6 and 7; keywords of later drafts have no effect. The error has a line for each fault. Numbers are compared exactly, and patterns have Go's syntax.
 
-A \`$ref\` may name a \`file://\`, \`http://\` or \`https://\` address. Files and addresses are read once, before the first message is checked, and the program stops if one cannot be read.`,
+A \`$ref\` may name a \`file://\`, \`http://\` or \`https://\` address. They are read at start, and the program stops if one cannot be read.`,
   stateless: true,
   config: z.strictObject({
     schema: z.string().default('').describe('The schema, as JSON.'),
@@ -28,30 +29,28 @@ A \`$ref\` may name a \`file://\`, \`http://\` or \`https://\` address. Files an
   create({ schema, schema_path }, context) {
     if (schema === '' && schema_path === '') throw new Refusal('set either schema or schema_path');
     const document = schema_path === '' ? parseJson(schema) : { $ref: schemaUrl(schema_path) };
-    let validate: Validator | undefined;
-    let loading: Promise<unknown> | undefined;
+    // A schema that needs no other document is compiled now, so that lint finds its mistakes.
+    let validate = schema_path === '' && !OUTWARD_REFERENCE.test(schema) ? compileSchema(document) : undefined;
+    let loading: Promise<void> | undefined;
     const checker = eachMessage(context, (message) => {
       const faults = validate!(message.value);
       return faults === undefined ? message : context.flag(message, faults);
     });
 
-    async function loadOrStop(): Promise<void> {
+    async function loadOnce(): Promise<void> {
       try {
-        validate = await load(document);
+        validate ??= await load(document);
       } catch (error) {
-        const failure = new FatalError(
-          `${context.name}: failed to load JSON schema definition: ${describeError(error)}`,
-        );
-        context.fail(failure);
-        throw failure;
+        throw new FatalError(`${context.name}: failed to load JSON schema definition: ${describeError(error)}`);
       }
     }
 
+    const open = (): Promise<void> => (loading ??= loadOnce());
     return {
+      open,
+      // A copy made later, for another thread or a restarted input, is not opened first.
       process: (batch, signal) =>
-        validate
-          ? checker.process(batch, signal)
-          : (loading ??= loadOrStop()).then(() => checker.process(batch, signal)),
+        validate ? checker.process(batch, signal) : open().then(() => checker.process(batch, signal)),
     };
   },
 });

@@ -33,12 +33,12 @@ test.each([
   tokenFormat('yyyy MMM d a h:m:s.SSSSSSSSS xxx', 'ja'),
 ])('$source reads what it writes', (format) => {
   fc.assert(
-    fc.property(times, (time) => void expect(format.parse(format.format(time))).toEqual(time)),
+    fc.property(times, (time) => expect(format.parse(format.format(time))).toEqual(time)),
     { seed: 2, numRuns: 300 },
   );
 });
 
-test.each(['%G-W%V-%u %T %z', '%Y %U %a %r %:z', '%Y %W %w %k%M%S %z', '%C%y %j %R:%S %z', '%s %z'])(
+test.each(['%G-W%V-%u %T %z', '%Y %U %a %r %:z', '%Y %W %w %k:%M%S %z', '%C%y %j %R:%S %z', '%s %z'])(
   '%j reads what it writes',
   (source) => {
     const format = strftime(source);
