@@ -7,6 +7,7 @@ import { Unreadable } from './records.ts';
 import {
   fits,
   hasValues,
+  isValue,
   looksLikeData,
   looksLikeUnits,
   namesAnyOf,
@@ -74,7 +75,8 @@ export function findLayout(evidence: Evidence, given: Dialect): Finding {
     return { ...previous, headerLine: 0, dataLine: 1, unitsLine: 0 };
   }
 
-  const reading = choose([...samples].flatMap(([delimiter, records]) => read(delimiter, records, dialect) ?? []));
+  const readings = [...samples].flatMap(([delimiter, records]) => read(delimiter, records, dialect) ?? []);
+  const reading = choose(readings, dialect);
   if (reading === undefined) return 'more';
   const { delimiter, header, rows } = reading;
   if (header.unfinished) return 'doubt';
@@ -141,28 +143,25 @@ function read(delimiter: string, records: readonly Sampled[], dialect: Dialect):
 }
 
 /** What speaks for a delimiter, weightiest first. */
-function merits({ header, rows }: Reading): number[] {
-  const isTable = header.reach > 1 && !header.malformed;
+function merits({ header, rows }: Reading, { headerRow, columns }: Dialect): number[] {
+  if (header.reach < 2 || header.malformed) return [0, 0, 0, 0, 0, 0];
   const fitting = rows.filter((row) => fits(row, header));
-  return [
-    Number(isTable),
-    Number(isTable && !looksLikeData(header)),
-    Number(isTable && fitting.length > 0 && fitting[0] === rows[0]),
-    isTable ? -header.line : 0,
-    isTable ? fitting.length : 0,
-    header.reach,
-  ];
+  const fitsNext = Number(fitting.length > 0 && fitting[0] === rows[0]);
+  if (headerRow !== 'none')
+    return [1, Number(!looksLikeData(header)), fitsNext, -header.line, fitting.length, header.reach];
+  const valueShare = header.filled.filter(isValue).length / header.filled.length;
+  return [1, Number(header.cells.length === columns.size), fitsNext, fitting.length, valueShare, header.reach];
 }
 
-function compare(left: Reading, right: Reading): number {
-  const theirs = merits(right);
-  return merits(left).reduce((order, merit, index) => order || theirs[index]! - merit, 0);
-}
-
-function choose(readings: Reading[]): Reading | undefined {
+function choose(readings: Reading[], dialect: Dialect): Reading | undefined {
+  function compare(left: Reading, right: Reading): number {
+    const theirs = merits(right, dialect);
+    return merits(left, dialect).reduce((order, merit, index) => order || theirs[index]! - merit, 0);
+  }
   const [best, second] = readings.sort(compare);
-  if (best === undefined || second === undefined || best.header.reach < 2 || compare(best, second) !== 0) return best;
-  if (best.rows.length === 0) return undefined;
+  if (best === undefined || second === undefined || merits(best, dialect)[0] === 0 || compare(best, second) !== 0)
+    return best;
+  if (best.rows.length === 0 && dialect.headerRow !== 'none') return undefined;
   const marks = [best, second].map(({ delimiter }) => JSON.stringify(delimiter)).join(' and ');
   throw new Unreadable(`${marks} both divide line ${best.header.line} and the rows below it evenly; set delimiter`);
 }

@@ -79,6 +79,7 @@ export function looksLikeUnits(record: Sampled, below: readonly Sampled[]): bool
   const words = record.cells.flatMap((cell, column) => (cell === '' ? [] : [{ cell, column }]));
   if (rows.length === 0) return below.length === 0 && words.every(({ cell }) => UNIT.test(cell));
   const overValues = words.filter(({ column }) => rows.every((row) => isValue(row.cells[column] ?? '')));
+  if (overValues.length > 0 && words.every(({ cell }) => cell === '-')) return true;
   const named = overValues.filter(({ cell }) => !/^(?:-+|n\/?a|nan|null|none|nil|\?|#.*)$/i.test(cell));
   return named.some(({ cell }) => UNIT.test(cell)) || (named.length > 1 && named.length * 2 > words.length);
 }

@@ -1,29 +1,28 @@
 /** A rotation may copy a file and then empty or delete it. The copy is the same file, and is read on from its offset. */
 import { open } from 'node:fs/promises';
-import { basename, dirname, extname } from 'node:path';
+
 import { matches } from './fingerprint.ts';
 import { sightFolder } from './sighting.ts';
 import type { Trail } from './trail.ts';
 import type { Trails } from './trails.ts';
 
 /** Whether `path` is such as `data.csv.1` or `data-20240305.csv`, for `data.csv`. */
-function namesCopy(path: string, original: string): boolean {
-  const stem = original.slice(0, original.length - extname(original).length);
-  return path !== original && path.startsWith(stem) && /^[-_.~ ][^/]*$/.test(path.slice(stem.length));
+function namesCopy(path: string, { place }: Trail): boolean {
+  return path.startsWith(place.stem) && path !== place.path && /^[-_.~ ][^/]*$/.test(path.slice(place.stem.length));
 }
 
 /** The trails that have been read from, and whose copy this one could be by its name. */
-export function originalsOf({ position }: Trail, trails: Trails): Trail[] {
+export function originalsOf({ place }: Trail, trails: Trails): Trail[] {
   return [...trails.byId.values()].filter(
-    ({ position: { offset, fate, path } }) => offset > 0 && fate === null && namesCopy(position.path, path),
+    (other) => other.position.offset > 0 && other.position.fate === null && namesCopy(place.path, other),
   );
 }
 
 /** Moves a trail whose file is lost to a copy in the same folder, whether or not the patterns match that. */
 export async function moveToCopy(trail: Trail, trails: Trails): Promise<boolean> {
-  const { path, crc, offset } = trail.position;
+  const { crc, offset } = trail.position;
   if (offset === 0) return false;
-  const candidates = await sightFolder(dirname(path), (name) => namesCopy(name, basename(path)));
+  const candidates = await sightFolder(trail.place.folder, (path) => namesCopy(path, trail));
   for (const copy of candidates.sort((left, right) => right.modified - left.modified)) {
     const owner = trails.followed().find(({ position }) => position.inode === copy.inode);
     if (copy.size < offset || (owner !== undefined && owner.position.offset > 0)) continue;

@@ -56,7 +56,7 @@ export type FilePosition = {
   replaces: string | null;
   /** Whether another file has taken its name. */
   replaced: boolean;
-  /** What is known to have become of it: it lives on under another name, or other content took its place. */
+  /** What is known to have become of it: it lives on where the patterns do not match, or other content took its place. */
   fate: 'moved' | 'overwritten' | null;
   /** When following it ended, in milliseconds since 1970. */
   gone_since: number | null;

@@ -53,7 +53,7 @@ export async function sightAll(
 }
 
 /** The files of a folder, whether or not the patterns match them. */
-export async function sightFolder(folder: string, wanted: (name: string) => boolean = () => true): Promise<Sighting[]> {
+export async function sightFolder(folder: string, wanted: (path: string) => boolean = () => true): Promise<Sighting[]> {
   const names = await readdir(folder).catch(() => []);
-  return sightAll(names.filter(wanted).map((name) => join(folder, name)));
+  return sightAll(names.map((name) => join(folder, name)).filter(wanted));
 }

@@ -105,6 +105,8 @@ export class Succession {
       if (this.trails.followed().some((other) => other.position.path === path && other.isUndecided))
         return this.putOff(trail);
       if (!original.listed && !(await this.livesOn(original, trail))) return this.merge(trail, original);
+      // It went since the last poll. The next tells whether this file has taken its name.
+      if (this.patient && original.listed && (await isDeleted(original))) return this.putOff(trail);
     }
     return (trail.isOriginal = true);
   }
@@ -120,8 +122,8 @@ export class Succession {
   /** Whether the old file was moved aside, as in a rotation, and not replaced. */
   private async livesOn(old: Trail, heir: Trail): Promise<boolean> {
     if (deviceOf(old.position.inode) !== deviceOf(heir.position.inode)) return false;
-    if (old.file === undefined) return old.position.fate === 'moved';
-    return (await sightOpen(old.position.path, old.file).catch(() => undefined))?.linked ?? false;
+    if (old.file === undefined) return old.listed || old.position.fate === 'moved';
+    return !(await isDeleted(old));
   }
 
   /** The new inode is the old file: saved anew, or copied. */
@@ -130,7 +132,7 @@ export class Succession {
     const { path, former_path, inode, born, replaced, fate } = heir.position;
     await trails.close(old);
     trails.update(old, { inode, born, gone_since: null });
-    if (heir.position.replaces === null) trails.update(old, { path, former_path: old.position.path, fate: 'moved' });
+    if (heir.position.replaces === null) trails.update(old, { path, former_path: old.position.path });
     else trails.update(old, { path, former_path, replaced, fate });
     for (const trail of trails.byId.values()) {
       if (trail.position.replaces === heir.id) trails.update(trail, { replaces: old.id });
@@ -146,4 +148,8 @@ export class Succession {
       `${position.path} was overwritten, so it is read again from its start${this.format.overwriteAdvice}`,
     );
   }
+}
+
+async function isDeleted({ file, position }: Trail): Promise<boolean> {
+  return file !== undefined && !(await sightOpen(position.path, file).catch(() => undefined))?.linked;
 }

@@ -11,6 +11,7 @@ import type { Trails } from './trails.ts';
 
 export class Survey {
   private surveyed = false;
+  private readonly renamed: Trail[] = [];
 
   constructor(
     private readonly trails: Trails,
@@ -38,6 +39,7 @@ export class Survey {
       if (sighting !== undefined) this.keep(trail, sighting);
       else if (!trail.gone || !this.surveyed) await this.pursue(trail, folders, newcomers, taken);
     }
+    for (const trail of this.renamed.splice(0)) this.noteRenamedOver(trail);
     if (newcomers.size > 0) await this.admit([...newcomers.values()]);
     if (listed.size < trails.byId.size) await this.prune();
     this.surveyed = true;
@@ -58,12 +60,9 @@ export class Survey {
   private keep(trail: Trail, sighting: Sighting): void {
     const { position } = trail;
     if (sighting.path !== position.path) {
-      const moved = sighting.path !== position.former_path;
-      this.trails.update(trail, {
-        path: sighting.path,
-        former_path: moved ? position.path : null,
-        fate: moved ? 'moved' : null,
-      });
+      const back = sighting.path === position.former_path;
+      this.renamed.push(trail);
+      this.trails.update(trail, { path: sighting.path, former_path: back ? null : position.path, fate: null });
     } else if (trail.gone || (!trail.listed && this.surveyed)) {
       this.trails.update(trail, { fate: null });
     }
@@ -72,6 +71,16 @@ export class Survey {
     if (!trail.listed) trail.dueAt = 0;
     trail.listed = true;
     trail.see(sighting);
+  }
+
+  /** A file that is saved whole may have been matched under its temporary name. */
+  private noteRenamedOver(trail: Trail): void {
+    const { path, offset } = trail.position;
+    if (offset > 0) return;
+    const lost = [...this.trails.byId.values()].find(
+      ({ listed, position }) => !listed && !position.replaced && position.path === path,
+    );
+    if (lost !== undefined && lost.position.replaces !== trail.id) this.trails.succeed(trail, lost);
   }
 
   /** Follows a file that the patterns no longer match: through its descriptor, or else by its inode in its folder. */

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { dirname, normalize } from 'node:path';
+import { dirname, extname, normalize } from 'node:path';
 import { startOfFile, type Cursor } from '../csv/records.ts';
 import { NOTHING_READ } from './fingerprint.ts';
 import type { FilePosition } from './position.ts';
@@ -11,6 +11,8 @@ interface Place {
   readonly of: string;
   readonly path: string;
   readonly folder: string;
+  /** The path without its extension. */
+  readonly stem: string;
 }
 
 /** One generation of one file: its stored position, and what is known of it in this run. Times are `performance.now()`. */
@@ -55,11 +57,12 @@ export class Trail {
     this.cursor = { offset: position.offset, line: position.line ?? NaN, after: position.after };
   }
 
-  /** Its path and folder as events spell them. */
+  /** Its path in normal form, as events and folder listings spell it. */
   get place(): Place {
-    const { path } = this.position;
-    if (this.placed?.of !== path) this.placed = { of: path, path: normalize(path), folder: dirname(normalize(path)) };
-    return this.placed;
+    if (this.placed?.of === this.position.path) return this.placed;
+    const path = normalize(this.position.path);
+    const stem = path.slice(0, path.length - extname(path).length);
+    return (this.placed = { of: this.position.path, path, folder: dirname(path), stem });
   }
 
   get gone(): boolean {

@@ -86,7 +86,7 @@ export class Trails {
       layout: null,
       settings: this.format.settings,
       former_layout: null,
-      replaces: predecessor?.id ?? null,
+      replaces: null,
       replaced: false,
       fate: null,
       gone_since: null,
@@ -94,12 +94,16 @@ export class Trails {
     trail.listed = true;
     trail.see(sighting);
     this.save(trail);
-    if (predecessor !== undefined) {
-      predecessor.caughtUp = false;
-      predecessor.dueAt = 0;
-      this.update(predecessor, { replaced: true });
-    }
+    if (predecessor !== undefined) this.succeed(trail, predecessor);
     return trail;
+  }
+
+  /** The heir has taken the other's name, and is not read until the other has been read to its end. */
+  succeed(heir: Trail, predecessor: Trail): void {
+    this.update(heir, { replaces: predecessor.id });
+    this.update(predecessor, { replaced: true });
+    predecessor.caughtUp = false;
+    predecessor.dueAt = 0;
   }
 
   /** The inode is no longer that of any trail that had it. */
@@ -132,7 +136,7 @@ export class Trails {
     this.lostBytes.add(lag + held);
     // An unfinished record is no row yet, and a file of which nothing was read may have been one save among many.
     const mayLiveOn = offset === 0 && (replaced || replaces !== null);
- if (lag > 0 && !mayLiveOn) this.context.incomplete(`${path} ${why} with ${lag + held} bytes unread`);
+    if (lag > 0 && !mayLiveOn) this.context.incomplete(`${path} ${why} with ${lag + held} bytes unread`);
     else this.context.log.limited.warn(`${path} ${why} with ${lag + held} bytes that were not sent`);
     this.update(trail, { held: 0, read_to: trail.seen?.size ?? size });
   }
@@ -152,9 +156,9 @@ export class Trails {
     this.opened.add(trail);
     const sighting = await sightOpen(path, trail.file).catch(() => undefined);
     if (sighting?.inode === trail.position.inode) {
- trail.position.born = sighting.born;
- return true;
-}
+      trail.position.born = sighting.born;
+      return true;
+    }
     await this.close(trail);
     return false;
   }

@@ -96,6 +96,13 @@ describe('tables that could be mistaken for something else', () => {
   });
 });
 
+test.each([
+  ['1,5;2,5\n3,5;4,5\n', ['["1,5","2,5"]', '["3,5","4,5"]']],
+  ['1;a,b;3\n', ['["1","a,b","3"]']],
+])('with no header, the delimiter of %j is the one that leaves whole values', async (content, texts) => {
+  expect((await read(content, { header_row: 'none' })).texts).toEqual(texts);
+});
+
 describe('what is ambiguous or wrong gets a message that names the field', () => {
   test.each<[string, string | Uint8Array, RegExp]>([
     ['no header', '1,Ann,10\n2,Bo,20\n', /looks like data.*header_row/],
@@ -110,9 +117,9 @@ describe('what is ambiguous or wrong gets a message that names the field', () =>
     expect(await read(content)).toMatchObject({ texts: [], error: expect.stringMatching(error) });
   });
 
-  test('a row of units is a bad row', async () => {
-    const { texts, badRows } = await read('id,name,v\n,,°C\n1,Ann,10\n2,"Bo, Jr",20\n');
-    expect({ texts, badRows }).toEqual({ texts: ROWS, badRows: [expect.stringMatching(/^,,°C .*set data_row/)] });
+  test.each([',,°C', '-,,-', 'No.,Name,Volts'])('the units %s are a bad row', async (units) => {
+    const { texts, badRows } = await read(TABLE.replace('\n', `\n${units}\n`));
+    expect({ texts, badRows }).toEqual({ texts: ROWS, badRows: [expect.stringMatching(/set data_row/)] });
   });
 
   test('a header that is too short is not passed over as a title', async () => {

@@ -238,6 +238,24 @@ describe.concurrent('rotation', () => {
     t.expect(tail.metric('rotations')).toBe(0);
   });
 
+  test('so does one whose temporary name the patterns match, also after a restart', async (t) => {
+    const tail = follower(t, { paths: ['a.*'] }, { 'a.csv': `${H}1,10\n` });
+    await tail.start();
+    await tail.sees('1,10');
+    const release = tail.press();
+    tail.append('a.csv', '2,20\n');
+    await tail.sees('1,10', '2,20');
+    tail.write('a.tmp', `${H}1,10\n2,20\n3,30\n`);
+    await tail.shows('files', 2);
+    tail.rename('a.tmp', 'a.csv');
+    release();
+    await tail.sees('1,10', '2,20', '3,30');
+    await tail.stop();
+    tail.save('a.csv', `${H}1,10\n2,20\n3,30\n4,40\n`);
+    await tail.runToEnd();
+    await tail.sees('1,10', '2,20', '3,30', '4,40');
+  });
+
   test('a folder that goes away and comes back is not read again', async (t) => {
     const tail = follower(t, { paths: ['share/*.csv'], rotation_grace: '50ms' }, { 'share/a.csv': `${H}1,10\n` });
     await tail.start();
