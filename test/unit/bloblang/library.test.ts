@@ -89,7 +89,10 @@ describe('bad input fails its message', () => {
 });
 
 describe('generated documents', () => {
-  const text = fc.oneof(fc.string({ unit: fc.constantFrom(...' \n\t:-#"\'|ay1.~é') }), fc.string({ unit: 'grapheme' }));
+  const text = fc.oneof(
+    fc.string({ unit: fc.constantFrom(...' \n\t:-#"\'|ay1.~é'.split('')) }),
+    fc.string({ unit: 'grapheme' }),
+  );
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 4 },

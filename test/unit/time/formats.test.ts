@@ -33,7 +33,9 @@ test.each([
   tokenFormat('yyyy MMM d a h:m:s.SSSSSSSSS xxx', 'ja'),
 ])('$source reads what it writes', (format) => {
   fc.assert(
-    fc.property(times, (time) => expect(format.parse(format.format(time))).toEqual(time)),
+    fc.property(times, (time) => {
+      expect(format.parse(format.format(time))).toEqual(time);
+    }),
     { seed: 2, numRuns: 300 },
   );
 });
