@@ -5,7 +5,7 @@
 import { LONGEST_TIMER_MS } from '../base/clock.ts';
 import type { Failures } from '../component/transaction.ts';
 import { politely } from './dial.ts';
-import type { Delivery } from './inbox.ts';
+import type { Delivery, Inbox } from './inbox.ts';
 
 /** How one connection talks about leases. Each call resolves once the server has taken it in. */
 export interface Lender<D extends Delivery> {
@@ -50,6 +50,11 @@ export class Leases<D extends Delivery> {
     clearInterval(this.timer);
     this.lender = undefined;
     await politely(Promise.all(this.sending));
+  }
+
+  /** Call it once nothing more can arrive. What came too late for the pipeline must lapse, so that it is offered again. */
+  abandon(inbox: Inbox<D>): void {
+    while (inbox.length > 0) for (const late of inbox.takePage()) this.held.delete(late);
   }
 
   private send(settlement: Settlement<D>, lender: Lender<D>): void {

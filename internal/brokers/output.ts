@@ -27,8 +27,14 @@ export interface Answers {
 
 export type OpenPublisher = (answers: Answers, signal: AbortSignal) => Promise<Publisher>;
 
+class Silence extends ExpectedError {}
+
+const MOST_PATIENCE = 32;
+
 export function brokerOutput(open: OpenPublisher): Output {
   let window: SendWindow | undefined;
+  /** Doubles with each timeout in a row, or a large message on a slow link would never get through. */
+  let patience = 1;
 
   async function connect(signal: AbortSignal): Promise<void> {
     const fresh = new SendWindow();
@@ -50,7 +56,10 @@ export function brokerOutput(open: OpenPublisher): Output {
       // A connection that was lost while idle says nothing about the server now.
       if (window?.failure !== undefined) await close();
       if (window === undefined) await connect(signal);
-      await window!.write(batches, signal);
+      const used = window!;
+      const failures = await used.write(batches, used.publisher.timeoutMs * patience, signal);
+      patience = used.failure instanceof Silence ? Math.min(patience * 2, MOST_PATIENCE) : 1;
+      if (failures.size > 0) throw new PartialFailure(failures);
     },
   };
 }
@@ -74,13 +83,13 @@ class SendWindow implements Answers {
   private current: Write | undefined;
   private isAdvancing = false;
 
-  async write(batches: readonly Batch[], signal: AbortSignal): Promise<void> {
+  /** Returns the failures, which may be none. */
+  async write(batches: readonly Batch[], timeoutMs: number, signal: AbortSignal): Promise<Map<Message, Error>> {
     signal.throwIfAborted();
-    const { timeoutMs } = this.publisher;
     const failures = new Map<Message, Error>();
     const giveUp = (): void => this.fail(signal.reason);
     const silence = setTimeout(
-      () => this.fail(new ExpectedError(`the server confirmed nothing for ${timeoutMs / 1000}s`)),
+      () => this.fail(new Silence(`the server confirmed nothing for ${timeoutMs / 1000}s`)),
       Math.min(timeoutMs, LONGEST_TIMER_MS),
     );
     signal.addEventListener('abort', giveUp);
@@ -90,7 +99,7 @@ class SendWindow implements Answers {
     });
     clearTimeout(silence);
     signal.removeEventListener('abort', giveUp);
-    if (failures.size > 0) throw new PartialFailure(failures);
+    return failures;
   }
 
   settle(ticket: number, error?: Error): void {

@@ -67,7 +67,10 @@ export function headersFor(metadata: Metadata, filter: KeyFilter): Record<string
 
   function toField(value: Value): unknown {
     bytes += 9;
-    if (value === null || typeof value === 'boolean' || Number.isSafeInteger(value)) return value;
+    if (value === null || typeof value === 'boolean') return value;
+    // The library would choose the smallest type, and clients disagree on what its one-byte type means.
+    if (typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value))
+      return { '!': 'long', value };
     if (typeof value === 'number' && Number.isFinite(value)) return { '!': 'double', value };
     if (value instanceof WholeFloat) return { '!': 'double', value: value.value };
     if (isArray(value)) return value.map(toField);

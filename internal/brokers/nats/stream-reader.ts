@@ -55,6 +55,7 @@ export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: 
         if (durableName(settings) === '' && inbox.failure === undefined)
           await politely(removeConsumer(client, consumer));
         await link.close();
+        leases.abandon(inbox);
       },
     };
   };
@@ -164,8 +165,8 @@ function toDelivery(received: Msg, headers: MsgHdrs | undefined): StreamDelivery
     nats_sequence_consumer: parts[at + 2] ?? '',
     nats_timestamp_unix_nano: parts[at + 3] ?? '',
     nats_num_pending: parts[at + 4] ?? '',
-    nats_domain: hasDomain && parts[2] !== '_' ? parts[2]! : '',
   };
+  if (hasDomain && parts[2] !== '_') metadata.nats_domain = parts[2]!;
   for (const [name, [value]] of headers ?? []) if (value) setField(metadata, name, value);
   return { message: Message.of(received.data, metadata), reply, attempt: Number(parts[at]) };
 }

@@ -6,7 +6,7 @@ import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../dial.ts';
 import type { Delivery } from '../inbox.ts';
 import { keepFetching, type Subscribe } from '../input.ts';
 import { Leases } from '../leases.ts';
-import { connectRedis, type RedisClient, type RedisLink, type RedisSettings } from './connection.ts';
+import { connectRedis, type RedisClient, type RedisSettings } from './connection.ts';
 
 export const claimAfter: z.ZodType<number, string | undefined> = duration
   .refine((ms) => ms >= 100, 'must be 100ms or more')
@@ -42,7 +42,7 @@ export function redisReader<D extends Delivery>(
     const fail = (error: unknown): void => inbox.fail(error);
     const main = await connectRedis(settings, signal, fail);
     const borrower = await closingOnFailure(main, signal, () => borrow(main.client, leases.held));
-    const waiter: RedisLink = await closingOnFailure(main, signal, () => connectRedis(settings, signal, fail));
+    const waiter = await closingOnFailure(main, signal, () => connectRedis(settings, signal, fail));
     leases.attach({ ...borrower, leaseMs: settings.claim_after, fail });
     let reclaimedAt = -Infinity;
     let isStopping = false;
@@ -77,8 +77,7 @@ export function redisReader<D extends Delivery>(
         await leases.detach();
         await main.close();
         await stopped;
-        // What arrived too late for the pipeline must lapse, so that it is offered again.
-        while (inbox.length > 0) for (const late of inbox.takePage()) leases.held.delete(late);
+        leases.abandon(inbox);
       },
     };
   };

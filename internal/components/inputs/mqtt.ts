@@ -17,6 +17,9 @@ stored or delivered, and the broker keeps the session while Tiffin is away. With
 \`clean_session: true\`, the broker forgets what was in flight when a connection ends, so delivery is at most once.
 \`qos: 2\` does not prevent a repeat after a crash.
 
+A session also keeps its subscriptions. To be rid of one that is no longer in \`topics\`, start once with
+\`clean_session: true\`, or change \`client_id\`.
+
 Under back-pressure the input stops reading and stays connected. The broker then queues messages up to a limit of its
 own, and drops the rest: Mosquitto's \`max_queued_messages\` is 1,000 unless raised.
 

@@ -26,7 +26,7 @@ A consumer that Tiffin makes is a pull consumer. One that exists already, pull o
 \`ack_wait\` and \`max_ack_pending\` apply only when it is made. Tiffin never makes the stream.
 
 **Metadata:** \`nats_subject\`, \`nats_sequence_stream\`, \`nats_sequence_consumer\`, \`nats_num_delivered\`,
-\`nats_num_pending\`, \`nats_domain\`, \`nats_timestamp_unix_nano\` and each header, all as text.`,
+\`nats_num_pending\`, \`nats_domain\`, \`nats_timestamp_unix_nano\` and each header, as text and only where not empty.`,
   config: z
     .strictObject({
       ...natsFields,

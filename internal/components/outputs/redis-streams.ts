@@ -4,6 +4,7 @@ import { toText } from '../../bloblang/values.ts';
 import { payloadOf, redisOutput, redisOutputFields, type Argument } from '../../brokers/redis/publisher.ts';
 import { define } from '../../component/define.ts';
 import { count, interpolation } from '../../component/fields.ts';
+import type { Value } from '../../message/value.ts';
 import { excludeFilter, selectMetadata } from '../../net/metadata-filter.ts';
 
 export default define({
@@ -14,8 +15,8 @@ export default define({
 **Delivery** is at least once, and in order: a message counts as delivered when Redis has answered its \`XADD\`. Whether that
 outlasts a crash of Redis depends on its \`appendfsync\` setting.
 
-Metadata becomes the entry's other fields, with arrays and objects as JSON. A message is refused if it is larger than the
-server's \`proto-max-bulk-len\`, or if a key built from it is not a stream.`,
+Metadata becomes the entry's other fields, with booleans as 1 and 0, and arrays and objects as JSON. A message is refused
+if it is larger than the server's \`proto-max-bulk-len\`, or if a key built from it is not a stream.`,
   config: z.strictObject({
     ...redisOutputFields,
     stream: interpolation.describe('The stream of each message.'),
@@ -32,10 +33,16 @@ server's \`proto-max-bulk-len\`, or if a key built from it is not a stream.`,
       argumentsFor(message) {
         const args: Argument[] = [...opening, body_key, payloadOf(message)];
         for (const [name, value] of selectMetadata(message.metadata, settings.metadata)) {
-          if (name !== body_key) args.push(name, value instanceof Uint8Array ? asBuffer(value) : toText(value));
+          if (name !== body_key) args.push(name, asField(value));
         }
         return args;
       },
     });
   },
 });
+
+function asField(value: Value): Argument {
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  if (value === null) return '';
+  return value instanceof Uint8Array ? asBuffer(value) : toText(value);
+}

@@ -196,6 +196,21 @@ describe('the output', () => {
     expect(tiffin.child.exitCode).toBeNull();
   });
 
+  test('gives up on a connection that has gone silent, and delivers on the next', async () => {
+    const [topic, relay] = [uniqueName(), await relayTo(broker.port)];
+    const { payloads } = await subscriber(broker.url, topic);
+    const tiffin = await startReady({
+      input: { stdin: {} },
+      output: { mqtt: { urls: [relay.address], topic, write_timeout: '100ms' } },
+    });
+    relay.lose();
+    tiffin.child.stdin.end('slow\n');
+    await eventually(() => expect(tiffin.log()).toContain('confirmed nothing for 0.1s'));
+    relay.cut();
+    expect((await tiffin.exited).code).toBe(0);
+    await eventually(() => expect(payloads()).toContain('slow'));
+  });
+
   test('sends chosen metadata, and retains by message', async () => {
     const topic = uniqueName();
     await workspace().run({

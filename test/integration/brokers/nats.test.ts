@@ -216,7 +216,6 @@ describe('nats_jetstream', () => {
       nats_sequence_consumer: '1',
       nats_num_delivered: '1',
       nats_num_pending: '0',
-      nats_domain: '',
       nats_timestamp_unix_nano: expect.stringMatching(/^\d{19}$/),
       row_id: 'r1',
     });

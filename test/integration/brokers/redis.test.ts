@@ -87,15 +87,16 @@ outputTrials('redis_pubsub', { hasConnection: true }, async (field) => {
 describe('redis_streams', () => {
   test('carries bytes and metadata, and flags an entry with no body', async () => {
     const [key, redis] = [uniqueName(), redisClient(url)];
-    await workspace().run({
-      input: {
-        ...generating(['x']),
-        processors: [
-          { mapping: 'root = "00ff".decode("hex")\nmeta = {"header": ["a", "b"], "n": 5, "body": "no", "skip_me": 1}' },
-        ],
+    await workspace().run(
+      {
+        input: {
+          stdin: {},
+          processors: [{ mapping: 'meta = {"header": ["a", "b"], "n": 5, "on": true, "body": "no", "skip_me": 1}' }],
+        },
+        output: { redis_streams: { url, stream: key, metadata: { exclude_prefixes: ['skip'] } } },
       },
-      output: { redis_streams: { url, stream: key, metadata: { exclude_prefixes: ['skip'] } } },
-    });
+      { stdin: Buffer.of(0, 255) },
+    );
     const id = await redis.xadd(key, '*', 'other', 'field');
     const tiffin = await startReady({ input: { redis_streams: { url, streams: [key] } }, output: showing });
 
@@ -103,7 +104,7 @@ describe('redis_streams', () => {
     const [first, second] = shown(tiffin.lines());
     expect([first.base64, first.meta]).toEqual([
       'AP8=',
-      { redis_stream: expect.stringMatching(/^\d+-\d+$/), header: '["a","b"]', n: '5' },
+      { redis_stream: expect.stringMatching(/^\d+-\d+$/), header: '["a","b"]', n: '5', on: '1' },
     ]);
     expect(second).toMatchObject({
       payload: '',
