@@ -33,7 +33,8 @@ type Field = (text: string) => string;
 
 type MakeRig = (field: Field, space: Space) => OutputRig | Promise<OutputRig>;
 
-const failingField: Field = (text) => `${text}\${! if content() == "bad" { throw("a bad message") } else { "" } }`;
+const failingField: Field = (text) =>
+  `${text}\${! if content().string().contains("bad") { throw("a bad message") } else { "" } }`;
 
 export function outputTrials(name: string, traits: OutputTraits, makeRig: MakeRig) {
   const inOrder = (ids: string[]) => (traits.unordered ? ids.toSorted() : ids);
