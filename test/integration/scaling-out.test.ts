@@ -11,7 +11,17 @@ test('two edges and three workers put every row in the table once, though a work
   onTestFinished(postgres.remove);
   await postgres.run(/CREATE TABLE.*?;/s.exec(example('worker.yaml'))![0].replaceAll('#', ''));
   const { manager } = await natsClient(cluster.urls);
-  await eventually(() => manager.streams.add({ name: 'readings', subjects: ['readings.>'], num_replicas: 3 }), 60_000);
+  await eventually(
+    () =>
+      manager.streams.add({
+        name: 'readings',
+        subjects: ['readings.>'],
+        num_replicas: 3,
+        retention: 'workqueue',
+        discard: 'new',
+      }),
+    60_000,
+  );
 
   const env = { NATS_URLS: cluster.urls.join(), POSTGRES_DSN: postgres.dsn, ACK_WAIT: '2s' };
   const edges = ['north', 'south'].map((site) => {
@@ -54,5 +64,5 @@ test('two edges and three workers put every row in the table once, though a work
   await eventually(async () => expect(await totals(), logs()).toEqual(expected), 90_000);
   // The stream has dropped what the edges sent twice.
   const { state } = await eventually(() => manager.streams.info('readings'));
-  expect(state.messages).toBe(written[0].rows + written[1].rows);
+  expect(state.last_seq).toBe(written[0].rows + written[1].rows);
 });
