@@ -85,7 +85,7 @@ export function parseUrl(text: string): ValueObject {
   const authority = hasAuthority ? cut(rest.slice(2), '/')[0] : '';
   const rawPath = isOpaque ? '' : rest.slice(hasAuthority ? 2 + authority.length : 0);
   const userEnd = authority.lastIndexOf('@');
-  const host = parseHost(authority.slice(userEnd + 1));
+  const host = parseHost(authority.slice(userEnd + 1), scheme);
   const [path, fragment] = [unescaped(rawPath), unescaped(rawFragment)];
   const url = {
     fragment,
@@ -107,11 +107,13 @@ function parseUser(text: string): ValueObject {
   return password === undefined ? { name: unescaped(name) } : { name: unescaped(name), password: unescaped(password) };
 }
 
-function parseHost(text: string): string {
+function parseHost(text: string, scheme: string): string {
   const isBracketed = text.startsWith('[');
   if (text.includes('[', 1)) throw new Refusal('invalid IP-literal');
   if (isBracketed && !text.includes(']')) throw new Refusal("missing ']' in host");
-  const portAt = isBracketed ? text.lastIndexOf(']') + 1 : text.lastIndexOf(':');
+  // Other schemes may list several hosts, each with a port.
+  const colon = scheme === 'http' || scheme === 'https' ? text.indexOf(':') : text.lastIndexOf(':');
+  const portAt = isBracketed ? text.lastIndexOf(']') + 1 : colon;
   const port = portAt < 0 ? '' : text.slice(portAt);
   if (!/^(?::\d*)?$/.test(port)) throw new Refusal(`invalid port ${quote(port)} after host`);
   const stray = /[ \\^`{|}]/.exec(text)?.[0];

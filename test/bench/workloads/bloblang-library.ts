@@ -79,7 +79,7 @@ export default [
   family('parse_yaml', ['this.yaml.parse_yaml()'], 100_000, yamlLine),
   family('format_yaml', ['this.without("id", "value", "quality").format_yaml().string()'], 100_000),
   family('format_xml', ['this.format_xml().string()']),
-  family('json_path', ['this.json_path("$.sensor")', '[this, this].json_path("$[?(@.quality > 50)].site")']),
+  family('json_path', ['this.json_path("$.sensor")', '[this, this].json_path("$[?(@.status == \\"ok\\")].site")']),
   family('diff', ['this.diff(this.assign({"site": "roof"}))'], 100_000),
   through('xml processor', [{ xml: { operator: 'to_json', cast: true } }], ROWS, xmlLine),
   through('msgpack processor', [{ msgpack: { operator: 'from_json' } }, { msgpack: { operator: 'to_json' } }]),

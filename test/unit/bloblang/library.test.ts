@@ -34,6 +34,7 @@ describe('keeps what Bento loses', () => {
     ['{"a": 1}.diff({"a": "x"}).0.Type', 'update'],
     ['[1, 2, 3].(list -> list.patch(list.diff([3])))', '[3]'],
     ['[1, 2].json_path("$[?(@ in [2])]")', '[2]'],
+    ['[6, 51, 100].json_path("$[?(@ > 50)]")', '[51,100]'],
     ['5.json_schema("""{"format": "email"}""")', '5'],
     ['"http://ana:s3cret@h:x".parse_url().catch(error -> error.contains("s3cret"))', 'false'],
   ])('%s', (query, expected) => expect(of(query)).toBe(expected));
