@@ -1,14 +1,22 @@
 /** Reads a queue forward, a page at a time: from memory while it keeps up with the input, and otherwise from the file. */
+import { Budget } from '../base/budget.ts';
 import { asBuffer } from '../base/bytes.ts';
+import { untilAborted } from '../base/clock.ts';
 import { describeError } from '../base/errors.ts';
 import { Fifo } from '../base/fifo.ts';
-import { MIB } from '../base/units.ts';
+import { KIB, MIB } from '../base/units.ts';
 import type { Batch, StoredRow } from '../message/message.ts';
 import type { StoreClient } from './client.ts';
 import type { Page } from './protocol.ts';
-import { reviveBatch, type FlatBatch } from './record.ts';
+import { asStored, reviveBatch, type FlatBatch, type WrittenBatch } from './record.ts';
 
-const MOST_REMEMBERED_BYTES = 4 * MIB;
+const MOST_REMEMBERED_BYTES = 3 * MIB;
+/**
+ * An input that outruns a busy reader gains nothing: each row would be read back and decoded on the same thread. So it
+ * pauses when it is this far ahead, but only for as long as the reader makes that up quickly.
+ */
+const MOST_AHEAD_BYTES = 512 * KIB;
+const CATCH_UP_MS = 100;
 
 export interface Rows {
   readonly rows: readonly StoredRow[];
@@ -17,32 +25,59 @@ export interface Rows {
   readonly bytes: number;
 }
 
+/** A row that has no id until it is committed. */
+export type NewRow = { -readonly [Field in keyof StoredRow]: StoredRow[Field] };
+
+const NO_MESSAGES: Batch = [];
+
 interface Remembered {
   readonly firstId: number;
-  readonly rows: readonly FlatBatch[];
+  readonly rows: readonly StoredRow[];
   readonly bytes: number;
 }
 
 export class Backlog {
   private readonly remembered = new Fifo<Remembered>();
-  private rememberedBytes = 0;
+  private readonly ahead = new Budget(MOST_AHEAD_BYTES);
+  private catchingUp: Promise<void> | undefined;
+  private readerIsSlow = false;
   /** Every row below this has been handed out. */
   private cursor = 0;
+  /** Where the rows of the last write end, which is known before the store's state says so. */
+  private written = 0;
   private readAhead: Promise<Page> | undefined;
   private lastWriter = { run: '', writer: '' };
 
-  constructor(private readonly client: StoreClient) {}
+  constructor(
+    private readonly client: StoreClient,
+    private readonly grew: () => void,
+  ) {}
+
+  /** Made at once, so that the cells are garbage while they are young. */
+  rowFor(batch: Batch, written: WrittenBatch): NewRow {
+    const row = this.emptyRow(0, written);
+    row.batch = asStored(batch, written, row);
+    return row;
+  }
 
   /** Keeps rows that have just been committed, if there is room. */
-  remember(firstId: number, rows: readonly FlatBatch[], bytes: number): void {
-    if (rows.length === 0 || this.rememberedBytes + bytes > MOST_REMEMBERED_BYTES) return;
+  remember(firstId: number, rows: readonly NewRow[], bytes: number): void {
+    this.written = firstId + rows.length;
+    this.grew();
+    if (rows.length === 0 || this.ahead.used + bytes > MOST_REMEMBERED_BYTES) return;
+    rows.forEach((row, index) => (row.id = firstId + index));
     this.remembered.push({ firstId, rows, bytes });
-    this.rememberedBytes += bytes;
+    void this.ahead.take(bytes);
+  }
+
+  /** A promise for the input to wait for, while the reader catches up. */
+  pressure(): Promise<void> | undefined {
+    const caughtUp = this.readerIsSlow ? undefined : this.ahead.pressure();
+    return caughtUp && (this.catchingUp ??= this.waitForReader(caughtUp));
   }
 
   get hasMore(): boolean {
-    const { oldestId, nextId } = this.client.state;
-    return Math.max(this.cursor, oldestId) < nextId;
+    return Math.max(this.cursor, this.client.state.oldestId) < this.end;
   }
 
   /** Call it while `hasMore`, and one call at a time. */
@@ -55,24 +90,39 @@ export class Backlog {
     if (this.remembered.peek()?.firstId === this.cursor) {
       const { firstId, rows, bytes } = this.forget();
       [this.cursor, this.readAhead] = [firstId + rows.length, undefined];
-      return { rows: rows.map((flat, index) => this.revive(firstId + index, flat)), damaged: [], bytes };
+      if (!this.hasMore) this.readerIsSlow = false;
+      return { rows, damaged: [], bytes };
     }
     const page = await (this.readAhead ?? this.read());
     this.cursor = page.next;
     this.readAhead = this.cursor < this.endOfReading() ? this.read() : undefined;
     // If the file fails, the call that waits for this page reports it.
     this.readAhead?.catch(() => {});
+    if (!this.hasMore) this.readerIsSlow = false;
     return this.decode(page);
+  }
+
+  private get end(): number {
+    return Math.max(this.written, this.client.state.nextId);
+  }
+
+  private async waitForReader(caughtUp: Promise<void>): Promise<void> {
+    const inTime = await untilAborted(
+      caughtUp.then(() => true),
+      AbortSignal.timeout(CATCH_UP_MS),
+    );
+    this.readerIsSlow = !inTime;
+    this.catchingUp = undefined;
   }
 
   private forget(): Remembered {
     const oldest = this.remembered.shift()!;
-    this.rememberedBytes -= oldest.bytes;
+    this.ahead.release(oldest.bytes);
     return oldest;
   }
 
   private endOfReading(): number {
-    return this.remembered.peek()?.firstId ?? this.client.state.nextId;
+    return this.remembered.peek()?.firstId ?? this.end;
   }
 
   private read(): Promise<Page> {
@@ -94,10 +144,13 @@ export class Backlog {
   }
 
   private revive(id: number, flat: FlatBatch): StoredRow {
-    const { run } = flat;
-    if (this.lastWriter.run !== run) this.lastWriter = { run, writer: `${this.client.state.fileId}${run}` };
-    const row = { writer: this.lastWriter.writer, id, batch: [] as Batch };
+    const row = this.emptyRow(id, flat);
     row.batch = reviveBatch(flat, row);
     return row;
+  }
+
+  private emptyRow(id: number, { run }: FlatBatch): NewRow {
+    if (this.lastWriter.run !== run) this.lastWriter = { run, writer: `${this.client.state.fileId}${run}` };
+    return { writer: this.lastWriter.writer, id, batch: NO_MESSAGES };
   }
 }

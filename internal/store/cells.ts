@@ -33,13 +33,16 @@ export class Flattener {
   readonly shapes: Shape[] = [];
   /** Whether anything deeper than `DEEPEST` was left out. */
   cut = false;
+  /** Whether any value will come back as another. */
+  changed = false;
 
   constructor(private readonly known: Shapes) {}
 
   /** With `asJson`, it comes back as if it had been written as JSON and read again, except that bytes stay bytes. */
   cell(value: Value, asJson: boolean, depth = 1): Cell {
     if (typeof value === 'string') return value;
-    if (typeof value === 'number') return numberCell(value, asJson);
+    if (typeof value === 'number')
+      return value !== 0 && (!asJson || isPlainNumber(value)) ? value : this.oddNumber(value);
     if (typeof value !== 'object' || value === null) return value;
     if (depth > DEEPEST) {
       this.cut = true;
@@ -51,7 +54,10 @@ export class Flattener {
       for (const name in value) cells[next++] = this.cell(value[name]!, asJson, depth + 1);
       return cells;
     }
-    if (!isArray(value)) return leafCell(value, asJson);
+    if (!isArray(value)) {
+      this.changed ||= asJson && (value instanceof WholeFloat || value instanceof Timestamp);
+      return leafCell(value, asJson);
+    }
     const cells: Cell[] = [ARRAY];
     for (const item of value) cells.push(this.cell(item, asJson, depth + 1));
     return cells;
@@ -67,6 +73,13 @@ export class Flattener {
     return cells;
   }
 
+  /** A zero, whose sign msgpackr drops, or a float that keeps its spelling once it has been JSON. */
+  private oddNumber(value: number): Cell {
+    if (Object.is(value, 0) || !Number.isFinite(value)) return value;
+    this.changed = true;
+    return value === 0 ? 0 : [NUMBER_TEXT, String(value)];
+  }
+
   private cellsFor(object: ValueObject): Cell[] {
     const shape = this.known.of(Object.keys(object));
     if (shape.listedIn !== this.shapes) {
@@ -78,12 +91,6 @@ export class Flattener {
     cells[0] = shape.place;
     return cells;
   }
-}
-
-function numberCell(value: number, asJson: boolean): Cell {
-  // msgpackr drops the sign of a zero.
-  if (value === 0) return 0;
-  return !asJson || isPlainNumber(value) || !Number.isFinite(value) ? value : [NUMBER_TEXT, String(value)];
 }
 
 function leafCell(value: Uint8Array | NumberText | WholeFloat | Timestamp, asJson: boolean): Cell {

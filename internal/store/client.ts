@@ -1,4 +1,5 @@
 /** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
+import { setFlagsFromString } from 'node:v8';
 import type { Worker } from 'node:worker_threads';
 import { ExpectedError, FatalError } from '../base/errors.ts';
 import { startWorker } from '../base/modules.ts';
@@ -20,7 +21,7 @@ interface Caller {
 
 export class StoreClient {
   readonly records: Records;
-  /** As of the last commit. It is up to date before the call that made that commit resolves. */
+  /** As of the last commit. It follows just after the calls in that commit have resolved. */
   state!: StoreState;
   private readonly worker: Worker;
   private readonly callers = new Map<number, Caller>();
@@ -38,6 +39,8 @@ export class StoreClient {
     readonly settings: StoreSettings,
     private readonly events: StoreEvents,
   ) {
+    // V8 would spend more on optimizing SQLite's start-up than a short job takes. What stays hot is still optimized.
+    setFlagsFromString('--wasm-tiering-budget=100000000');
     const resourceLimits = { maxYoungGenerationSizeMb: 8 };
     this.worker = startWorker('store', { workerData: settings, resourceLimits });
     this.worker.on('message', (report: Report) => this.receive(report));

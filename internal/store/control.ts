@@ -6,6 +6,7 @@ import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, realpathSync, rmSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { deserialize, serialize } from 'node:v8';
+import { untilAborted } from '../base/clock.ts';
 import { describeError, errorCode, ExpectedError } from '../base/errors.ts';
 import { parseStream, type ByteReader } from '../codec/byte-reader.ts';
 
@@ -13,6 +14,8 @@ import { parseStream, type ByteReader } from '../codec/byte-reader.ts';
 const PROTOCOL = 1;
 /** Longer paths are cut short on macOS, without an error. */
 const LONGEST_SOCKET_PATH = 103;
+/** A command may be the very thing that lets a job end, so it gets this long to finish. */
+const LAST_CALLS_MS = 2000;
 
 export type Call = (name: string, args: unknown[]) => Promise<unknown>;
 
@@ -20,7 +23,7 @@ type Question = [protocol: number, name: string, args: unknown[]];
 type Answer = { result: unknown } | { error: string };
 
 /** The caller must own the file. Returns a function that stops serving. */
-export async function serveControl(path: string, call: Call): Promise<() => void> {
+export async function serveControl(path: string, call: Call): Promise<() => Promise<void>> {
   const folder = folderOf(path);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { mode: 0o700 });
@@ -32,8 +35,8 @@ export async function serveControl(path: string, call: Call): Promise<() => void
   });
   const { address, release } = addressIn(folder);
   await once(server.listen(address), 'listening');
-  return () => {
-    server.close();
+  return async () => {
+    await untilAborted(new Promise((closed) => server.close(closed)), AbortSignal.timeout(LAST_CALLS_MS));
     for (const socket of sockets) socket.destroy();
     release();
     rmSync(folder, { recursive: true, force: true });

@@ -4,14 +4,13 @@ import { asError } from '../base/errors.ts';
 import { KIB, MIB } from '../base/units.ts';
 import type { Context } from '../component/context.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
-import type { Backlog } from './backlog.ts';
+import type { Backlog, NewRow } from './backlog.ts';
 import type { StoreClient } from './client.ts';
-import type { FlatBatch } from './record.ts';
 import { WriteBuilder } from './write-builder.ts';
 
 const WRITE_BYTES = 128 * KIB;
 /** Enough to keep the source busy through a sync. */
-const MOST_UNCOMMITTED_BYTES = 2 * MIB;
+const MOST_UNCOMMITTED_BYTES = MIB;
 /** What a transaction counts for beside its bytes. */
 const TRANSACTION_BYTES = 256;
 
@@ -20,7 +19,7 @@ export class Intake {
   private readonly uncommitted = new Budget(MOST_UNCOMMITTED_BYTES);
   private readonly writeBytes: number;
   private acks: Ack[] = [];
-  private rows: FlatBatch[] = [];
+  private rows: NewRow[] = [];
   private turnEnd: NodeJS.Immediate | undefined;
   private broken = false;
 
@@ -40,8 +39,8 @@ export class Intake {
     const before = builder.byteLength;
     try {
       for (const batch of batches) {
-        const row = builder.addRow(batch);
-        if (row !== undefined) this.rows.push(row);
+        const written = builder.addRow(batch);
+        if (written !== undefined) this.rows.push(this.backlog.rowFor(batch, written));
       }
       if (progress !== undefined) builder.addProgress(progress);
     } catch (error) {
@@ -53,12 +52,8 @@ export class Intake {
     const pressure = this.uncommitted.take(builder.byteLength - before + TRANSACTION_BYTES);
     if (builder.byteLength >= this.writeBytes) void this.write();
     else this.turnEnd ??= setImmediate(() => void this.write());
-    return pressure;
+    return pressure ?? this.backlog.pressure();
   };
-
-  get isIdle(): boolean {
-    return this.uncommitted.used === 0;
-  }
 
   /** Resolves once all that was sent has been committed. */
   idle(): Promise<void> {

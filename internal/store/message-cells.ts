@@ -64,7 +64,8 @@ export function reviveMessages(cells: Cell[], shapes: readonly Shape[], before: 
     else raw = payload as Uint8Array | string;
     batch.push(Message.restored(raw, value, metadata, error, row, archive));
   }
-  return batch;
+  // A grown array has room for many more, which would be held for as long as the row is.
+  return batch.length === 1 ? [batch[0]!] : batch;
 }
 
 function deferredArchive(members: Batch, [algorithm, level]: [string?, number?]): Archive {

@@ -104,7 +104,7 @@ export class Queue implements MessageBuffer {
 
   private get parts(): { intake: Intake; backlog: Backlog } {
     if (this.opened === undefined) {
-      const backlog = new Backlog(this.store.client);
+      const backlog = new Backlog(this.store.client, () => this.store.changed.notify());
       this.opened = { backlog, intake: new Intake(this.store.client, backlog, this.context) };
     }
     return this.opened;

@@ -1,14 +1,14 @@
 /**
  * Batches and positions as stored records. docs/buffer-format.md gives the bytes.
  *
- * A batch is first flattened into cells, which msgpackr packs. One that is delivered from memory is revived from those
- * same cells, so it cannot differ from one that was read back from the disk.
+ * A batch is first flattened into cells, which msgpackr packs. To deliver it from memory, it is revived from those same
+ * cells, or reused if flattening changed nothing. So it cannot differ from one that was read back from the disk.
  */
 import { randomBytes } from 'node:crypto';
 import type * as Msgpackr from 'msgpackr';
 import type { ByteWriter } from '../base/bytes.ts';
 import { lazyPackage } from '../base/modules.ts';
-import { NO_METADATA, type Batch, type Metadata, type StoredRow } from '../message/message.ts';
+import { Message, NO_METADATA, type Batch, type Metadata, type StoredRow } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import { Flattener, revive, type Cell } from './cells.ts';
 import { beginRecord, ENVELOPE_BYTES } from './envelope.ts';
@@ -27,8 +27,12 @@ export interface FlatBatch {
   readonly metadata: Metadata;
   readonly shapes: readonly Shape[];
   readonly cells: Cell[];
+}
+
+export interface WrittenBatch extends FlatBatch {
   /** Whether something was nested too deep to keep. */
   readonly cut: boolean;
+  readonly changed: boolean;
 }
 
 /** The start of a batch's body: its run and its first message's metadata. Neighbouring records often have the same. */
@@ -47,7 +51,7 @@ export class Records {
   private written: { metadata: Metadata; packed: Buffer; cut: boolean } | undefined;
   private read: Head | undefined;
 
-  writeBatch(out: ByteWriter, batch: Batch, payloads: Payloads): FlatBatch {
+  writeBatch(out: ByteWriter, batch: Batch, payloads: Payloads): WrittenBatch {
     const metadata = batch[0]?.metadata ?? NO_METADATA;
     if (this.written?.metadata !== metadata) this.written = { metadata, ...this.packValue(metadata) };
     const flattener = new Flattener(this.shapes);
@@ -58,7 +62,8 @@ export class Records {
     out.length = out.reserve(4).writeUInt32BE(this.written.packed.length, out.length);
     out.bytes(this.written.packed);
     out.bytes(this.pack(flattener, cells));
-    return { run: this.run, metadata, shapes: flattener.shapes, cells, cut: flattener.cut || this.written.cut };
+    const { shapes, cut, changed } = flattener;
+    return { run: this.run, metadata, shapes, cells, cut: cut || this.written.cut, changed };
   }
 
   /** Reads the unsealed record between `start` and `end`. */
@@ -73,7 +78,7 @@ export class Records {
       };
     }
     const [shapes, cells] = this.unpack(bytes, headEnd, end);
-    return { run: this.read.run, metadata: this.read.metadata, shapes, cells: cells as Cell[], cut: false };
+    return { run: this.read.run, metadata: this.read.metadata, shapes, cells: cells as Cell[] };
   }
 
   writeValue(out: ByteWriter, value: Value): void {
@@ -108,6 +113,22 @@ export class Records {
 /** Uses `flat` up. */
 export function reviveBatch(flat: FlatBatch, row?: StoredRow): Batch {
   return reviveMessages(flat.cells, flat.shapes, flat.metadata, row);
+}
+
+/** What `batch` will be once it is read back. Uses `written` up. */
+export function asStored(batch: Batch, written: WrittenBatch, row?: StoredRow): Batch {
+  if (written.changed || !batch.every(isKeptWhole)) return reviveBatch(written, row);
+  return batch.map((message) => {
+    const { raw, metadata, error, archive } = message;
+    const value = message.isStructured ? message.value : undefined;
+    return Message.restored(raw, value, metadata, error, row, archive && { ...archive, stored: true });
+  });
+}
+
+function isKeptWhole({ archive }: Message): boolean {
+  return (
+    archive === undefined || (archive.deferred !== undefined && archive.members.every((member) => !member.archive))
+  );
 }
 
 /** How many messages a batch stands for: an archive counts as its members. */

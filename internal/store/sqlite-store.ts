@@ -31,7 +31,7 @@ interface Opened {
 export class SqliteStore implements Store {
   readonly changed = new Notifier();
   private opened: Opened | undefined;
-  private stopServing: (() => void) | undefined;
+  private stopServing: (() => Promise<void>) | undefined;
   private noted: { error: string; at: number } | undefined;
 
   /** `enqueue` is the way into the file's queue. A state file has none. */
@@ -106,7 +106,7 @@ export class SqliteStore implements Store {
   }
 
   async close(): Promise<void> {
-    this.stopServing?.();
+    await this.stopServing?.();
     this.noteOutputError(0);
     await this.opened?.client.close();
     this.opened?.monitor.reportDrops();

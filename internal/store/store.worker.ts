@@ -46,7 +46,8 @@ process.on('uncaughtException', giveUp);
 try {
   const file = await openFile(settings, (text) => report({ kind: 'note', text }));
   const operations = new Operations(file, settings, {
-    changed: (state) => report({ kind: 'state', state }),
+    // After the commit's results, or the reader would fetch from the file the rows that it is about to be handed.
+    changed: (state) => setImmediate(() => report({ kind: 'state', state })),
     corrupted: giveUp,
   });
   port.on('message', (request: Request) => void answer(operations, request));

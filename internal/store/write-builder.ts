@@ -6,7 +6,7 @@ import type { Batch } from '../message/message.ts';
 import { DEEPEST } from './cells.ts';
 import { LARGEST_RECORD } from './envelope.ts';
 import type { LetterCause, Write } from './protocol.ts';
-import { countRows, type FlatBatch, type Records } from './record.ts';
+import { countRows, type Records, type WrittenBatch } from './record.ts';
 
 const USUAL_BYTES = 64 * KIB;
 
@@ -27,7 +27,7 @@ export class WriteBuilder {
   }
 
   /** Undefined if the batch cannot be kept whole, and became a dead letter instead. */
-  addRow(batch: Batch): FlatBatch | undefined {
+  addRow(batch: Batch): WrittenBatch | undefined {
     const start = this.out.length;
     const flat = this.records.writeBatch(this.out, batch, 'as JSON');
     if (this.out.length - start > LARGEST_RECORD) {

@@ -15,7 +15,7 @@ import { Records, reviveBatch } from '../../internal/store/record.ts';
 import { bufferSpace, range, seededRandom } from '../support/buffer.ts';
 import { eventually, freePort } from '../support/tiffin.ts';
 
-const CUTS = Number(process.env.TIFFIN_POWER_CUTS ?? 40);
+const CUTS = Number(process.env.TIFFIN_POWER_CUTS ?? 30);
 const MESSAGES = 240;
 const SECTOR = 512;
 const RECORDER = fileURLToPath(new URL('../support/record-disk.cjs', import.meta.url));

@@ -1,11 +1,11 @@
 import { appendFileSync, copyFileSync, existsSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { bufferSpace, expectIntact, NO_INPUT, numbered, query, range, TO_FILE } from '../support/buffer.ts';
+import { bufferSpace, expectIntact, MANY_RUNS, NO_INPUT, numbered, query, range, TO_FILE } from '../support/buffer.ts';
 import { eventually } from '../support/tiffin.ts';
 
 const BUFFER = { sqlite: { path: 'buffer.db' } };
 
-describe.each(['running', 'stopped'])('on a %s file', (state) => {
+describe.each(['running', 'stopped'])('on a %s file', MANY_RUNS, (state) => {
   const running = state === 'running';
 
   test('status, peek, export, backup and purge', async () => {
@@ -29,6 +29,7 @@ describe.each(['running', 'stopped'])('on a %s file', (state) => {
     );
 
     expect(await space.json('backup', 'buffer.db', 'copy.db')).toMatchObject([{ messages: 2500 }]);
+    expect(await space.status('copy.db')).toMatchObject({ running: false, messages: 2500 });
     expect(await space.tool('purge', 'buffer.db')).toMatchObject({ code: 1, stderr: expect.stringContaining('--yes') });
     const purged = await space.command(['buffer', 'purge', 'buffer.db'], { stdin: 'y\n' }).exited;
     expect(purged.lines).toEqual(['Deleted 2,500 messages.']);
@@ -104,7 +105,7 @@ test("the socket is its owner's alone, however long the path", async () => {
   expect(await space.status(path)).toMatchObject({ running: true, seconds_until_drained: 0 });
 });
 
-test('a dead letter can go to another output, and stored text cannot drive the terminal', async () => {
+test('a dead letter can go to another output, and stored text cannot drive the terminal', MANY_RUNS, async () => {
   const space = bufferSpace();
   const input = numbered(1, 0, { mapping: 'root = "a\\u001b[2J\\nb"' });
   await space.run({ input, buffer: BUFFER, output: { label: 'old', reject: 'no' } });

@@ -2,7 +2,7 @@ import { copyFileSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { bentoRow, writeBentoBuffer } from '../support/bento-buffer.ts';
-import { bufferSpace, expectIntact, NO_INPUT, numbered, query, TO_FILE } from '../support/buffer.ts';
+import { bufferSpace, expectIntact, MANY_RUNS, NO_INPUT, numbered, query, TO_FILE } from '../support/buffer.ts';
 
 const PAGE = 16_384;
 const FIRST_FORMAT = gunzipSync(readFileSync(new URL('../fixtures/buffer-format-1.db.gz', import.meta.url)));
@@ -82,7 +82,7 @@ describe('a file that cannot be used is left untouched, with advice', () => {
   });
 });
 
-test('salvage copies out what damage has left, also from the log of a killed process', async () => {
+test('salvage copies out what damage has left, also from the log of a killed process', MANY_RUNS, async () => {
   const space = bufferSpace();
   const input = numbered(3000, 0, {
     mapping: 'root.n = counter()\nroot.padding = "x".repeat(if root.n % 100 == 0 { 40000 } else { 2000 })',

@@ -87,3 +87,6 @@ export function seededRandom(seed: number) {
   let drawn = 0;
   return () => createHash('sha1').update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
 }
+
+/** For tests that run the program a dozen times in turn, which takes minutes on a crowded machine. */
+export const MANY_RUNS = { timeout: 300_000 };

@@ -33,7 +33,12 @@ export class Committer {
   private readonly upkeep = new Fifo<Change>();
   private readonly backoff = new Backoff(20, 1000);
   private readonly counts = { commits: 0, failedCommits: 0, dropped: 0 };
-  private readonly quiet = setTimeout(() => this.schedule(true), QUIET_MS);
+  private readonly quiet = setTimeout(() => {
+    this.idle = true;
+    this.schedule();
+  }, QUIET_MS);
+  /** Whether nothing has been asked for since the last quiet spell. */
+  private idle = false;
   private cancelRound: (() => void) | undefined;
   private writeError: string | undefined;
   private logIsEmpty = false;
@@ -87,14 +92,15 @@ export class Committer {
   }
 
   private enqueue<T>(lane: Fifo<Change>, bytes: number, needsRoom: boolean, make: () => T): Promise<T> {
+    this.idle = false;
     this.schedule();
     return new Promise((resolve) => lane.push({ bytes, needsRoom, make, resolve }));
   }
 
-  private schedule(idle: boolean = false): void {
+  private schedule(): void {
     if (this.cancelRound !== undefined || this.stopped) return;
     if (this.writeError === undefined) {
-      const immediate = setImmediate(() => this.round(idle));
+      const immediate = setImmediate(() => this.round(this.idle));
       this.cancelRound = () => clearImmediate(immediate);
     } else {
       const timer = setTimeout(() => this.round(true), this.backoff.nextDelay());
@@ -111,7 +117,7 @@ export class Committer {
     }
     const committed = this.commit(idle);
     if (this.stopped) return;
-    if (committed || this.writeError !== undefined) return this.schedule(idle && this.upkeep.length === 0);
+    if (committed || this.writeError !== undefined) return this.schedule();
     if (!idle) return;
     if (!this.logIsEmpty) this.logIsEmpty = this.space.checkpoint();
     this.events.changed(this.state());

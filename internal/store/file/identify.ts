@@ -10,7 +10,7 @@ const USER_VERSION_AT = 60;
 const APPLICATION_ID_AT = 68;
 const LARGEST_PAGE = 65_536;
 
-/** A file of ours is `at rest` from when it is built, as a backup for instance, until it is first opened. */
+/** A file of ours is `at rest` once it has been built or closed, and `used` while it is open or after a crash. */
 export type FileKind = 'empty' | 'bento' | 'at rest' | 'used';
 
 /** Throws a `FatalError` for any other file. */

@@ -36,7 +36,7 @@ export async function openFile(settings: StoreSettings, note: (text: string) => 
     });
     closeSync(replaced);
   }
-  // A log beside a file that has never had one belongs to the file that it replaced, and would wreck this one.
+  // A log beside a file at rest belongs to the file that it replaced, and would wreck this one.
   if (kind !== 'used') for (const suffix of ['-wal', '-journal', '-shm']) rmSync(path + suffix, { force: true });
   removeSpare(path);
   // The library's lock outlives a kill. Ours proves that nobody holds it.
@@ -57,6 +57,12 @@ export async function openFile(settings: StoreSettings, note: (text: string) => 
     path,
     tables,
     close() {
+      try {
+        // At rest, the file can be copied over another without that one's log being taken for its own.
+        connection.exec('PRAGMA journal_mode = OFF');
+      } catch {
+        // The disk is too full to empty the log. Both stay, as they would after a kill.
+      }
       connection.close();
       closeSync(lock);
     },

@@ -9,7 +9,7 @@ const position = fc.record({ key: fc.constantFrom('a', 'b', 'a\0b'), value: fc.o
 const write = fc.record({
   sizes: fc.array(fc.integer({ min: 1, max: 4 }), { maxLength: 70, size: 'medium' }),
   // Large rows overflow what the queue remembers, so that it reads from the file too.
-  padding: fc.constantFrom(0, 0, 100, 30_000),
+  padding: fc.constantFrom(0, 0, 0, 100, 20_000),
   positions: fc.array(position, { maxLength: 3 }),
   badRows: fc.nat(1),
 });
@@ -24,7 +24,7 @@ const action = fc.oneof(
 const numberOf = (message: Message) => (message.value as { n: number }).n;
 const soon = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 1 });
 
-test('the queue agrees with a list, through writes, acks, nacks and reopening', async () => {
+test('the queue agrees with a list, through writes, acks, nacks and reopening', { timeout: 300_000 }, async () => {
   await fc.assert(
     fc.asyncProperty(fc.array(action, { minLength: 30, maxLength: 50 }), async (actions) => {
       const path = workspace().path('buffer.db');

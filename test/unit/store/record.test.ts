@@ -8,7 +8,7 @@ import { jsonText } from '../../../internal/message/json-write.ts';
 import { Message, type Batch } from '../../../internal/message/message.ts';
 import { NumberText, WholeFloat, type Value, type ValueObject } from '../../../internal/message/value.ts';
 import { seal, unseal } from '../../../internal/store/envelope.ts';
-import { Records, reviveBatch } from '../../../internal/store/record.ts';
+import { asStored, Records, reviveBatch } from '../../../internal/store/record.ts';
 import { Timestamp } from '../../../internal/time/timestamp.ts';
 
 const [writer, reader] = [new Records(), new Records()];
@@ -17,7 +17,7 @@ function store(batch: Batch, payloads: 'exact' | 'as JSON') {
   const out = new ByteWriter();
   const flat = writer.writeBatch(out, batch, payloads);
   const sealed = seal(out.view());
-  return { sealed, fromMemory: reviveBatch(flat), fromDisk: reviveBatch(reader.readBatch(unseal(sealed))) };
+  return { sealed, fromMemory: asStored(batch, flat), fromDisk: reviveBatch(reader.readBatch(unseal(sealed))) };
 }
 
 /** With objects as lists of entries, so that the order of keys and a key called `__proto__` are compared too. */
@@ -112,7 +112,8 @@ describe('a record', () => {
     const members = Array.from({ length: 200 }, (_, line) => Message.ofValue({ text: 'again '.repeat(20) }, { line }));
     const deferred = deferArchive(members, { algorithm, level: -1 });
     const archive = members[0]!.withArchive({ members, stored: false, deferred });
-    const { sealed, fromDisk } = store([archive], 'as JSON');
+    const { sealed, fromMemory, fromDisk } = store([archive], 'as JSON');
+    expect([shown(fromMemory), fromMemory[0]!.archive!.stored]).toEqual([shown(fromDisk), true]);
     expect(sealed.length).toBeLessThan(200 * 30);
     expect(fromDisk[0]!.archive).toMatchObject({ stored: true, deferred: { compression: { algorithm, level: -1 } } });
     expect(shown(fromDisk)).toEqual(shown([archive]));
