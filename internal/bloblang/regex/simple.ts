@@ -36,17 +36,21 @@ const ASSERTION = /[\^$]|\\[bAz]/y;
 const GROUP = /\((?:\?:|\?P?<(\w+)>|(?!\?))/y;
 const QUANTIFIER = /(?:[?*+]|\{(0|[1-9]\d{0,2})(,(0|[1-9]\d{0,2})?)?\})\??/y;
 const ASSERTIONS: Readonly<Record<string, string>> = { '\\A': '^', '\\z': '$' };
+/** Under `(?m)`. V8's own flag would also end a line at CR and U+2028. */
+const LINE_ASSERTIONS: Readonly<Record<string, string>> = { ...ASSERTIONS, '^': '(?<=^|\\n)', $: '(?=$|\\n)' };
 const SPACES = '\\t\\n\\f\\r ';
 const CLASSES: Readonly<Record<string, string>> = { '.': '[^\\n]', '\\s': `[${SPACES}]`, '\\S': `[^${SPACES}]` };
 const LONGEST_PATTERN = 1000;
 
 /** Undefined for a pattern that is not simple, or not valid. */
 export function simplePattern(pattern: string): SimplePattern | undefined {
-  const foldsCase = pattern.startsWith('(?i)');
+  const prefix = /^\(\?(?:im?|mi?)\)/.exec(pattern)?.[0] ?? '';
+  const foldsCase = prefix.includes('i');
   // The two engines fold a few letters outside ASCII differently next to these.
   if (pattern.length > LONGEST_PATTERN || (foldsCase && /\\[bW]/.test(pattern))) return undefined;
   try {
-    const translator = new Translator(foldsCase ? pattern.slice(4) : pattern, foldsCase ? 'iu' : 'u');
+    const assertions = prefix.includes('m') ? LINE_ASSERTIONS : ASSERTIONS;
+    const translator = new Translator(pattern.slice(prefix.length), foldsCase ? 'iu' : 'u', assertions);
     const branches = translator.whole();
     const regExp = new RegExp(translator.source, `g${translator.flags}`);
     const anchored = branches.length === 1 && translator.source.startsWith('^');
@@ -106,6 +110,7 @@ class Translator {
   constructor(
     private readonly pattern: string,
     readonly flags: string,
+    private readonly assertions: Readonly<Record<string, string>>,
   ) {}
 
   whole(): Term[][] {
@@ -140,7 +145,7 @@ class Translator {
   private term(): Term {
     const assertion = this.take(ASSERTION)?.[0];
     if (assertion !== undefined) {
-      this.source += ASSERTIONS[assertion] ?? assertion;
+      this.source += this.assertions[assertion] ?? assertion;
       return { type: 'assertion' };
     }
     const opening = this.take(GROUP);

@@ -10,7 +10,7 @@ test("a pattern given to V8's engine matches as the linear engine does", () => {
   const source = fc.array(fc.constantFrom(...PIECES.split(' ')), { maxLength: 7 }).map((pieces) => pieces.join(''));
   const text = fc.string({ unit: fc.constantFrom(...Array.from('aabB1 ,.-é😀\n\r\u00a0')), maxLength: 8 });
   let compared = 0;
-  const agree = fc.property(fc.constantFrom('', '(?i)'), source, text, (flags, body, text) => {
+  const agree = fc.property(fc.constantFrom('', '(?i)', '(?m)', '(?im)'), source, text, (flags, body, text) => {
     const simple = simplePattern(flags + body);
     if (simple === undefined) return;
     const matcher = RE2JS.compile(flags + body).matcher(text);
