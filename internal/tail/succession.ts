@@ -76,7 +76,7 @@ export class Succession {
       await trails.abandon(trail);
       if (!shorter) this.warnOverwritten(trail);
     }
-    if (listed) trails.add({ ...sighting, path: position.path }, trail);
+    if (listed) trails.add({ ...sighting, path: position.path }, trail, true);
   }
 
   private isBefore(time: number): boolean {

@@ -65,9 +65,11 @@ export class Trails {
   }
 
   /** Begins a generation. Its id comes out the same after a crash, so that its rows keep their ids. */
-  add(sighting: Sighting, predecessor: Trail | undefined): Trail {
+  add(sighting: Sighting, predecessor: Trail | undefined, rewritten = false): Trail {
     const { path, inode, born } = sighting;
-    let id = shortHash(JSON.stringify([inode, born || path, predecessor?.id]));
+    // An inode and its birth identify a file under any name. They do not tell apart what one file held in turn.
+    const isNewFile = born !== 0 && !rewritten;
+    let id = shortHash(JSON.stringify(isNewFile ? [inode, born] : [inode, born, path, predecessor?.id]));
     while (this.byId.has(id)) id = shortHash(id);
     this.disown(inode);
     const trail = this.track(id, {

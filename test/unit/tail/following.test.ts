@@ -144,6 +144,21 @@ describe.concurrent('appends and restarts', () => {
 });
 
 describe.concurrent('rotation', () => {
+  test('a row keeps its id when its file is renamed before its position was stored', async (t) => {
+    const tail = follower(t, { paths: ['a.csv*'] }, { 'a.csv': `${H}1,10\n` });
+    await tail.runToEnd();
+    const stored = new Map(tail.stored);
+    tail.rename('a.csv', 'a.csv.1');
+    tail.write('a.csv', `${H}2,20\n`);
+    await tail.runToEnd();
+    tail.stored.clear();
+    for (const [key, value] of stored) tail.stored.set(key, value);
+    tail.rename('a.csv', 'a.csv.2');
+    await tail.runToEnd();
+    await tail.sees('1,10', '2,20', '2,20');
+    t.expect(tail.messages[2]!.metadata.row_id).toBe(tail.messages[1]!.metadata.row_id);
+  });
+
   for (const paths of [['a.csv'], ['a.csv*']]) {
     for (const stopped of [false, true]) {
       const when = `${paths[0]}, ${stopped ? 'while stopped' : 'while running'}`;
