@@ -54,8 +54,9 @@ export class ConfigFile {
         'lint',
       );
     }
-    for (const error of this.document.errors) this.reportAt(error.pos[0], [], error.message, 'error');
-    if (this.document.errors.length > 0) return;
+    const mistakes = yamlMistakes(this.document, text);
+    for (const { offset, message } of mistakes) this.reportAt(offset, [], message, 'error');
+    if (mistakes.length > 0) return;
     if (!text.endsWith('\n')) dropFinalLineBreak(this.document, text.length);
     try {
       this.data =
@@ -139,6 +140,23 @@ export class ConfigFile {
     const bases = isSeq(merged) ? merged.items : [merged];
     return pairNamed(String(step)) ?? bases.map((base) => this.child(base, step)).find(Boolean);
   }
+}
+
+/** They quote no value, which may be a password that lacks its quotes. */
+function yamlMistakes(document: Document, text: string): { offset: number; message: string }[] {
+  const mistakes = document.errors.flatMap(({ code, pos: [offset], message }) => {
+    if (code !== 'MULTIPLE_DOCS') return { offset, message: message.replace(/(extra characters|stream): .*/s, '$1') };
+    const isEmpty = /^(?:\s|---|#.*(?!.))*$/.test(text.slice(offset));
+    return isEmpty ? [] : { offset, message: 'a file holds one config, and this line starts a second' };
+  });
+  visit(document, {
+    Alias(_, alias) {
+      if (alias.resolve(document)) return;
+      const message = 'no anchor above has this name; if it is text that starts with *, put it in quotes';
+      mistakes.push({ offset: alias.range?.[0] ?? 0, message });
+    },
+  });
+  return mistakes;
 }
 
 /** The library ends every `|` block with a line break, even at the end of a file that has none. */

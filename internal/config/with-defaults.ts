@@ -12,6 +12,9 @@ export class Missing {
 /** Keys that users choose, such as the names of headers, whose values are secret. */
 const SECRET_KEY = /auth|token|secret|passw|cookie|key/i;
 
+/** A template cannot mark a field as secret, so its name must tell. */
+const SECRET_FIELD = /(password|secret|token|api_?key)$/i;
+
 /** A config's data with every default filled in, and every secret hidden. */
 export async function withDefaults(schema: Described, given: unknown, catalogs: Catalogs): Promise<unknown> {
   const data = given ?? schema.default ?? (schema.properties && {});
@@ -34,7 +37,8 @@ export async function withDefaults(schema: Described, given: unknown, catalogs: 
     const field = properties?.[name] ?? chosen;
     const value = data[name] ?? undefined;
     if (field.unsupported || (value === undefined && field.default === undefined && !required.includes(name))) continue;
-    fields.push([name, await withDefaults(field, value, catalogs)]);
+    const isSecret = field.type === 'string' && SECRET_FIELD.test(name);
+    fields.push([name, await withDefaults(isSecret ? { ...field, holds: 'secret' } : field, value, catalogs)]);
   }
   return Object.fromEntries(fields);
 }

@@ -41,6 +41,17 @@ loger: {}
     expect((await lint('http: { debug_endpoints: true }')).stderr).toMatch(/http.debug_endpoints: .* not supported/);
   });
 
+  it('quotes no password that broke the YAML', async () => {
+    const { stderr } = await lint('http:\n  basic_auth:\n    salt: *hunter2\n    realm: >hunter2\n');
+    expect(stderr).toMatch(/^a.yaml:3:11: .*put it in quotes\na.yaml:4:/);
+    expect(stderr).not.toContain('hunter2');
+  });
+
+  it('takes a final ---, but no second config', async () => {
+    expect((await lint('input: { stdin: {} }\n---\n# the end\n')).code).toBe(0);
+    expect((await lint('input: { stdin: {} }\n---\noutput: {}\n')).stderr).toMatch(/^a.yaml:2:1: .*starts a second/);
+  });
+
   it('finds a field that came in through a merge key', async () => {
     const { stderr } = await lint('tests: [&base { codec: linez }]\noutput:\n  stdout:\n    <<: *base\n');
     expect(stderr).toMatch(/^a.yaml:1:17: output.stdout.codec: /);
