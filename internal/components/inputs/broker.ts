@@ -13,8 +13,10 @@ export default define({
     batching: batchPolicy,
   }),
   create({ copies, inputs, batching }, context) {
-    // Each copy is a config of its own, so that two cannot claim one stored position.
-    const children = Array.from({ length: copies }, () => inputs.map((config) => context.input({ ...config }))).flat();
+    // Each further copy is a config of its own, so that two cannot claim one stored position.
+    const children = Array.from({ length: copies }, (_, copy) =>
+      inputs.map((config) => context.input(copy === 0 ? config : { ...config })),
+    ).flat();
     const merged = sourceOver(children, async (emit, signal) => {
       await Promise.all(children.map((child) => child.run(emit, signal)));
     });

@@ -10,8 +10,6 @@ import { parseSchedule } from '../../time/schedule.ts';
 /** With no interval, batches are made in pages: up to this many batches, this much memory, or this much time. */
 const PAGE = { batches: 1000, bytes: 256 * 1024, ms: 4 };
 
-const BLANK: Batch = [Message.of('')];
-
 export default define({
   kind: 'input',
   name: 'generate',
@@ -24,7 +22,7 @@ export default define({
       .describe(
         'A duration, or a cron expression such as `TZ=Europe/London 30 3 * * *`. Empty for as fast as possible.',
       ),
-    count: count.default(0).describe('End after this many messages; 0 for never.'),
+    count: count.default(0).describe('End after this many messages, not counting deleted ones; 0 for never.'),
     batch_size: z.int().min(1).default(1).describe('Messages in each batch.'),
     auto_replay_nacks: autoReplayNacks,
   }),
@@ -35,10 +33,12 @@ export default define({
     /** Adds a batch, less the messages that the mapping deletes or fails on, and returns its weight. */
     function addBatch(batches: Batch[]): number {
       const batch: Message[] = [];
-      for (let made = 0; made < settings.batch_size && left > 0; made++, left--) {
+      for (let made = 0; made < settings.batch_size && left > 0; made++) {
         try {
-          const message = settings.mapping.map(BLANK, 0);
-          if (message !== null) batch.push(message);
+          const message = settings.mapping.map([Message.of('')], 0);
+          if (message === null) continue;
+          batch.push(message);
+          left--;
         } catch (error) {
           context.log.limited.error(`The mapping failed: ${describeError(error)}`);
         }

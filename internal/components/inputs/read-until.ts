@@ -6,9 +6,9 @@ import type { Source } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childInput, duration, optionalDuration, optionalMapping } from '../../component/fields.ts';
 import { failAll, type Emit, type Transaction } from '../../component/transaction.ts';
-import { AckJoin } from '../../flow/ack-join.ts';
 import { Unwanted } from '../../flow/replayer.ts';
-import type { Batch, Message } from '../../message/message.ts';
+import { sourceOf } from '../../flow/trace.ts';
+import { Message, type Batch } from '../../message/message.ts';
 
 export default define({
   kind: 'input',
@@ -40,8 +40,8 @@ export default define({
   create({ input, check, idle_timeout, restart_input, restart_backoff }, context) {
     const backoff = new Backoff(restart_backoff.initial_interval, restart_backoff.max_interval);
     const closing = new Set<Promise<void>>();
-    /** Those that went on, so that a replay of one is told from a message that came too late. */
-    const accepted = new WeakSet<Message>();
+    /** What failed and what it was made from, so that a replay is told from a message that came too late. */
+    const nacked = new WeakSet<Message>();
     let child = context.input(input);
     let isFinished = false;
     let hasLeftRows = false;
@@ -55,38 +55,31 @@ export default define({
       }
     }
 
+    function remember(failed: Message): void {
+      for (let step: Message['origin'] = failed; step instanceof Message; step = step.origin) nacked.add(step);
+    }
+
     function forward({ batches, progress, ack }: Transaction, emit: Emit): ReturnType<Emit> {
-      const join = new AckJoin((failures) => {
-        for (const [message, error] of failures ?? []) if (!(error instanceof Unwanted)) accepted.add(message);
-        ack(failures);
-      });
       const wanted: Batch[] = [];
       const unwanted: Batch[] = [];
       let final: Message | undefined;
       for (const batch of batches) {
-        if (accepted.has(batch[0]!)) wanted.push(batch);
-        else if (isFinished) unwanted.push(batch);
+        if (isFinished) (batch.some((message) => sourceOf(message, nacked)) ? wanted : unwanted).push(batch);
         else if ((isFinished = isLast(batch))) wanted.push(batch.with(0, (final = markFinal(batch[0]!))));
         else wanted.push(batch);
       }
-      join.part()(failAll(unwanted, new Unwanted('the input had finished')));
-      const done = join.part();
-      join.seal();
       // Once a row has been left behind, no position may pass it.
       hasLeftRows ||= unwanted.length > 0;
       return emit({
         batches: wanted,
         progress: hasLeftRows ? undefined : progress,
-        ack: (failures) =>
-          done(
-            failures &&
-              new Map(
-                [...failures].map(([message, error]) => [
-                  message === final ? (final.origin as Message) : message,
-                  error,
-                ]),
-              ),
-          ),
+        ack(failures) {
+          for (const message of failures?.keys() ?? []) remember(message);
+          const all = new Map(failAll(unwanted, new Unwanted('the input had finished')));
+          for (const [message, error] of failures ?? [])
+            all.set(message === final ? (final.origin as Message) : message, error);
+          ack(all.size === 0 ? undefined : all);
+        },
       });
     }
 
