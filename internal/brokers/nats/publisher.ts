@@ -23,7 +23,7 @@ export const natsOutputSettings = z.strictObject({
   headers: z.record(z.string(), interpolation).prefault({}).describe('Headers to add to each message.'),
   metadata: includeFilter.describe('Metadata to send as headers.'),
   max_in_flight: maxInFlight,
-  inject_tracing_map: unsupported(),
+  inject_tracing_map: unsupported('meta = @.assign(this)'),
 });
 
 type Settings = z.output<typeof natsOutputSettings>;

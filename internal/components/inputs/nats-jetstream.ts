@@ -49,7 +49,7 @@ A consumer that Tiffin makes is a pull consumer. One that exists already, pull o
         .min(-1)
         .default(1024)
         .describe('Most messages in flight, across all instances; -1 for no limit.'),
-      extract_tracing_map: unsupported(),
+      extract_tracing_map: unsupported('root = @'),
       new_root_span_with_link: unsupported(false),
     })
     .refine(({ subject, stream }) => subject !== '' || stream !== '', 'give a subject or a stream'),

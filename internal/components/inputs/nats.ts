@@ -53,7 +53,7 @@ A request is answered once it has been stored or delivered: with what \`sync_res
       .default(500_000)
       .describe('Most messages to hold for the pipeline; 0 for no limit but the one in bytes.'),
     send_ack: z.boolean().default(true).describe('Answer a request that got no response with `+ACK`.'),
-    extract_tracing_map: unsupported(),
+    extract_tracing_map: unsupported('root = @'),
     new_root_span_with_link: unsupported(false),
   }),
   create(settings, context) {
