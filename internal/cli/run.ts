@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, relative } from 'node:path';
-import { abortable, sleep } from '../base/clock.ts';
+import { abortable, LONGEST_TIMER_MS, sleep } from '../base/clock.ts';
 import { describeError, FatalError } from '../base/errors.ts';
 import { isRecord } from '../component/fields.ts';
 import { ConfigFile } from '../config/config-file.ts';
@@ -18,6 +18,7 @@ export interface StreamsOptions extends Setup {
 
 /** Files are polled, since Docker mounts and network shares send no events. */
 const WATCH_MS = 250;
+const LAST_WORDS_MS = 500;
 
 export function run(path: string | undefined, setup: Setup): Promise<number> {
   const found = configPath(path, setup);
@@ -84,6 +85,8 @@ async function supervise(
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
 
+  // Neither a signal handler nor an `inproc` input keeps Node running.
+  const alive = setInterval(() => {}, LONGEST_TIMER_MS);
   await supervisor.start();
   service.log.info(
     `Tiffin ${VERSION} is running ${[...plan.streams.values()].map(({ files }) => files[0]!.name).join(', ')}`,
@@ -91,10 +94,14 @@ async function supervise(
   if (options.watcher) void watch(loaded, () => snapshot().catch(describeError), load, supervisor, stop.signal);
   const summarise = showProgress(service);
   await supervisor.finish(stop.signal, halt.signal, options.watcher && !plan.streams.has(''));
+  clearInterval(alive);
   summarise();
 
   if (supervisor.failure && !service.log.enabled('fatal')) throw supervisor.failure;
-  return supervisor.failure || supervisor.isIncomplete ? 1 : 0;
+  const exitCode = supervisor.failure || supervisor.isIncomplete ? 1 : 0;
+  // What is still in a full pipe was never acknowledged, and must not keep the process from ending.
+  setTimeout(() => process.exit(exitCode), LAST_WORDS_MS).unref();
+  return exitCode;
 }
 
 async function watch(

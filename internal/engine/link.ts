@@ -57,9 +57,9 @@ export class Link {
 
   /** Notes a failure. An outage may last for days, so the same error is logged only once. */
   failed(what: string, error: unknown): void {
-    if (error instanceof FatalError) return this.context.fail(error);
     const text = describeError(error);
-    if (text !== this.error) this.context.log.limited.error(`${what}: ${text}`);
+    if (error instanceof FatalError) this.context.fail(error);
+    else if (text !== this.error) this.context.log.limited.error(`${what}: ${text}`);
     this.error = text;
   }
 

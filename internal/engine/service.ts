@@ -73,6 +73,7 @@ export class Service {
   }
 
   async open(): Promise<void> {
+    this.logs.check();
     if (!this.settings.http.enabled) {
       if (this.hasComponentRoutes)
         this.log.warn('http.enabled is false, so an http_server with no address gets nothing');
@@ -92,7 +93,10 @@ export class Service {
   async close(): Promise<void> {
     await this.http.close();
     const path = this.settings.metrics.prometheus.file_output_path;
-    if (path !== '') await writeFile(path, await this.renderMetrics());
+    if (path === '') return;
+    await writeFile(path, await this.renderMetrics()).catch((error: unknown) => {
+      throw new FatalError(`Cannot write the metrics file: ${describeError(error)}`);
+    });
   }
 
   private async renderMetrics(): Promise<string> {

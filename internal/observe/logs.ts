@@ -1,6 +1,7 @@
 import { describeError, FatalError } from '../base/errors.ts';
 import { lazyPackage } from '../base/modules.ts';
 import { hideSecrets } from '../base/secrets.ts';
+import { MIB } from '../base/units.ts';
 import type { Logger, LogLevel } from '../component/context.ts';
 import type { LoggerSettings } from '../config/schema.ts';
 import { logFile } from './log-file.ts';
@@ -11,6 +12,8 @@ type Write = (level: LogLevel, text: string, fields?: Fields) => void;
 const LEVELS: readonly LogLevel[] = ['fatal', 'error', 'warn', 'info', 'debug', 'trace'];
 const LIMITED_LINES = 10;
 const LIMITED_WINDOW_MS = 10_000;
+
+const LONGEST_BLOCK_MS = 1000;
 
 const loadPino = lazyPackage<typeof import('pino')>('pino');
 
@@ -26,6 +29,11 @@ export class Logs {
   ) {
     this.mostVerbose =
       settings.level === 'ALL' ? LEVELS.length : LEVELS.indexOf(settings.level.toLowerCase() as LogLevel);
+  }
+
+  /** Throws now, and not at the first line, if the log file cannot be written. */
+  check(): void {
+    if (this.settings.file.path) this.output ??= this.open();
   }
 
   logger(own: Fields = {}): Logger {
@@ -52,10 +60,7 @@ export class Logs {
     const pino = loadPino();
     let destination: { write(line: string): void };
     try {
-      // Synchronous, so that the last words before a crash are not lost.
-      destination = file.path
-        ? logFile(file)
-        : pino.destination({ dest: this.descriptor, sync: true, maxLength: 1 << 20 }).on('error', () => {});
+      destination = file.path ? logFile(file) : standardStream(this.descriptor);
     } catch (error) {
       throw new FatalError(`cannot open the log file: ${describeError(error)}`);
     }
@@ -80,6 +85,21 @@ export class Logs {
       logger[level](hidden, '%s', hideSecrets(text, this.secrets));
     };
   }
+}
+
+/**
+ * Synchronous, so that the last words before a crash are not lost. A reader that has stalled must not stop the program
+ * too, so lines then wait in memory, up to a limit.
+ */
+function standardStream(dest: number): { write(line: string): void } {
+  let blockedAt: number | undefined;
+  const retryEAGAIN = (): boolean => performance.now() - (blockedAt ??= performance.now()) < LONGEST_BLOCK_MS;
+  return loadPino()
+    .destination({ dest, sync: true, maxLength: MIB, retryEAGAIN })
+    .on('write', (bytes: number) => {
+      if (bytes > 0) blockedAt = undefined;
+    })
+    .on('error', () => {});
 }
 
 function toLogfmt(jsonLine: string, firstKeys: readonly string[]): string {
