@@ -19,6 +19,8 @@ import { readConfig, type Setup } from './options.ts';
 
 /** An input that follows its source never ends, so the preview does once it has been quiet this long. */
 const QUIET_MS = 2000;
+const FLUSH_MS = 500;
+const CHECK_MS = 100;
 
 interface QueueSettings {
   readonly pre_processors: readonly ComponentConfig<'processor'>[];
@@ -51,12 +53,15 @@ export async function preview(path: string | undefined, count: number, setup: Se
 
   // Stopping the input flushes partial batches. Nothing is ever acknowledged, so there is no more to wait for after that.
   let seen = '';
+  let quietSince = performance.now();
   const watch = setInterval(() => {
-    const now = `${service.metrics.total('input_received')} ${left}`;
-    if (stream.lifetime.stopping.aborted) stream.lifetime.abandon();
-    else if (now === seen && (left < count || service.metrics.total('input_received') > 0)) stream.lifetime.stop();
-    seen = now;
-  }, QUIET_MS / 2);
+    const received = service.metrics.total('input_received');
+    if (seen !== `${received} ${left}` || received === 0) quietSince = performance.now();
+    seen = `${received} ${left}`;
+    const quietMs = performance.now() - quietSince;
+    if (quietMs > QUIET_MS + FLUSH_MS) stream.lifetime.abandon();
+    else if (quietMs > QUIET_MS) stream.lifetime.stop();
+  }, CHECK_MS);
   await stream.run();
   clearInterval(watch);
   if (stream.lifetime.failure) throw stream.lifetime.failure;
