@@ -31,8 +31,9 @@ export class ResourceTable {
       const labels = listed.map((resource) => resource.label);
       throw new MissingResource(`nothing in ${kind}_resources has the label "${label}"${suggestion(label, labels)}`);
     }
-    // An input has one reader, so each stream builds its own.
-    if (this.parent && kind !== 'input' && !this.settings[`${kind}_resources`].includes(config as never)) {
+    // An input or output starts, drains and closes with its stream, so each stream builds its own.
+    const isShared = kind !== 'input' && kind !== 'output';
+    if (this.parent && isShared && !this.settings[`${kind}_resources`].includes(config as never)) {
       return this.parent.get(kind, label, catches);
     }
     return this.instance(config, catches) as Resources[K];

@@ -64,7 +64,8 @@ export class Supervisor {
       this.changed.until(() => !outlivesStreams && this.running.size === 0 && !this.reloading),
       stop,
     );
-    if (!this.failure) await sleep(this.plan.root.settings.shutdown_delay, halt);
+    // The next signal ends the delay.
+    if (!this.failure) await sleep(this.plan.root.settings.shutdown_delay, stop.aborted ? halt : stop);
     this.isStopping = true;
     each((lifetime) => lifetime.stop());
     await this.reloading;

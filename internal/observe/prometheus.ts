@@ -20,7 +20,8 @@ export function prometheusPage(metrics: MetricsRegistry, settings: MetricsSettin
   return () => {
     const all: Series[] = [];
     for (const series of metrics.series) {
-      if (!exported.has(series)) exported.set(series, renamed(renamed(series, series.mapping), settings.mapping));
+      if (!exported.has(series))
+        exported.set(series, renamed(renamed(withBentoPath(series), series.mapping), settings.mapping));
       if (exported.get(series)) all.push(exported.get(series)!);
     }
     const registry = Registry.merge([runtime]);
@@ -48,6 +49,12 @@ function runtimeMetrics({ add_process_metrics, add_go_metrics }: MetricsSettings
     if (!(name.startsWith('process_') ? add_process_metrics : add_go_metrics)) registry.removeSingleMetric(name);
   }
   return registry;
+}
+
+/** A resource is known by its label, so its place in the list is no part of its path. */
+function withBentoPath(series: Series): Series {
+  const path = series.labels.path?.replace(/^(root\.\w+_resources)\.\d+/, '$1');
+  return path === undefined ? series : { ...series, labels: { ...series.labels, path } };
 }
 
 function renamed(series: Series | undefined, mapping: Mapping | undefined): Series | undefined {

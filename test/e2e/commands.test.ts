@@ -144,6 +144,16 @@ describe('streams', () => {
     expect(await running.stop()).toMatchObject({ code: 0, lines: ['remembered'] });
   });
 
+  it("gives a restarted stream the root's output resource again", async () => {
+    const stream = (text: string) => stringify({ input: saying(text), output: { resource: 'screen' } });
+    const root = stringify({ output_resources: [{ label: 'screen', stdout: {} }] });
+    const folder = workspace({ 'root.yaml': root, 's/a.yaml': stream('a1') });
+    const running = folder.command([...QUIET, '-c', 'root.yaml', '-w', 'streams', 's']);
+    await eventually(() => expect(running.lines()).toEqual(['a1']));
+    folder.write('s/a.yaml', stream('a2'));
+    await eventually(() => expect(running.lines()).toEqual(['a1', 'a2']));
+  });
+
   it('restarts only the stream whose file changed', async () => {
     const stream = (text: string) => stringify({ input: saying(text) });
     const folder = workspace({ 's/a.yaml': stream('a1'), 's/b.yaml': stream('b1') });

@@ -30,6 +30,12 @@ describe('the HTTP port', () => {
     expect((await get('/nothing')).status).toBe(404);
   });
 
+  it("gives a resource Bento's path", async () => {
+    const { port } = await serving({ input: { resource: 'in' }, input_resources: [{ label: 'in', ...once }] });
+    const labels = 'label="in",path="root.input_resources"';
+    await eventually(async () => expect(await scrape(port, 'input_received', labels)).toBe(1));
+  });
+
   it('maps metrics, and gives histograms in seconds', async () => {
     const mapping = 'meta path = deleted()\nroot = if this.has_prefix("output") { "t_" + this } else { deleted() }';
     const { port, text } = await serving({
@@ -81,12 +87,11 @@ describe('shutdown', () => {
   });
 
   it('goes on serving for shutdown_delay after a finite input ends', async () => {
-    const { port, stop, child } = await serving({
+    const { port, stop } = await serving({
       input: { generate: { count: 1, mapping: 'root = 1' } },
       shutdown_delay: '1h',
     });
     await eventually(async () => expect(await scrape(port, 'output_sent')).toBe(1));
-    child.kill('SIGINT');
     expect((await stop()).code).toBe(0);
   });
 });
@@ -113,6 +118,14 @@ describe('logs', () => {
     await folder.run({ ...logging('hello'), logger: { file: { path: 'logs/t.log', rotate: true } } });
     expect(readdirSync(folder.path('logs')).sort()).toEqual([expect.stringMatching(/^t-(?!2020)/), 't.log']);
     expect(folder.read('logs/t.log')).toContain('msg=hello');
+  });
+
+  it('stop the program before it reads if their file cannot be written', async () => {
+    const { code, stdout, stderr } = await workspace().run({
+      ...logging('hello'),
+      logger: { level: 'error', file: { path: '.' } },
+    });
+    expect([code, stdout, linesOf(stderr)]).toEqual([1, '', [expect.stringMatching(/^cannot open the log file/)]]);
   });
 
   it('can be JSON, and hide passwords', async () => {
