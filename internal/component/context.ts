@@ -1,5 +1,6 @@
 /** What the engine offers a component while it is created and while it runs. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { AckWaits } from '../base/ack-waits.ts';
 import type { Awaitable } from '../base/awaitable.ts';
 import type { Refusal } from '../base/errors.ts';
 import type { Message } from '../message/message.ts';
@@ -24,6 +25,8 @@ export interface Context {
   readonly stopping: AbortSignal;
   /** Aborts when shutdown has run out of time, or is complete. Nothing may wait any longer. */
   readonly stopped: AbortSignal;
+  /** Whoever holds back new messages until an ack comes says so here, so that a partial batch does not wait for them. */
+  readonly ackWaits: AckWaits;
   /** For an output: the failures that an output above it handles. */
   readonly catches: Catches;
 

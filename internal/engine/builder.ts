@@ -53,6 +53,8 @@ export class Builder {
   /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
   readonly outputs = new Map<string, Sink>();
   private readonly closables: { open?(): Awaitable<void>; close?(): Awaitable<void> }[] = [];
+  /** An input may be built again and again while running. Its processors are built, and opened, once. */
+  private readonly builtProcessors = new Map<ComponentConfig, Processor>();
   readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
   needsStore = false;
@@ -100,9 +102,13 @@ export class Builder {
     const build = (config: ComponentConfig<'processor'>): Processor => {
       const [processor, context] = this.create(config);
       this.closables.push(processor);
-      return this.errors.around(measuredProcessor(processor, context));
+      const built = this.errors.around(measuredProcessor(processor, context));
+      this.builtProcessors.set(config, built);
+      return built;
     };
-    return chain(configs.map((config) => this.attempt(() => build(config)) ?? PASS_THROUGH));
+    return chain(
+      configs.map((config) => this.builtProcessors.get(config) ?? this.attempt(() => build(config)) ?? PASS_THROUGH),
+    );
   }
 
   output(config: ComponentConfig<'output'>, catches: Catches): Sink {
@@ -174,6 +180,7 @@ export class Builder {
       metrics,
       stopping: lifetime.stopping,
       stopped: lifetime.stopped,
+      ackWaits: lifetime.ackWaits,
       catches,
       input: (child) => this.input(child),
       processors: (children) => this.processors(children),

@@ -1,3 +1,4 @@
+import { AckWaits } from '../base/ack-waits.ts';
 import { abortable } from '../base/clock.ts';
 import type { Logger } from '../component/context.ts';
 
@@ -7,6 +8,7 @@ export class Lifetime {
   private readonly stoppingController = abortable(this.stoppedController.signal);
   readonly stopping: AbortSignal = this.stoppingController.signal;
   readonly stopped: AbortSignal = this.stoppedController.signal;
+  readonly ackWaits = new AckWaits();
   /** The error that stopped it, if one did. */
   failure: Error | undefined;
   /** Whether any data was left unread or undelivered. */

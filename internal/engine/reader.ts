@@ -37,7 +37,7 @@ export function reader(input: Input, link: Link, context: Context): Source {
 
   return {
     async run(emit, signal) {
-      if (input.replayNacks) replayer = new Replayer(counted(emit), context.stopped);
+      if (input.replayNacks) replayer = new Replayer(counted(emit), context.stopped, context.ackWaits);
       const send = replayer?.send ?? counted(emit);
       const paced: Emit = (transaction) => {
         received.add(countMessages(transaction.batches));

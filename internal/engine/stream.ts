@@ -135,7 +135,8 @@ export class Stream {
     const { buffer } = this.parts;
     const { store } = this.builder;
     if (store) {
-      const send = buffer.store ? buffer.send : new ProgressOrder(store, buffer.send, this.lifetime.stopped).send;
+      const { stopped, ackWaits } = this.lifetime;
+      const send = buffer.store ? buffer.send : new ProgressOrder(store, buffer.send, stopped, ackWaits).send;
       return (transaction) => {
         for (const row of transaction.progress?.badRows ?? []) this.log.limited.warn(describeBadRow(row, KEPT));
         return send(transaction);
@@ -218,12 +219,13 @@ export class Stream {
   }
 
   private storeHost(store: Store, pipeline: Emit): StoreHost {
+    const { ackWaits } = this.lifetime;
     return {
       redeliver: (name) => {
         const output = this.builder.outputs.get(name);
-        return output && ((batch) => deliver(output.send, [batch]));
+        return output && ((batch) => ackWaits.during(deliver(output.send, [batch])));
       },
-      resubmit: (batch) => deliver(pipeline, [batch]),
+      resubmit: (batch) => ackWaits.during(deliver(pipeline, [batch])),
       outputError: () => this.outputError(store),
     };
   }

@@ -13,10 +13,14 @@ import type { Ack, Emit, Progress } from '../component/transaction.ts';
 import { weighBatch, type Batch, type Message } from '../message/message.ts';
 import { ackEach, AckJoin } from './ack-join.ts';
 import { PASS_THROUGH } from './chain.ts';
+import { asOneBatch } from './each-alone.ts';
 import { processing, type Stage } from './processing.ts';
 
 /** Without `byte_size`, a batch is flushed at this much memory whatever its policy says. */
 const MOST_HELD_BYTES = 64 * MIB;
+
+/** How long a partial batch with no period sits unchanged before it asks whether the stream is waiting for it. */
+const STALL_CHECK_MS = 500;
 
 type Mechanism = 'count' | 'size' | 'period' | 'check';
 
@@ -33,15 +37,14 @@ export function hasThreshold(policy: BatchPolicy): boolean {
 /** Builds the policy's processors, so call it in `create`. What it returns makes the batcher once `emit` is known. */
 export function batching(policy: BatchPolicy, context: Context): (emit: Emit) => Batcher {
   const processors = context.processors(policy.processors);
-  const processor = processors === PASS_THROUGH ? processors : asOneBatch(processors);
+  const processor = processors === PASS_THROUGH ? processors : keepingOneBatch(processors);
   return (emit) => new Batcher(policy, processing(processor, emit, context.stopped), context);
 }
 
 /** Whatever a policy's processors make of a batch is still one batch. */
-function asOneBatch(processor: Processor): Processor {
+function keepingOneBatch(processor: Processor): Processor {
   return {
-    process: (batch, signal, delivery) =>
-      after(processor.process(batch, signal, delivery), (made) => (made.length > 1 ? [made.flat()] : made)),
+    process: (batch, signal, delivery) => after(processor.process(batch, signal, delivery), asOneBatch),
   };
 }
 
@@ -53,6 +56,7 @@ export class Batcher implements Stage {
   private parts: Part[] = [];
   private timer: NodeJS.Timeout | undefined;
   private draining = false;
+  private unacknowledged = 0;
   private readonly created: Partial<Record<Mechanism, Counter>> = {};
   /** What the next stage answered to a flush that no sender was waiting on. */
   private pressure: Awaitable<void> = undefined;
@@ -142,14 +146,28 @@ export class Batcher implements Stage {
     this.formed = [];
     this.parts = stillHeld;
     const progress = joinProgress(parts.flatMap((part) => part.progress ?? []));
-    this.pressure = this.next.send({ batches, progress, ack: (failures) => ackEach(parts, failures) });
+    const ack: Ack = (failures) => {
+      this.unacknowledged--;
+      ackEach(parts, failures);
+    };
+    this.unacknowledged++;
+    this.pressure = this.next.send({ batches, progress, ack });
   }
 
   private startTimer(): void {
     const { period, jitter } = this.policy;
-    if (this.timer !== undefined || !(period || this.draining)) return;
+    if (this.timer !== undefined) return;
+    if (!period && !this.draining) return this.watchForStall();
     const delay = this.draining ? 0 : Math.min(period! * (1 + jitter * Math.random()), LONGEST_TIMER_MS);
     this.timer = setTimeout(() => this.flush(this.draining ? undefined : 'period'), delay);
+  }
+
+  private watchForStall(): void {
+    const { length } = this.held;
+    this.timer = setTimeout(() => {
+      if (this.held.length === length && this.unacknowledged === 0 && this.context.ackWaits.any) this.flush();
+      else this.watchForStall();
+    }, STALL_CHECK_MS);
   }
 }
 

@@ -1,3 +1,5 @@
+import type { AckWaits } from '../base/ack-waits.ts';
+import { after } from '../base/awaitable.ts';
 import { Budget } from '../base/budget.ts';
 import { Fifo } from '../base/fifo.ts';
 import type { Store } from '../component/contracts.ts';
@@ -27,8 +29,9 @@ export class ProgressOrder {
     private readonly store: Store,
     emit: Emit,
     stopped: AbortSignal,
+    private readonly ackWaits: AckWaits,
   ) {
-    this.replayer = new Replayer(emit, stopped);
+    this.replayer = new Replayer(emit, stopped, ackWaits);
   }
 
   readonly send: Emit = ({ batches, progress, ack }) => {
@@ -42,7 +45,7 @@ export class ProgressOrder {
     };
     // The progress goes on only as a sign to a memory buffer that this ack must wait for delivery.
     const pressure = batches.length === 0 ? delivered() : this.replayer.send({ batches, progress, ack: delivered });
-    return pressure ?? this.uncommitted.pressure();
+    return after(pressure, () => this.ackWaits.during(this.uncommitted.pressure()));
   };
 
   private async commitDelivered(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { AckWaits } from '../base/ack-waits.ts';
 import { Budget } from '../base/budget.ts';
 import { ExpectedError } from '../base/errors.ts';
 import type { Emit } from '../component/transaction.ts';
@@ -14,8 +15,9 @@ export class Replayer {
   private readonly outstanding = new Budget(Infinity);
   private readonly emit: Emit;
 
-  constructor(emit: Emit, giveUp: AbortSignal) {
-    this.emit = retrying(emit, { applies: (error) => !(error instanceof Unwanted), delays: endlessDelays }, giveUp);
+  constructor(emit: Emit, giveUp: AbortSignal, ackWaits: AckWaits) {
+    const applies = (error: Error): boolean => !(error instanceof Unwanted);
+    this.emit = retrying(emit, { applies, delays: endlessDelays }, giveUp, ackWaits);
   }
 
   readonly send: Emit = ({ batches, progress, ack }) => {

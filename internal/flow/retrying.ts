@@ -1,3 +1,4 @@
+import type { AckWaits } from '../base/ack-waits.ts';
 import { Backoff } from '../base/backoff.ts';
 import { Budget } from '../base/budget.ts';
 import { sleep } from '../base/clock.ts';
@@ -17,8 +18,9 @@ export interface RetryRule {
 const MOST_FAILED_BYTES = 4 * MIB;
 
 /** Sends just the failed messages again. When `giveUp` aborts, those that still fail are reported. */
-export function retrying(emit: Emit, rule: RetryRule, giveUp: AbortSignal): Emit {
+export function retrying(emit: Emit, rule: RetryRule, giveUp: AbortSignal, ackWaits: AckWaits): Emit {
   const failed = new Budget(MOST_FAILED_BYTES);
+  const room = (): Promise<void> | undefined => ackWaits.during(failed.pressure());
 
   async function retry({ batches: all, ack }: Transaction, first: Failures): Promise<void> {
     const reported = new Map<Message, Error>();
@@ -46,7 +48,7 @@ export function retrying(emit: Emit, rule: RetryRule, giveUp: AbortSignal): Emit
       progress,
       ack: (failures) => (failures ? void retry(transaction, failures) : ack()),
     });
-    return pressure instanceof Promise ? pressure.then(() => failed.pressure()) : failed.pressure();
+    return pressure instanceof Promise ? pressure.then(room) : room();
   };
 }
 

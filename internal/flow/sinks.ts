@@ -11,6 +11,7 @@ import { AckJoin } from './ack-join.ts';
 import { batching } from './batcher.ts';
 import { processing } from './processing.ts';
 import { Replayer } from './replayer.ts';
+import { endlessDelays, isOutage, retrying } from './retrying.ts';
 
 /** A sink that routes with `send`, and starts, drains and closes its children with itself. */
 export function sinkOver(children: readonly Sink[], send: Emit): Sink {
@@ -42,7 +43,12 @@ export function batchedSink(sink: Sink, policy: BatchPolicy, context: Context): 
 export function insistentOutput(config: ComponentConfig<'output'>, context: Context): Sink {
   const { refusals } = context.catches;
   const child = context.output(config, { outages: false, refusals });
-  return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped).send);
+  return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped, context.ackWaits).send);
+}
+
+/** For an output that is told of its children's outages: retries those that it passes up, unless they are caught above. */
+export function outlastingOutages(send: Emit, { catches, stopped, ackWaits }: Context): Emit {
+  return catches.outages ? send : retrying(send, { applies: isOutage, delays: endlessDelays }, stopped, ackWaits);
 }
 
 /** Keeps the back-pressure of sends made from an ack, where nobody can wait, for the next sender. */

@@ -40,7 +40,7 @@ export class Delivery {
     private readonly emit: Emit,
     private readonly context: Context,
   ) {
-    this.replayer = new Replayer(emit, context.stopping);
+    this.replayer = new Replayer(emit, context.stopping, context.ackWaits);
     this.setAsideCount = context.metrics.counter('buffer_set_aside');
   }
 
@@ -102,7 +102,7 @@ export class Delivery {
         this.outstanding.release(1);
       },
     });
-    await this.retrying.pressure();
+    await this.context.ackWaits.during(this.retrying.pressure());
   }
 
   private finish({ rowBytes, outcome }: Pick<Flight, 'rowBytes' | 'outcome'>, ids: readonly number[]): void {

@@ -84,6 +84,7 @@ export class Queue implements MessageBuffer {
       while (!halted()) {
         if (backlog.hasMore) await delivery.send(await backlog.next()).then(() => pacer.pause());
         else if (this.ended) return;
+        else if (this.store.isFull) await this.context.ackWaits.during(this.store.changed.next());
         else await this.store.changed.next();
       }
     };

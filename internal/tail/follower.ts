@@ -80,7 +80,8 @@ export class Follower implements Input {
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     if (this.state === 'first start') {
       // A row must not leave with an id that a crash could still take back.
-      await untilAborted(new Promise((ack) => this.send(emit, { messages: [], badRows: [] }, ack)), signal);
+      const stored = new Promise((ack) => this.send(emit, { messages: [], badRows: [] }, ack));
+      await this.context.ackWaits.during(untilAborted(stored, signal));
       this.state = 'running';
     }
     while (!signal.aborted) {

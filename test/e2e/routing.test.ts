@@ -58,6 +58,21 @@ describe('inputs with children', () => {
     expect(restarted).toMatchObject({ code: 0, lines: ['a', 'b', 'a', 'b', 'a'] });
   });
 
+  it('replays a nacked message after the check has passed, through the processors of its child', async () => {
+    const input = { ...numbers(0), processors: [{ mapping: 'root = this * 10' }] };
+    const output = when('if this == 20 { counter() < 3 } else { false }', { reject: 'not yet' }, { stdout: {} });
+    expect(await workspace().run({ input: { read_until: { input, check: 'this == 30' } }, output })).toMatchObject({
+      code: 0,
+      lines: ['10', '30', '20'],
+    });
+  });
+
+  it('does not count the messages that generate deletes', async () => {
+    const mapping = 'let n = counter()\nroot = if $n % 2 == 0 { deleted() } else { $n }';
+    const { lines } = await workspace().run({ input: { generate: { count: 3, interval: '', mapping } } });
+    expect(lines).toEqual(['1', '3', '5']);
+  });
+
   it('ends an idle child', async () => {
     const input = { generate: { interval: '1h', mapping: 'root = 1' } };
     expect(await workspace().run({ input: { read_until: { input, idle_timeout: '200ms' } } })).toMatchObject({
@@ -162,6 +177,24 @@ describe('failures at an output', () => {
     };
     const { lines } = await workspace().run({ input: numbers(4), output: { fallback: [{ drop_on }, { stdout: {} }] } });
     expect(lines).toEqual(['1', '3']);
+  });
+
+  it('makes a dead letter of a refusal that it does not drop', async () => {
+    const { code, log } = await workspace().run({
+      input: numbers(1),
+      buffer: { sqlite: { path: 'buffer.db' } },
+      output: { drop_on: { error_patterns: ['^other'], output: { reject: 'never' } } },
+    });
+    expect([code, log]).toEqual([0, expect.stringContaining('now among the dead letters: never')]);
+  });
+
+  it('drops nothing for a child that is quick enough for each message, though not for all of them', async () => {
+    const output = { stdout: {}, processors: [{ sleep: { duration: '20ms' } }] };
+    const { lines } = await workspace().run({
+      input: numbers(120),
+      output: { drop_on: { back_pressure: '2s', output } },
+    });
+    expect(lines).toEqual(upTo(120));
   });
 
   it('drops on back-pressure', async () => {

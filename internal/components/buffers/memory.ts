@@ -36,6 +36,11 @@ export default define({
     context.metrics.observe('buffer_active', () => held.used);
     let ended = false;
 
+    async function more(): Promise<void> {
+      const room = held.pressure();
+      await (room ? context.ackWaits.during(Promise.race([changed.next(), room])) : changed.next());
+    }
+
     return {
       send({ batches, progress, ack }) {
         const weight = weighBatches(batches);
@@ -63,11 +68,11 @@ export default define({
       // It has the only copy of its messages, so it goes on after a signal.
       async run(emit) {
         const batcher = makeBatcher?.(emit);
-        const replayer = new Replayer(batcher?.send ?? emit, context.stopped);
+        const replayer = new Replayer(batcher?.send ?? emit, context.stopped, context.ackWaits);
         const pacer = new Pacer();
         while (queue.length > 0 || !ended) {
           const next = queue.shift();
-          const wait = next === undefined ? changed.next() : (replayer.send(next) ?? pacer.pause());
+          const wait = next === undefined ? more() : (replayer.send(next) ?? pacer.pause());
           if (wait) await wait;
           // A full buffer gets no more messages, so a partial batch would wait for ever.
           if (queue.length === 0 && held.used >= limit) batcher?.flush();

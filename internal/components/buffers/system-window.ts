@@ -97,7 +97,7 @@ class SystemWindow implements MessageBuffer {
 
   // Its sources may not be able to send these messages again, so it goes on after a signal.
   async run(emit: Emit): Promise<void> {
-    const replayer = new Replayer(emit, this.context.stopped);
+    const replayer = new Replayer(emit, this.context.stopped, this.context.ackWaits);
     const pacer = new Pacer();
     for (let isLast = false; !isLast;) {
       await this.somethingDue();

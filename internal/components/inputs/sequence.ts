@@ -87,7 +87,7 @@ function joining(
   }
 
   return sourceOver(passes.flat(), async (emit, signal) => {
-    const { send } = new Replayer(emit, context.stopped);
+    const { send } = new Replayer(emit, context.stopped, context.ackWaits);
     for (let shard = 0; shard < passes.length; shard++) await joinShard(shard, send, signal);
     if (signal.aborted) return;
     await send({ batches: [], progress: joinProgress(progresses), ack: delivery.part() });

@@ -1,18 +1,23 @@
 import { z } from 'zod';
-import { untilAborted } from '../../base/clock.ts';
+import { LONGEST_TIMER_MS } from '../../base/clock.ts';
+import type { Refusal } from '../../base/errors.ts';
 import type { Context } from '../../component/context.ts';
-import { define } from '../../component/define.ts';
+import type { Sink } from '../../component/contracts.ts';
+import { define, type ComponentConfig } from '../../component/define.ts';
 import { childOutput, optionalDuration } from '../../component/fields.ts';
-import { firstError, type Emit, type Failures } from '../../component/transaction.ts';
-import { sinkOver } from '../../flow/sinks.ts';
-import { countMessages } from '../../message/message.ts';
+import { failedBatches, firstError, type Ack, type Emit, type Failures } from '../../component/transaction.ts';
+import { AckJoin } from '../../flow/ack-join.ts';
+import { deliver, isOutage } from '../../flow/retrying.ts';
+import { outlastingOutages, Pressure, sinkOver } from '../../flow/sinks.ts';
+import type { Batch, Message } from '../../message/message.ts';
 import { pattern } from '../../net/metadata-filter.ts';
 
 export default define({
   kind: 'output',
   name: 'drop_on',
   summary: 'Drops the messages that its child fails on or is too slow for.',
-  details: 'Dropped messages are logged, and counted in `output_dropped`.',
+  details:
+    'Dropped messages are logged, and counted in `output_dropped`. A failure that is not dropped is dealt with as at any output. With `back_pressure`, the child is given one batch at a time.',
   config: z.strictObject({
     error: z.boolean().default(false).describe('Drop on any error.'),
     error_patterns: z
@@ -20,28 +25,17 @@ export default define({
       .default([])
       .describe('Drop on an error that one of these regular expressions matches.'),
     back_pressure: optionalDuration.describe(
-      'Stop waiting for the child after this long, and drop new messages until it has caught up.',
+      'Stop waiting for the child to deliver a batch after this long, and drop new messages until it has caught up.',
     ),
     output: childOutput.describe('The child.'),
   }),
   create({ error, error_patterns, back_pressure, output }, context) {
-    const catchesErrors = error || error_patterns.length > 0;
-    const child = context.output(output, catchesErrors ? { outages: true, refusals: true } : undefined);
     const drop = dropper(context);
     const isDropped = ({ message }: Error): boolean =>
       error || error_patterns.some((regex) => regex.matcher(message).find());
-
-    function sift(failures: Failures): Failures | undefined {
-      const dropped = new Map([...failures].filter(([, reason]) => isDropped(reason)));
-      if (dropped.size > 0) drop(dropped.size, firstError(dropped).message);
-      return dropped.size === failures.size
-        ? undefined
-        : new Map([...failures].filter(([message]) => !dropped.has(message)));
-    }
-
-    const send: Emit = ({ batches, ack }) =>
-      child.send({ batches, ack: (failures) => ack(failures && sift(failures)) });
-    return sinkOver([child], back_pressure === undefined ? send : impatient(send, back_pressure, drop));
+    const child =
+      error || error_patterns.length > 0 ? dropping(output, isDropped, drop, context) : context.output(output);
+    return back_pressure === undefined ? child : sinkOver([child], impatient(child.send, back_pressure, drop));
   },
 });
 
@@ -55,29 +49,64 @@ function dropper({ log, metrics }: Context): Drop {
   };
 }
 
-function impatient(emit: Emit, patienceMs: number, drop: Drop): Emit {
-  let overdue = 0;
-  return ({ batches, ack }) => {
-    const giveUp = (): void => {
-      drop(countMessages(batches), 'back pressure');
-      ack();
-    };
-    if (overdue > 0) return giveUp();
+function dropping(
+  config: ComponentConfig<'output'>,
+  isDropped: (error: Error) => boolean,
+  drop: Drop,
+  context: Context,
+): Sink {
+  const child = context.output(config, { outages: true, refusals: true });
+  const reasons = new WeakMap<Message, Refusal>();
+  const refuser = context.refuser((message) => reasons.get(message)!);
+  const pressure = new Pressure();
 
-    const late = new AbortController();
-    const timer = setTimeout(() => {
-      overdue++;
-      late.abort();
-      giveUp();
-    }, patienceMs);
-    const pressure = emit({
-      batches,
-      ack(failures) {
-        clearTimeout(timer);
-        if (late.signal.aborted) overdue--;
-        else ack(failures);
-      },
-    });
-    return pressure instanceof Promise ? untilAborted(pressure, late.signal) : undefined;
+  function sift(batches: readonly Batch[], failures: Failures, ack: Ack): void {
+    const dropped = new Map<Message, Error>();
+    const interrupted = new Map<Message, Error>();
+    const refused = new Map<Message, Error>();
+    for (const [message, error] of failures)
+      (isDropped(error) ? dropped : isOutage(error) ? interrupted : refused).set(message, error);
+    if (dropped.size > 0) drop(dropped.size, firstError(dropped).message);
+    for (const [message, error] of refused) reasons.set(message, error);
+    const join = new AckJoin(ack);
+    if (interrupted.size > 0) join.part()(interrupted);
+    pressure.add(refuser.send({ batches: failedBatches(batches, refused), ack: join.part() }));
+    join.seal();
+  }
+
+  const send: Emit = ({ batches, ack }) => {
+    pressure.add(child.send({ batches, ack: (failures) => (failures ? sift(batches, failures, ack) : ack()) }));
+    return pressure.wait();
   };
+  return sinkOver([child, refuser], outlastingOutages(send, context));
+}
+
+/** Times each batch alone. Timed together, a page of them would be too slow for a child that is well. */
+function impatient(emit: Emit, patienceMs: number, drop: Drop): Emit {
+  let isOverdue = false;
+  let turn = Promise.resolve();
+
+  function offer(batch: Batch): Promise<Failures | undefined> {
+    return new Promise((answer) => {
+      const giveUp = (): void => {
+        isOverdue = true;
+        drop(batch.length, 'back pressure');
+        answer(undefined);
+      };
+      if (isOverdue) return giveUp();
+      const timer = setTimeout(giveUp, Math.min(patienceMs, LONGEST_TIMER_MS));
+      void deliver(emit, [batch]).then((failures) => {
+        clearTimeout(timer);
+        isOverdue = false;
+        answer(failures);
+      });
+    });
+  }
+
+  return ({ batches, ack }) =>
+    (turn = turn.then(async () => {
+      const join = new AckJoin(ack);
+      for (const batch of batches) join.part()(await offer(batch));
+      join.seal();
+    }));
 }

@@ -3,8 +3,7 @@ import type { Sink } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childOutput } from '../../component/fields.ts';
 import { failedBatches, type Emit, type Failures } from '../../component/transaction.ts';
-import { endlessDelays, isOutage, retrying } from '../../flow/retrying.ts';
-import { Pressure, sinkOver } from '../../flow/sinks.ts';
+import { outlastingOutages, Pressure, sinkOver } from '../../flow/sinks.ts';
 import type { Message } from '../../message/message.ts';
 
 export default define({
@@ -19,11 +18,7 @@ export default define({
     const children = outputs.map((config, index) =>
       context.output(config, { outages: true, refusals: index < last || context.catches.refusals }),
     );
-    const send = tryInTurn(children);
-    return sinkOver(
-      children,
-      context.catches.outages ? send : retrying(send, { applies: isOutage, delays: endlessDelays }, context.stopped),
-    );
+    return sinkOver(children, outlastingOutages(tryInTurn(children), context));
   },
 });
 

@@ -34,6 +34,7 @@ export default define({
       for (let left = max_retries || Infinity; left > 0 && performance.now() < end; left--) yield waits.nextDelay();
     }
 
-    return sinkOver([child], retrying(child.send, { applies: () => isLimited || !refusals, delays }, context.stopped));
+    const rule = { applies: (): boolean => isLimited || !refusals, delays };
+    return sinkOver([child], retrying(child.send, rule, context.stopped, context.ackWaits));
   },
 });

@@ -37,7 +37,7 @@ export class WebSockets {
   constructor(
     private readonly settings: WebSocketSettings,
     private readonly rateLimit: RateLimit | undefined,
-    private readonly context: Pick<Context, 'log' | 'stopping'>,
+    private readonly context: Pick<Context, 'log' | 'stopping' | 'ackWaits'>,
   ) {}
 
   readonly handle = (request: IncomingMessage, response: ServerResponse, parameters: PathParameters): void => {
@@ -59,7 +59,7 @@ export class WebSockets {
 
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     // A frame cannot be refused, so one that fails is offered again.
-    this.running = { emit: new Replayer(emit, this.context.stopping).send, signal };
+    this.running = { emit: new Replayer(emit, this.context.stopping, this.context.ackWaits).send, signal };
     await aborted(signal);
     await Promise.all(this.readers);
   }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { AckWaits } from '../../../internal/base/ack-waits.ts';
 import type { Transaction } from '../../../internal/component/transaction.ts';
 import { Batcher } from '../../../internal/flow/batcher.ts';
 import { processing } from '../../../internal/flow/processing.ts';
@@ -7,7 +8,7 @@ import { ProgressOrder } from '../../../internal/flow/progress-order.ts';
 import { Message } from '../../../internal/message/message.ts';
 
 const never = new AbortController().signal;
-const context = { metrics: { counter: () => ({ add() {} }) } };
+const context = { ackWaits: new AckWaits(), metrics: { counter: () => ({ add() {} }) } };
 const values = (batches) => batches.flat().map((message) => message.value);
 const tick = () => new Promise(setImmediate);
 
@@ -83,7 +84,7 @@ it('a position never passes a message that has not been delivered', async () => 
     const [waiting, delivered, committed] = [[], new Set(), []];
     const commit = async ({ positions }) =>
       void committed.push(...positions.map(({ value }) => [value, new Set(delivered)]));
-    const order = new ProgressOrder({ commit }, (transaction) => void waiting.push(transaction), never);
+    const order = new ProgressOrder({ commit }, (transaction) => void waiting.push(transaction), never, new AckWaits());
     for (const input of inputs) await order.send({ ...input, ack() {} });
     while (waiting.length > 0) {
       const [{ batches, ack }] = waiting.splice(picks.next().value % waiting.length, 1);
