@@ -4,11 +4,20 @@
  */
 import { chmod, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { glob } from 'tinyglobby';
 import manifest from '../package.json' with { type: 'json' };
 
 const BUNDLED = new Set(['commander', 'yaml', 'zod']);
+
+/** Zod's messages in other languages would be half of what every start has to parse. */
+const zodInEnglish: Plugin = {
+  name: 'zod in English',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
 
 const workers = await glob('internal/**/*.worker.ts');
 
@@ -27,6 +36,7 @@ await build({
   platform: 'node',
   target: 'node20',
   sourcemap: true,
+  plugins: [zodInEnglish],
   external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.has(name)),
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
