@@ -30,6 +30,8 @@ export interface Progress {
   readonly positions: readonly Position[];
   /** Records that a source could not read. */
   readonly badRows: readonly DeadLetter[];
+  /** The source reads no more until this is acknowledged, so it must not wait for a batch to fill. */
+  readonly isAwaited?: boolean;
 }
 
 export interface Position {

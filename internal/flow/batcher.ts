@@ -79,7 +79,7 @@ export class Batcher implements Stage {
 
     if (flushed === 0 || flushed === batches.length || progress !== undefined) {
       this.parts.push({ batches, progress, ack });
-      if (flushed > 0 || this.held.length === 0) this.flush();
+      if (flushed > 0 || this.held.length === 0 || progress?.isAwaited) this.flush();
     } else {
       const join = new AckJoin(ack);
       this.parts.push({ batches: batches.slice(0, flushed), progress, ack: join.part() });
@@ -182,5 +182,9 @@ function payloadSize(message: Message): number {
 
 export function joinProgress(all: readonly Progress[]): Progress | undefined {
   if (all.length <= 1) return all[0];
-  return { positions: all.flatMap((each) => each.positions), badRows: all.flatMap((each) => each.badRows) };
+  return {
+    positions: all.flatMap((each) => each.positions),
+    badRows: all.flatMap((each) => each.badRows),
+    isAwaited: all.some((each) => each.isAwaited),
+  };
 }

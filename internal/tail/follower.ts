@@ -121,7 +121,7 @@ export class Follower implements Input {
     this.badRows.add(badRows.length);
     const pressure = emit({
       batches: inBatches(messages, this.settings.batch_count),
-      progress: { positions, badRows },
+      progress: { positions, badRows, isAwaited: ack !== ignoreAck },
       ack,
     });
     if (!(pressure instanceof Promise)) return;

@@ -20,6 +20,13 @@ describe('inputs with children', () => {
     expect({ code, lines }).toEqual({ code: 0, lines: ['[1,2]', '[3,4]', '[5]'] });
   });
 
+  it('flushes for a source that waits on its first position', async () => {
+    const inputs = ['a.csv', 'b.csv'].map((path) => ({ csv_tail: { paths: [path], follow: false } }));
+    const input = { batched: { child: { sequence: { inputs } }, policy: { count: 100 } } };
+    const { code, lines } = await workspace({ 'a.csv': 'id,v\n1,a\n', 'b.csv': 'id,v\n2,b\n' }).run({ input });
+    expect([code, lines]).toEqual([0, ['{"id":"1","v":"a"}', '{"id":"2","v":"b"}']]);
+  });
+
   it('flushes by check and by size, and never cuts an incoming batch', async () => {
     const run = async (child: object, policy: object) =>
       (await workspace().run({ input: { batched: { child, policy: { ...policy, ...joined } } } })).lines;
