@@ -92,5 +92,8 @@ export class RowChangedTwice extends Refusal {}
 /** The text of a statement is at fault. That is an outage, unless a message supplied the text. */
 export class MalformedStatement extends ExpectedError {}
 
+/** Later writes would join such a transaction and never be committed, so each driver rolls it back and says so. */
+export const LEFT_OPEN = 'the SQL began a transaction and did not commit it';
+
 export const PAGE_ROWS = 1000;
 export const PAGE_BYTES = 512 * 1024;

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { query } from '../support/buffer.ts';
 import { range, useDatabase } from '../support/sql/databases.ts';
 import { tryDsns } from '../support/sql/outages.ts';
 import { sqlSuite } from '../support/sql/suite.ts';
@@ -57,13 +58,30 @@ describe('SQLite', () => {
     expect(existsSync(space.path('typo.db'))).toBe(false);
   });
 
+  test('follows a source file that is replaced by a newer copy', async () => {
+    const space = workspace();
+    function publish(ids: string) {
+      query(space.path('copy.db'), `CREATE TABLE t AS SELECT value AS id FROM json_each('[${ids}]')`);
+      renameSync(space.path('copy.db'), space.path('source.db'));
+    }
+    publish('1');
+    const source = { driver: 'sqlite', dsn: 'source.db', table: 't', columns: ['id'] };
+    const job = space.start({ input: { sql_select: { ...source, interval: '20ms', cursor: { columns: ['id'] } } } });
+    await eventually(() => expect(job.lines()).toHaveLength(1));
+    publish('1, 2');
+    await eventually(() => expect(job.lines()).toEqual(['{"id":1}', '{"id":2}']));
+  });
+
   test('lets a writer in while a large result waits for a stuck output', async () => {
     const table = await db.table(
       'id INTEGER',
       range(300).map((id) => [id]),
     );
-    const query = `SELECT a.id, zeroblob(300) AS padding FROM ${table.name} a, ${table.name} b`;
-    const job = workspace().start({ input: { sql_raw: { ...db.connection, query } }, output: { file: { path: '.' } } });
+    const text = `SELECT a.id, zeroblob(300) AS padding FROM ${table.name} a, ${table.name} b`;
+    const job = workspace().start({
+      input: { sql_raw: { ...db.connection, query: text } },
+      output: { file: { path: '.' } },
+    });
     await eventually(() => expect(job.log()).toMatch(/level=error/));
     await table.insert([301]);
     expect(await table.rows('COUNT(*)')).toEqual([[301]]);

@@ -136,7 +136,7 @@ export class Follower implements Input {
       this.metrics.succeeded();
       await this.checks.reportNulls(signal);
       if (this.schedule === undefined) return;
-      this.nextPollAt = this.schedule.next(startedAt);
+      this.nextPollAt = this.schedule.next(Math.max(startedAt, this.nextPollAt));
     }
   }
 

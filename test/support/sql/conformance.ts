@@ -123,7 +123,7 @@ export function sqlConformance(db: TestDatabase) {
   test('runs init files and then the init statement, and only warns of one that fails', async () => {
     const space = workspace({
       'init/1.sql': '\uFEFFCREATE TABLE made (id INTEGER)',
-      'init/2.sql': 'NONSENSE',
+      'init/2.sql': 'BEGIN; SELECT * FROM nowhere; COMMIT',
       'init/10.sql': 'INSERT INTO made VALUES (1)',
     });
     const init = {
@@ -184,12 +184,15 @@ export function sqlConformance(db: TestDatabase) {
     expect(await rows()).toEqual([[7, 'b']]);
   });
 
-  test('refuses a message that makes a dynamic query malformed, and commits past one that opens a transaction', async () => {
+  test('refuses a message that makes a dynamic query malformed, or leaves a transaction open', async () => {
     const table = await db.table('id INTEGER');
     const add = (value: string) => [`INSERT INTO ${table.name} VALUES (${value})`];
     const output = { sql_raw: { ...db.connection, query: '${! this.index(0) }', unsafe_dynamic_query: true } };
     const refused = await write([add('1'), add(')('), ['BEGIN'], add('2')], output);
-    expect(refused).toEqual([[add(')(')[0], expect.stringContaining('syntax')]]);
+    expect(refused).toEqual([
+      [add(')(')[0], expect.stringContaining('syntax')],
+      ['BEGIN', expect.stringContaining('did not commit')],
+    ]);
     expect((await table.rows()).flat()).toEqual([1, 2]);
   });
 

@@ -2,7 +2,14 @@ import { connect, type Socket } from 'node:net';
 import mysql, { type FieldPacket, type PrepareStatementInfo, type Query } from 'mysql2';
 import { asError, errorCode, ExpectedError, Refusal } from '../../../base/errors.ts';
 import { cellBytes } from '../../cells.ts';
-import type { Cell, Connection, Result, Statement } from '../../driver.ts';
+import {
+  LEFT_OPEN,
+  MalformedStatement,
+  type Cell,
+  type Connection,
+  type Result,
+  type Statement,
+} from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession, type ServerError } from './errors.ts';
@@ -52,24 +59,24 @@ export class MysqlConnection implements Connection {
     const rows = new PageQueue(this.client);
     // Not every statement can be prepared, but only one that was gives its floats in full.
     const isPrepared = args.length > 0 || /^\s*(?:SELECT|WITH)\b[^;]*;?\s*$/i.test(sql);
-    const finish = (error?: unknown): void => {
-      // Later writes would join a transaction that a user's script left open, and never be committed.
-      const mayHaveBegun = error !== undefined && !isPrepared && this.address.multiStatements;
-      if (mayHaveBegun || this.client.serverStatus & IN_TRANSACTION) this.isBroken = true;
-      rows.end(error === undefined ? undefined : asError(error));
+    const run = async (): Promise<void> => {
+      await (isPrepared ? this.execute({ sql, args }, rows) : this.run(sql, rows));
+      if (this.client.serverStatus & IN_TRANSACTION) throw new MalformedStatement(LEFT_OPEN);
     };
-    (isPrepared ? this.execute({ sql, args }, rows) : this.run(sql, rows)).then(() => finish(), finish);
+    run().then(
+      () => rows.end(),
+      (error: unknown) => this.rollBack().then(() => rows.end(asError(error))),
+    );
     return rows;
   }
 
   async transact(statements: readonly Statement[]): Promise<void> {
-    if (statements.length === 1) return this.execute(statements[0]!);
-    await this.run('BEGIN');
     try {
+      if (statements.length > 1) await this.run('BEGIN');
       for (const statement of statements) await this.execute(statement);
-      await this.run('COMMIT');
+      if (statements.length > 1 || this.client.serverStatus & IN_TRANSACTION) await this.run('COMMIT');
     } catch (error) {
-      if (!this.isBroken) await this.run('ROLLBACK').catch(() => (this.isBroken = true));
+      await this.rollBack();
       throw error;
     }
   }
@@ -78,6 +85,10 @@ export class MysqlConnection implements Connection {
     if (this.socket !== undefined && !this.isBroken) this.client.end(() => {});
     this.isBroken = true;
     this.socket?.destroy();
+  }
+
+  private async rollBack(): Promise<void> {
+    if (!this.isBroken) await this.run('ROLLBACK').catch(() => (this.isBroken = true));
   }
 
   private openWith(usesTls: boolean): Promise<void> {

@@ -2,7 +2,14 @@ import { connect } from 'node:net';
 import pg from 'pg';
 import { asError, describeError, ExpectedError } from '../../../base/errors.ts';
 import { KIB } from '../../../base/units.ts';
-import type { Cell, Connection, Result, Statement } from '../../driver.ts';
+import {
+  LEFT_OPEN,
+  MalformedStatement,
+  type Cell,
+  type Connection,
+  type Result,
+  type Statement,
+} from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
 import { nameParts } from '../../text.ts';
 import { tlsOptions, type Address } from './dsn.ts';
@@ -109,23 +116,31 @@ export class PostgresConnection implements Connection {
     await client.connect();
   }
 
-  private send(request: Wire, options: ExchangeOptions = {}): Promise<Exchange> {
-    return new Promise<Exchange>((resolve, reject) => {
+  private async send(request: Wire, options: ExchangeOptions = {}): Promise<Exchange> {
+    const exchange = await this.exchangeWith(request, options).catch(async (error: unknown) => {
+      await this.rollBack();
+      throw error;
+    });
+    if (await this.rollBack()) throw new MalformedStatement(LEFT_OPEN);
+    return exchange;
+  }
+
+  private exchangeWith(request: Wire, options: ExchangeOptions): Promise<Exchange> {
+    return new Promise((resolve, reject) => {
       const exchange: Exchange = new Exchange(request, options, (error) => {
         if (error === undefined) return resolve(exchange);
         if (endsSession(error)) this.isBroken = true;
         reject(classify(error));
       });
       this.client!.query((this.exchange = exchange));
-    }).finally(() => this.checkTransaction());
+    });
   }
 
-  /** A user's script may leave a transaction open or failed. Later writes would join it, and never be committed. */
-  private async checkTransaction(): Promise<void> {
+  /** Says whether there was a transaction to roll back. */
+  private async rollBack(): Promise<boolean> {
     const client = this.client!;
-    if (this.isBroken) return;
     // After an error, the status comes in a message of its own.
-    if (!client.readyForQuery) {
+    if (!this.isBroken && !client.readyForQuery) {
       await new Promise<void>((resolve) => {
         const done = (): void => {
           client.off('drain', done).off('end', done);
@@ -134,7 +149,9 @@ export class PostgresConnection implements Connection {
         client.on('drain', done).on('end', done);
       });
     }
-    if (client.getTransactionStatus() !== 'I') this.isBroken = true;
+    if (this.isBroken || client.getTransactionStatus() === 'I') return false;
+    await this.exchangeWith(new Wire().query('ROLLBACK'), {});
+    return true;
   }
 
   private async parameterTypes(sql: string): Promise<readonly number[]> {

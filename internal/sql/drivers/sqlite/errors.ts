@@ -1,6 +1,6 @@
 /** By SQLite's "Result and Error Codes". */
 import { ExpectedError, Refusal } from '../../../base/errors.ts';
-import { DuplicateKey, MalformedStatement } from '../../driver.ts';
+import { DuplicateKey, LEFT_OPEN, MalformedStatement } from '../../driver.ts';
 import type { Failure } from './protocol.ts';
 
 const ERROR = 1;
@@ -25,6 +25,7 @@ export function classify({ code = 0, message }: Failure): Error {
   if (BLAMES_DATA.has(code & 0xff)) return new Refusal(message);
   // These have only the general code.
   if (/^(?:malformed JSON|integer overflow|bad JSON path|JSON cannot hold)/.test(message)) return new Refusal(message);
-  const isMalformed = /syntax error|^unrecognized token|^incomplete input|^no such column/.test(message);
+  const isMalformed =
+    message === LEFT_OPEN || /syntax error|^unrecognized token|^incomplete input|^no such column/.test(message);
   return isMalformed ? new MalformedStatement(message) : new ExpectedError(message);
 }

@@ -1,11 +1,11 @@
 /** One open database, in the worker. */
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { cellBytes } from '../../cells.ts';
-import { PAGE_BYTES, PAGE_ROWS, type Access } from '../../driver.ts';
+import { LEFT_OPEN, PAGE_BYTES, PAGE_ROWS, type Access } from '../../driver.ts';
 import type { Address } from './dsn.ts';
 import type { Run, Stored, StoredPage } from './protocol.ts';
 import { Spool } from './spool.ts';
@@ -26,8 +26,12 @@ export class Session {
   private readonly statements: Statements;
   private readonly journalMode: StatementSyncInstance;
   private reading: Reading | undefined;
+  private readonly inode: bigint | undefined;
 
-  constructor(address: Address, access: Access) {
+  constructor(
+    private readonly address: Address,
+    private readonly access: Access,
+  ) {
     const readOnly = !address.isInMemory && (access.readOnly || address.options.mode === 'ro');
     if (readOnly && !existsSync(address.path)) throw new Error('there is no such database file');
     this.database = new DatabaseSync(locationOf(address, readOnly), {
@@ -49,6 +53,15 @@ export class Session {
       throw error;
     }
     this.statements = new Statements(this.database);
+    this.inode = inodeOf(address);
+  }
+
+  /** This session or, if the path now names another file, a new one. The old file would never show another row. */
+  current(): Session {
+    if (inodeOf(this.address) === this.inode) return this;
+    const replacement = new Session(this.address, this.access);
+    this.close();
+    return replacement;
   }
 
   /** Gives the first page of the script's last statement. */
@@ -123,8 +136,8 @@ export class Session {
           }
         }
       }
+      if (this.database.isTransaction) throw new Error(LEFT_OPEN);
     } finally {
-      // Later writes would join a transaction that a user's script left open, and never be committed.
       this.rollBack();
     }
     yield { columns: columns ?? [], cells, isLast: true };
@@ -150,6 +163,11 @@ async function readAhead(reading: Reading): Promise<void> {
   } catch (error) {
     reading.error = error;
   }
+}
+
+/** `stat` opens nothing, so it cannot drop SQLite's locks. */
+function inodeOf({ path, isInMemory }: Address): bigint | undefined {
+  return isInMemory ? undefined : statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 }
 
 function fromPackage(cell: Stored): Stored {

@@ -12,11 +12,13 @@ function serve(request: Request): StoredPage | void {
       session = new Session(request.address, request.access);
       return;
     case 'query':
-      return session!.query(request.sql, request.args);
+      session = session!.current();
+      return session.query(request.sql, request.args);
     case 'next':
       return session!.next();
     case 'transact':
-      return session!.transact(request.runs);
+      session = session!.current();
+      return session.transact(request.runs);
     case 'close':
       port.close();
       return session?.close();
