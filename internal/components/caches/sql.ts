@@ -11,7 +11,7 @@ export default define({
   name: 'sql',
   summary: 'Keeps each value in a row of a table.',
   details: `The key column must be unique, and any other column must have a default or allow NULL. Values never expire: a
-TTL is ignored. See [SQL](../../sql.md).`,
+TTL is ignored. See [SQL](../sql.md).`,
   config: z.strictObject({
     ...connectionFields,
     table: z.string().min(1).describe('The table, as it is written in SQL.'),

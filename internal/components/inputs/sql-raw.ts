@@ -10,7 +10,7 @@ export default define({
   name: 'sql_raw',
   summary: 'Runs a query once, and gives a message for each row.',
   details: `Rows stream in flat memory, and the input ends after the last. A query that fails before its first row is tried
-again. One that fails later ends the input, and the program's exit code is then 1. See [SQL](../../sql.md).`,
+again. One that fails later ends the input, and the program's exit code is then 1. See [SQL](../sql.md).`,
   config: z.strictObject({
     ...connectionFields,
     timeout: timeout('0s'),

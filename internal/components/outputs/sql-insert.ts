@@ -11,7 +11,7 @@ export default define({
   summary: 'Inserts a row for each message.',
   details: `Values are always bound. All batches that are waiting share one transaction, and are acknowledged once it has
 committed. A row that the database refuses, for a broken constraint or a wrong type, fails alone. Anything else, such as a
-lost connection or a missing table, is an outage and is retried. See [SQL](../../sql.md).`,
+lost connection or a missing table, is an outage and is retried. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...insertFields, ...outputFields }),
   create(config, context) {
     const database = new Database(config, context, 'write');

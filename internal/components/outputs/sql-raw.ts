@@ -10,7 +10,7 @@ export default define({
   summary: 'Runs a statement for each message.',
   details: `Statements run in order. For a single \`INSERT\`, \`UPDATE\`, \`DELETE\`, \`REPLACE\`, \`MERGE\` or \`SELECT\`, all
 messages that are waiting share one transaction; anything else commits message by message. A message that the database
-refuses fails alone. See [SQL](../../sql.md).`,
+refuses fails alone. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...perMessageFields, ...outputFields }),
   create: (config, context) => statementOutput(new Database(config, context, 'write'), config),
 });

@@ -9,7 +9,7 @@ export default define({
   name: 'sql_insert',
   summary: 'Inserts a row for each message, and passes the message on as it is.',
   details: `A batch is one transaction: if the database rejects it, every message of it is flagged. A message whose
-\`args_mapping\` fails is flagged alone. See [SQL](../../sql.md).`,
+\`args_mapping\` fails is flagged alone. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...insertFields }),
   create(config, context) {
     const database = new Database(config, context, 'write');

@@ -8,7 +8,7 @@ export default define({
   kind: 'processor',
   name: 'sql_raw',
   summary: 'Runs a statement for each message, and replaces the message with an array of the rows.',
-  details: 'If the statement fails, the message is flagged and stays as it was. See [SQL](../../sql.md).',
+  details: 'If the statement fails, the message is flagged and stays as it was. See [SQL](../sql.md).',
   config: z.strictObject({
     ...connectionFields,
     ...perMessageFields,

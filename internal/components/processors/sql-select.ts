@@ -10,7 +10,7 @@ export default define({
   name: 'sql_select',
   summary: 'Looks up rows for each message, and replaces the message with an array of them.',
   details: `Put it in a \`branch\` to add the rows to the message. If the query fails, the message is flagged and stays as it
-was. See [SQL](../../sql.md).`,
+was. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...selectFields }),
   create(config, context) {
     const database = new Database(config, context, 'read');

@@ -32,6 +32,12 @@ export class SqliteConnection implements Connection {
     });
   }
 
+  /** Waits for the thread, whose start is no part of the time that the database takes to answer. */
+  async started(): Promise<this> {
+    this.pageOf(await this.ask({ type: 'start' }));
+    return this;
+  }
+
   async open(): Promise<void> {
     this.pageOf(await this.ask({ type: 'open', address: this.address, access: this.access }));
   }

@@ -10,7 +10,7 @@ export const sqlite: Dialect = {
     return {
       name: address.path,
       isEphemeral: address.isInMemory,
-      connection: async (access) => new (await import('./connection.ts')).SqliteConnection(address, access),
+      connection: async (access) => new (await import('./connection.ts')).SqliteConnection(address, access).started(),
     };
   },
   quoted: SYNTAX.quoted,

@@ -16,6 +16,7 @@ export interface Run {
 }
 
 export type Request =
+  | { readonly type: 'start' }
   | { readonly type: 'open'; readonly address: Address; readonly access: Access }
   | { readonly type: 'query'; readonly sql: string; readonly args: readonly Stored[] }
   | { readonly type: 'next' }

@@ -8,6 +8,8 @@ let session: Session | undefined;
 
 function serve(request: Request): StoredPage | void {
   switch (request.type) {
+    case 'start':
+      return;
     case 'open':
       session = new Session(request.address, request.access);
       return;
