@@ -72,6 +72,15 @@ describe('SQLite', () => {
     await eventually(() => expect(job.lines()).toEqual(['{"id":1}', '{"id":2}']));
   });
 
+  test('does not hang at shutdown on a query that never ends', async () => {
+    const endless = 'WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n FROM s) SELECT COUNT(*) FROM s';
+    const sql_raw = { ...db.connection, query: endless, timeout: '1s' };
+    const job = workspace().start({ input: { sql_raw }, shutdown_timeout: '500ms' });
+    await eventually(() => expect(job.log()).toContain('Cannot read: the database did not answer'));
+    await job.stop();
+    expect(job.child.signalCode).toBe('SIGKILL');
+  });
+
   test('lets a writer in while a large result waits for a stuck output', async () => {
     const table = await db.table(
       'id INTEGER',

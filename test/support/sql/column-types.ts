@@ -2,7 +2,7 @@ import type { Driver } from './databases.ts';
 
 /**
  * A column type, a literal, and the JSON and Bloblang type that it is read as. These are Bento 1.20's values, but for
- * binary columns and MySQL's largest integers, which it gives as strings.
+ * binary columns and MySQL's largest integers, which it gives as strings, and a year BC, which its JSON cannot hold.
  */
 type Case = [type: string, literal: string, json: string, kind: string];
 

@@ -74,8 +74,11 @@ export class SqliteConnection implements Connection {
 
   close(): Promise<void> {
     this.isBroken = true;
+    // A query cannot be interrupted, and Node would wait for its thread for ever instead of exiting.
+    const exitRegardless = (): void => void process.kill(process.pid, 'SIGKILL');
+    if (this.waiting.length > 0) process.once('exit', exitRegardless);
     void this.ask({ type: 'close' });
-    return this.exited;
+    return this.exited.then(() => void process.off('exit', exitRegardless));
   }
 
   private ask(request: Request): Promise<Reply> {
