@@ -19,7 +19,7 @@ describe('SQLite', () => {
         driver: 'sqlite',
         dsn: db.connection.dsn + options,
         table: table.name,
-        columns: [...'abcde'],
+        columns: ['a', 'b', 'c', 'd', 'e'],
         args_mapping,
       },
     });

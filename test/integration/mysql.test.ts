@@ -47,7 +47,7 @@ describe('MySQL', () => {
     const certificates = makeCertificates();
     const { certFile, keyFile } = certificates.server;
     const secure = await startMariadb(() => [`--ssl-cert=${certFile}`, `--ssl-key=${keyFile}`]);
-    onTestFinished(async () => void (await secure.remove(), certificates.remove()));
+    for (const each of [secure, certificates]) onTestFinished(each.remove);
     await secure.run("CREATE USER reader@localhost IDENTIFIED BY 'p@ss/w:rd?'");
     const ask =
       "SELECT variable_value <> '' AS tls FROM information_schema.session_status WHERE variable_name = 'Ssl_cipher'";

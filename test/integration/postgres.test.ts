@@ -74,7 +74,7 @@ describe('PostgreSQL', () => {
       writeFileSync(rules, 'local all all trust\nhost all postgres all trust\nhost all all all scram-sha-256\n');
       return { ssl: 'on', ssl_cert_file: ours.server.certFile, ssl_key_file: key, hba_file: rules };
     });
-    onTestFinished(async () => void (await secure.remove(), ours.remove(), strangers.remove()));
+    for (const each of [secure, ours, strangers]) onTestFinished(each.remove);
     await secure.run("CREATE USER reader PASSWORD 'p@ss/word 1'");
     const url = (options: string, port = secure.port, user = 'postgres') =>
       `postgres://${user}@127.0.0.1:${port}/postgres?${options}`;

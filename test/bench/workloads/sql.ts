@@ -40,7 +40,7 @@ async function filled(driver: Driver, bench: Bench) {
     mysql: `SELECT seq, '2026-01-01' + INTERVAL seq DIV 10 SECOND, CONCAT('sensor-', seq % 500), seq % 9973 / 8, 'ok'
       FROM test.seq_1_to_${bench.rows}`,
     sqlite: `WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < ${bench.rows})
-      SELECT n, datetime('2026-01-01', n / 10 || ' seconds'), 'sensor-' || (n % 500), n % 9973 / 8.0, 'ok' FROM s`,
+      SELECT n, datetime('2026-01-01', (n / 10) || ' seconds'), 'sensor-' || (n % 500), n % 9973 / 8.0, 'ok' FROM s`,
   };
   await db.run(`INSERT INTO ${db.table} ${select[driver]}`);
   await db.run(`CREATE UNIQUE INDEX by_id ON ${db.table} (id)`);

@@ -32,7 +32,7 @@ export interface TestDatabase extends Session {
 export interface Table {
   readonly name: string;
   insert(...rows: readonly unknown[][]): Promise<unknown>;
-  rows(columns?: string): Promise<unknown[][]>;
+  readonly rows: (columns?: string) => Promise<unknown[][]>;
 }
 
 const literal = (value: unknown) => (typeof value === 'string' ? `'${value}'` : String(value as number));

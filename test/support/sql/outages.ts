@@ -29,7 +29,9 @@ export function pollingOutages(db: TestDatabase) {
     expect(await scrape(port, 'sql_cursor_lag_seconds')).toBeGreaterThanOrEqual(60);
 
     const holder = await db.session();
-    onTestFinished(async () => void (await holder.close().catch(() => {})));
+    onTestFinished(async () => {
+      await holder.close().catch(() => {});
+    });
     const locks = {
       sqlite: ['BEGIN EXCLUSIVE'],
       postgres: ['BEGIN', `LOCK TABLE ${table.name}`],
