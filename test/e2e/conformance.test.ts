@@ -88,9 +88,10 @@ inputTrials('http_server', { resumes: true, hasConnection: true }, async () => {
 inputTrials('http_client', { hasConnection: true }, async () => {
   const waiting: string[] = [];
   const relay = await relayed(
-    createHttpServer(
-      (_, response) => void (waiting.length > 0 ? response.end(waiting.shift()) : setTimeout(() => response.end(), 20)),
-    ),
+    createHttpServer((_, response) => {
+      if (waiting.length > 0) response.end(waiting.shift());
+      else setTimeout(() => response.end(), 20);
+    }),
   );
   return {
     input: { http_client: { url: `http://${relay.address}/` } },

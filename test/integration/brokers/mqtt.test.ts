@@ -281,7 +281,7 @@ describe('connecting', () => {
 
   test('over a WebSocket, after a server that is down', async () => {
     const bridge = new WebSocketServer({ host: '127.0.0.1', port: 0, path: '/mqtt' });
-    onTestFinished(() => void bridge.close());
+    onTestFinished(() => bridge.close());
     bridge.on('connection', (socket) => {
       const stream = createWebSocketStream(socket).on('error', () => {});
       stream.pipe(connect(broker.port, '127.0.0.1').on('error', () => {})).pipe(stream);
