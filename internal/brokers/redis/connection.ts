@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import type { Writable } from 'node:stream';
 import type * as IoRedis from 'ioredis';
 import { z } from 'zod';
 import { ExpectedError } from '../../base/errors.ts';
@@ -83,7 +84,9 @@ export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand
     async use(work) {
       const link: Promise<RedisLink> = (current ??= connectRedis(settings, signal, () => void discard(link)));
       try {
-        return await within(ANSWER_TIMEOUT_MS, work((await link).client));
+        const { client } = await link;
+        if ('stream' in client) shareWrite(client.stream);
+        return await within(ANSWER_TIMEOUT_MS, work(client));
       } catch (error) {
         // After a failover the old master stays up, and says READONLY.
         if (!isReplyError(error) || String(error).includes('READONLY') || !(await link.catch(() => false)))
@@ -93,6 +96,13 @@ export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand
     },
     close: () => discard(current),
   };
+}
+
+/** Has all that is written in this turn leave together. */
+function shareWrite(socket: Writable): void {
+  if (socket.writableCorked > 0) return;
+  socket.cork();
+  process.nextTick(() => socket.uncork());
 }
 
 export interface OnDemand {

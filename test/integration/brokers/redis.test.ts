@@ -250,17 +250,27 @@ describe('the cache', () => {
 test('the rate limit holds across instances', async () => {
   const [key, redis] = [uniqueName(), redisClient(url)];
   const config = {
-    input: { generate: { interval: '1ms', mapping: 'root = "x"' } },
+    input: { generate: { count: 2000, interval: '', mapping: 'root = "x"' } },
     pipeline: { threads: 1, processors: [{ rate_limit: { resource: 'shared' } }] },
     output: { stdout: {} },
-    rate_limit_resources: [{ label: 'shared', redis: { url, key, count: 5, interval: '1h' } }],
+    rate_limit_resources: [{ label: 'shared', redis: { url, key, count: 1000, interval: '1h' } }],
   };
-  const first = workspace().start({ ...config, input: generating(numbered(5)) });
-  expect((await first.exited).lines).toHaveLength(5);
-  const second = workspace().start(config);
-  await eventually(async () => expect(Number(await redis.get(key))).toBeGreaterThan(5));
-  expect((await second.stop('SIGKILL')).lines).toEqual([]);
+  const instances = [workspace().start(config), workspace().start(config)];
+  await eventually(() => expect(instances.flatMap((each) => each.lines())).toHaveLength(1000));
+  await eventually(async () => expect(Number(await redis.get(key))).toBeGreaterThan(1000));
+  const ended = await Promise.all(instances.map((each) => each.stop('SIGKILL')));
+  expect(ended.flatMap(({ lines }) => lines)).toHaveLength(1000);
   expect(await redis.ttl(key)).toBeGreaterThan(3000);
+});
+
+test('the rate limit starts afresh with each interval', async () => {
+  const { lines } = await workspace().run({
+    input: generating(numbered(10)),
+    pipeline: { processors: [{ rate_limit: { resource: 'shared' } }] },
+    output: { stdout: {} },
+    rate_limit_resources: [{ label: 'shared', redis: { url, key: uniqueName(), count: 3, interval: '50ms' } }],
+  });
+  expect(lines).toEqual(numbered(10));
 });
 
 describe('connecting', () => {
