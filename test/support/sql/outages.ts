@@ -86,7 +86,7 @@ export function serverOutages(db: TestDatabase) {
     await eventually(async () => expect(await copy.rows()).toEqual([[1]]));
     await db.close();
     await db.server!.kill();
-    await eventually(() => expect(job.log()).toContain('Cannot connect'));
+    await eventually(() => expect(job.log()).toContain('ECONNREFUSED'));
     await db.server!.start();
     await source.insert(...range(99, 2).map((id) => [id]));
     await eventually(async () => expect((await copy.rows('DISTINCT id')).flat()).toEqual(range(100)));
