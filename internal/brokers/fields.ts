@@ -27,6 +27,8 @@ export function addressesIn(texts: readonly string[], schemes: Schemes, context:
 }
 
 function parseAddress(text: string, schemes: Schemes): Address | undefined {
+  // Without its scheme, a password in it would not be known for one, and so not be hidden.
+  if (!text.includes('://') && text.includes('@')) return undefined;
   const full = text.includes('://') ? text : `${Object.keys(schemes)[0]}://${text}`;
   try {
     // Go reads `redis://:6379` as this machine.
