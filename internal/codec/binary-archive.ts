@@ -2,8 +2,7 @@
 import { ByteWriter } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
 import type { Batch, DeferredArchive, Message } from '../message/message.ts';
-import { isPlainNumber } from '../message/json-read.ts';
-import { isArray, isObject, MAX_DEPTH, NumberText, type Value } from '../message/value.ts';
+import { survivesJson } from '../message/json-read.ts';
 import { compress } from './compression.ts';
 
 export function encodeBinaryArchive(members: Batch): Buffer {
@@ -52,17 +51,6 @@ export function deferArchive(members: Batch, compression?: DeferredArchive['comp
  * unless it holds a value that JSON changes, such as a timestamp. Throws a `Refusal` for one that JSON cannot hold.
  */
 export function asArchived(message: Message): Message {
-  if (message.raw !== undefined || (message.isStructured && survivesJson(message.value, 1))) return message;
+  if (message.raw !== undefined || (message.isStructured && survivesJson(message.value))) return message;
   return message.withPayload(message.bytes);
-}
-
-function survivesJson(value: Value, depth: number): boolean {
-  if (typeof value === 'string' || typeof value === 'boolean' || value === null) return true;
-  if (typeof value === 'number') return isPlainNumber(value);
-  if (depth > MAX_DEPTH) return false;
-  if (isObject(value)) {
-    for (const key in value) if (!survivesJson(value[key]!, depth + 1)) return false;
-    return true;
-  }
-  return isArray(value) ? value.every((item) => survivesJson(item, depth + 1)) : value instanceof NumberText;
 }

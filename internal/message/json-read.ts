@@ -1,6 +1,6 @@
 /** Reads JSON as Bento does: one document, with every number exact. */
 import { Refusal } from '../base/errors.ts';
-import { isArray, MAX_DEPTH, NumberText, setField, type Value, type ValueObject } from './value.ts';
+import { isArray, isObject, MAX_DEPTH, NumberText, setField, type Value, type ValueObject } from './value.ts';
 
 /**
  * Finds each number that `JSON.parse` may spoil. A match inside a string only costs time. Looking back from where a number
@@ -55,6 +55,18 @@ function checkDepth(value: Value, depth: number): void {
   if (depth > MAX_DEPTH) throw tooDeep();
   if (isArray(value)) for (const item of value) checkDepth(item, depth + 1);
   else for (const key in value as ValueObject) checkDepth((value as ValueObject)[key]!, depth + 1);
+}
+
+/** Whether the value would be the same after being written as JSON and read again. */
+export function survivesJson(value: Value, depth: number = 1): boolean {
+  if (typeof value === 'string' || typeof value === 'boolean' || value === null) return true;
+  if (typeof value === 'number') return isPlainNumber(value);
+  if (depth > MAX_DEPTH) return false;
+  if (isObject(value)) {
+    for (const key in value) if (!survivesJson(value[key]!, depth + 1)) return false;
+    return true;
+  }
+  return isArray(value) ? value.every((item) => survivesJson(item, depth + 1)) : value instanceof NumberText;
 }
 
 export function tooDeep(): Refusal {

@@ -4,9 +4,9 @@
  */
 import { asBuffer, ByteWriter } from '../../base/bytes.ts';
 import { sourceOf } from '../../flow/trace.ts';
-import { isPlainNumber } from '../../message/json-read.ts';
+import { survivesJson } from '../../message/json-read.ts';
 import { Message, type Batch, type ErrorSource, type Metadata } from '../../message/message.ts';
-import { isArray, isObject, MAX_DEPTH, NumberText, type Value } from '../../message/value.ts';
+import type { Value } from '../../message/value.ts';
 import type { Records } from '../../store/record.ts';
 
 export interface Parcel {
@@ -61,7 +61,7 @@ export class Packer {
 
   /** Where its bytes end, or the complement of its value's place. */
   private payload(message: Message): number {
-    if (message.isStructured && !(this.prefersJson && survivesJson(message.value, 1))) return ~this.keep(message.value);
+    if (message.isStructured && !(this.prefersJson && survivesJson(message.value))) return ~this.keep(message.value);
     message.writeTo(this.out);
     return this.out.length;
   }
@@ -84,16 +84,6 @@ export class Packer {
   private keep(value: Value): number {
     return this.values.push(value) - 1;
   }
-}
-
-function survivesJson(value: Value, depth: number): boolean {
-  if (typeof value === 'number') return isPlainNumber(value);
-  if (typeof value !== 'object' || value === null) return typeof value !== 'bigint';
-  if (depth > MAX_DEPTH) return false;
-  if (isArray(value)) return value.every((item) => survivesJson(item, depth + 1));
-  if (!isObject(value)) return value instanceof NumberText;
-  for (const key in value) if (!survivesJson(value[key]!, depth + 1)) return false;
-  return true;
 }
 
 export class Unpacker {
