@@ -1,5 +1,9 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { main } from '../internal/cli/main.ts';
+
+// Little lives long here, so collecting sooner costs next to nothing. Left alone, V8 lets the heap grow fourfold first.
+setFlagsFromString('--heap-growing-percent=50');
 
 const standardStreams = [process.stdout, process.stderr];
 // Whoever writes gets the error in its callback. Unheard, it would end the process mid-commit.

@@ -3,9 +3,13 @@ import { open, stat, type FileHandle } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { makeFolder, syncFolder } from './files.ts';
 
+/** Under load, asking before every write whether the file was renamed would add a turn of the event loop to each. */
+const LOOK_AGAIN_MS = 20;
+
 /** Appends whole records to the file that has a name now, and syncs them. One call at a time. */
 export class Appender {
   private file: { readonly handle: FileHandle; readonly stats: Stats } | undefined;
+  private lookedAt = 0;
 
   /** `ending` is what each record ends with. */
   constructor(
@@ -14,16 +18,19 @@ export class Appender {
   ) {}
 
   async append(bytes: Uint8Array): Promise<void> {
-    let now = await stat(this.path).catch(() => undefined);
-    if (this.file === undefined || now?.ino !== this.file.stats.ino) now = await this.open(now);
-    const { handle } = this.file!;
+    if (this.file === undefined || performance.now() - this.lookedAt > LOOK_AGAIN_MS) await this.follow();
+    const { handle, stats } = this.file!;
+    let written = 0;
     try {
-      await handle.appendFile(bytes);
+      while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
       // A pipe or a device has nothing to sync.
-      if (now.isFile()) await handle.datasync();
+      if (stats.isFile()) await handle.datasync();
     } catch (error) {
       // The whole write will be tried again, so none of it may stay.
-      await handle.truncate(now.size).catch(() => {});
+      await handle
+        .stat()
+        .then(({ size }) => handle.truncate(size - written))
+        .catch(() => {});
       await this.close();
       throw error;
     }
@@ -35,7 +42,13 @@ export class Appender {
     await file?.handle.close();
   }
 
-  private async open(existing: Stats | undefined): Promise<Stats> {
+  private async follow(): Promise<void> {
+    const now = await stat(this.path).catch(() => undefined);
+    if (this.file === undefined || now?.ino !== this.file.stats.ino) await this.open(now);
+    this.lookedAt = performance.now();
+  }
+
+  private async open(existing: Stats | undefined): Promise<void> {
     await this.close();
     if (existing === undefined) await makeFolder(dirname(this.path));
     const hasRecords = existing !== undefined && existing.isFile() && existing.size > 0;
@@ -44,7 +57,6 @@ export class Appender {
       if (existing === undefined) await syncFolder(dirname(this.path));
       if (hasRecords) await this.endLastRecord(handle, existing.size);
       this.file = { handle, stats: await handle.stat() };
-      return this.file.stats;
     } catch (error) {
       await handle.close();
       throw error;

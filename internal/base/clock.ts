@@ -31,7 +31,7 @@ export async function aborted(signal: AbortSignal): Promise<void> {
   await untilAborted(new Promise<never>(() => {}), signal);
 }
 
-const SLICE_MS = 4;
+const SLICE_MS = 2;
 
 /** Tells a synchronous loop when to let timers, signals and sockets have their turn. */
 export class Pacer {

@@ -18,7 +18,7 @@ import { countMessages, weighBatches, type Batch, type Message } from '../messag
 import type { Link } from './link.ts';
 
 /** Senders wait once this much is queued, not counting what is being written. */
-const MOST_QUEUED_BYTES = 2 * MIB;
+const MOST_QUEUED_BYTES = MIB;
 
 /** Makes dead letters of refused messages. False if there is no store to keep them in. */
 export type SetAside = (refused: Failures) => Promise<boolean>;

@@ -15,7 +15,7 @@ const MOST_REMEMBERED_BYTES = 3 * MIB;
  * An input that outruns a busy reader gains nothing: each row would be read back and decoded on the same thread. So it
  * pauses when it is this far ahead, but only for as long as the reader makes that up quickly.
  */
-const MOST_AHEAD_BYTES = 512 * KIB;
+const MOST_AHEAD_BYTES = 256 * KIB;
 const CATCH_UP_MS = 100;
 
 export interface Rows {
