@@ -52,6 +52,16 @@ describe('inputs with children', () => {
     expect([code, lines.sort()]).toEqual([0, joinedLines.toSorted()]);
   });
 
+  it('gives up an unfinished join on a signal, without waiting for its acks', async () => {
+    const inputs = [{ generate: { mapping: 'root.id = 1' }, processors: [{ log: { message: 'has one' } }] }];
+    const running = workspace().start({
+      input: { sequence: { inputs, sharded_join: { type: 'full-outer', id_path: 'id' } } },
+      shutdown_timeout: '1h',
+    });
+    await eventually(() => expect(running.log()).toContain('has one'));
+    expect(await running.stop()).toMatchObject({ code: 1, stderr: expect.stringContaining('before the join') });
+  });
+
   it('reads until a check passes, restarting the child if asked', async () => {
     const processors = [{ mapping: 'root = content().string() + @bento_read_until.or("")' }];
     const endless = await workspace().run({

@@ -3,11 +3,11 @@ import type { Context } from '../../component/context.ts';
 import type { Source } from '../../component/contracts.ts';
 import { define, type ComponentConfig } from '../../component/define.ts';
 import { childInput } from '../../component/fields.ts';
-import { type Ack, type Emit, type Progress } from '../../component/transaction.ts';
+import { failAll, type Emit, type Transaction } from '../../component/transaction.ts';
 import { AckJoin } from '../../flow/ack-join.ts';
 import { joinProgress } from '../../flow/batcher.ts';
 import { Join } from '../../flow/join.ts';
-import { Replayer } from '../../flow/replayer.ts';
+import { Replayer, Unwanted } from '../../flow/replayer.ts';
 import { sourceOver } from '../../flow/sources.ts';
 import { inBatches, type Message } from '../../message/message.ts';
 
@@ -64,21 +64,20 @@ function joining(
   const passes = Array.from({ length: rule.iterations }, () => inputs.map((config) => context.input(config)));
   const isFull = rule.type.startsWith('full');
 
-  const [acks, progresses]: [Ack[], Progress[]] = [[], []];
+  const held: Transaction[] = [];
   // The inputs are acknowledged, and their positions move, only when the whole join has been sent.
-  const delivery = new AckJoin(() => acks.forEach((ack) => ack()));
+  const delivery = new AckJoin(() => held.forEach(({ ack }) => ack()));
 
   async function joinShard(shard: number, emit: Emit, signal: AbortSignal): Promise<void> {
     const join = new Join(rule, shard, context.log);
     const send = (messages: Message[]): ReturnType<Emit> =>
       emit({ batches: inBatches(messages, 1), ack: delivery.part() });
     for (const [at, child] of passes[shard]!.entries()) {
-      await child.run(({ batches, progress, ack }) => {
-        const joined = batches.flat().flatMap((message) => join.add(message) ?? []);
+      await child.run((transaction) => {
+        const joined = transaction.batches.flat().flatMap((message) => join.add(message) ?? []);
         // An earlier pass has nothing to lose, since the last one reads it all again.
-        if (shard < passes.length - 1) ack();
-        else acks.push(ack);
-        if (shard === passes.length - 1 && progress) progresses.push(progress);
+        if (shard < passes.length - 1) transaction.ack();
+        else held.push(transaction);
         return !isFull && at === inputs.length - 1 ? send(joined) : undefined;
       }, signal);
     }
@@ -86,11 +85,17 @@ function joining(
       for (const page of inBatches([...join.joined.values()], PAGE_MESSAGES)) await send([...page]);
   }
 
+  function giveUp(): void {
+    if (context.stopping.aborted) context.incomplete('Stopped before the join was complete');
+    for (const { batches, ack } of held) ack(failAll(batches, new Unwanted('the join was not completed')));
+  }
+
   return sourceOver(passes.flat(), async (emit, signal) => {
     const { send } = new Replayer(emit, context.stopped, context.ackWaits);
     for (let shard = 0; shard < passes.length; shard++) await joinShard(shard, send, signal);
-    if (signal.aborted) return;
-    await send({ batches: [], progress: joinProgress(progresses), ack: delivery.part() });
+    if (signal.aborted) return giveUp();
+    const progress = joinProgress(held.flatMap((transaction) => transaction.progress ?? []));
+    await send({ batches: [], progress, ack: delivery.part() });
     delivery.seal();
   });
 }
