@@ -6,10 +6,9 @@ import type { Context, Counter, Logger, Metrics } from '../component/context.ts'
 import { PartialFailure, type Delivery, type Output, type Processor } from '../component/contracts.ts';
 import type { Config } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
+import { hasFailed } from '../flow/each-alone.ts';
 import { sourceOf } from '../flow/trace.ts';
 import type { Batch, ErrorSource, Message } from '../message/message.ts';
-
-const isFlagged = (message: Message): boolean => message.error !== undefined;
 
 export class ErrorPolicy {
   readonly strategy: Settings['error_handling']['strategy'];
@@ -37,7 +36,7 @@ export class ErrorPolicy {
 
   around(processor: Processor): Processor {
     if (this.strategy === 'none') return processor;
-    return this.strategy === 'reject' ? skippingFlagged(processor) : retrying(processor);
+    return this.strategy === 'reject' ? skippingFlagged(processor) : reprocessing(processor);
   }
 
   before(output: Output): Output {
@@ -60,11 +59,11 @@ function handlesErrors({ components, files }: Config): boolean {
 function skippingFlagged(processor: Processor): Processor {
   return {
     process(batch, signal, delivery) {
-      if (!batch.some(isFlagged)) return processor.process(batch, signal, delivery);
-      const good = batch.filter((message) => !isFlagged(message));
+      if (!batch.some(hasFailed)) return processor.process(batch, signal, delivery);
+      const good = batch.filter((message) => !hasFailed(message));
       return after(good.length === 0 ? [] : processor.process(good, signal, delivery), (made) => [
         ...made,
-        batch.filter(isFlagged),
+        batch.filter(hasFailed),
       ]);
     },
   };
@@ -77,7 +76,7 @@ function refusingFlagged(output: Output): Output {
     connect: output.connect?.bind(output),
     close: output.close?.bind(output),
     async write(batches, signal) {
-      const flagged = batches.flat().filter(isFlagged);
+      const flagged = batches.flat().filter(hasFailed);
       if (flagged.length === 0) return output.write(batches, signal);
       // A plain refusal has the engine narrow the write, which keeps the good messages in order.
       if (flagged.length < batches.flat().length) throw new Refusal('a processor failed');
@@ -89,12 +88,12 @@ function refusingFlagged(output: Output): Output {
 }
 
 /** Processes a failed message again, alone and with backoff, until it goes through. Its results take its place. */
-function retrying(processor: Processor): Processor {
+function reprocessing(processor: Processor): Processor {
   async function redo(source: Message, signal: AbortSignal, delivery?: Delivery): Promise<Batch> {
     for (const backoff = new Backoff(); ;) {
       await backoff.wait(signal);
       const made = (await processor.process([source], signal, delivery)).flat();
-      if (signal.aborted || !made.some(isFlagged)) return made;
+      if (signal.aborted || !made.some(hasFailed)) return made;
     }
   }
 
@@ -104,11 +103,11 @@ function retrying(processor: Processor): Processor {
     signal: AbortSignal,
     delivery?: Delivery,
   ): Promise<Batch[]> {
-    const sources = new Set(batch.filter((message) => !isFlagged(message)));
+    const sources = new Set(batch.filter((message) => !hasFailed(message)));
     const failed = new Set(
       made
         .flat()
-        .filter(isFlagged)
+        .filter(hasFailed)
         .map((result) => sourceOf(result, sources)),
     );
     const redone = new Set<Message>();
@@ -129,7 +128,7 @@ function retrying(processor: Processor): Processor {
   return {
     process: (batch, signal, delivery) =>
       after(processor.process(batch, signal, delivery), (made) =>
-        made.some((results) => results.some(isFlagged)) ? mend(batch, made, signal, delivery) : made,
+        made.some((results) => results.some(hasFailed)) ? mend(batch, made, signal, delivery) : made,
       ),
   };
 }
