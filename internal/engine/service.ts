@@ -50,6 +50,7 @@ export class Service {
 
   /** Builds a stream, and adds to the config's files any mistakes that this shows. */
   build(config: Config, name: string = '', parent?: Builder): Stream {
+    if (writesToStdout(config)) this.logs.moveToStderr();
     return new Stream(config, this.servicesFor(config, name), parent);
   }
 

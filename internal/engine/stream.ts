@@ -47,7 +47,7 @@ export class Stream {
   /** Mistakes that show only now are added to the config's files. */
   constructor(
     readonly config: Config,
-    services: Services,
+    private readonly services: Services,
     parent?: Builder,
   ) {
     const { settings } = config;
@@ -152,18 +152,29 @@ export class Stream {
   private async deadline(): Promise<false> {
     const { stopping, stopped } = this.lifetime;
     await aborted(stopping);
-    // A reload can afford to wait for messages that exist nowhere else.
-    const isPatient = (): boolean =>
-      this.lifetime.isReloading && this.config.settings.buffer.definition.name === 'memory';
+    const { buffer, shutdown_timeout } = this.config.settings;
     const began = performance.now();
-    if (isPatient()) this.log.info('Waiting for the memory buffer to empty before the reload');
-    let left = this.config.settings.shutdown_timeout * DRAIN_SHARE;
+    const isMemory = buffer.definition.name === 'memory';
+    if (this.lifetime.isReloading && isMemory)
+      this.log.info('Waiting for the memory buffer to empty before the reload');
+    let since = began;
+    let delivered = this.delivered;
     do {
-      const before = performance.now();
       await sleep(OUTAGE_CHECK_MS, stopped);
-      if (!isPatient()) left -= performance.now() - before;
-    } while (!stopped.aborted && left > 0 && !this.isWaitingInVain(performance.now() - began));
+      // A reload can afford to wait for messages that may exist nowhere else, for as long as they are moving.
+      const isMoving = !this.parts.buffer.store && this.delivered > delivered;
+      if (this.lifetime.isReloading && (isMemory || isMoving)) since = performance.now();
+      delivered = this.delivered;
+    } while (
+      !stopped.aborted &&
+      performance.now() - since < shutdown_timeout * DRAIN_SHARE &&
+      !this.isWaitingInVain(performance.now() - began)
+    );
     return false;
+  }
+
+  private get delivered(): number {
+    return this.services.metrics.total('output_sent', this.services.labels);
   }
 
   /** An outage is not worth waiting out when the rows are safe on disk, or when the program is failing anyway. */

@@ -1,4 +1,4 @@
-import { untilAborted } from '../base/clock.ts';
+import { aborted, untilAborted } from '../base/clock.ts';
 import { Notifier } from '../base/notifier.ts';
 import type { Context } from '../component/context.ts';
 import type { Emit } from '../component/transaction.ts';
@@ -7,10 +7,23 @@ import type { Emit } from '../component/transaction.ts';
 export class Channel {
   private readonly readers: Emit[] = [];
   private readonly joined = new Notifier();
+  private readonly writers = new Set<Pick<Context, 'stopping' | 'stopped'>>();
   private turn = 0;
 
   static named(name: string, context: Context): Channel {
     return context.shared(`inproc ${name}`, () => new Channel());
+  }
+
+  addWriter({ stopping, stopped }: Context): void {
+    const writer = { stopping, stopped };
+    this.writers.add(writer);
+    stopped.addEventListener('abort', () => this.writers.delete(writer));
+  }
+
+  /** Resolves when the other streams that write here and are stopping have delivered what they held. */
+  async writersDone(reader: Context): Promise<void> {
+    const others = [...this.writers].filter(({ stopping }) => stopping.aborted && stopping !== reader.stopping);
+    await untilAborted(Promise.all(others.map(({ stopped }) => aborted(stopped))), reader.stopped);
   }
 
   /** Returns what takes the reader off again. */

@@ -25,7 +25,7 @@ export class Logs {
   constructor(
     private readonly settings: LoggerSettings,
     readonly secrets: Set<string>,
-    readonly descriptor: 1 | 2,
+    public descriptor: 1 | 2,
   ) {
     this.mostVerbose =
       settings.level === 'ALL' ? LEVELS.length : LEVELS.indexOf(settings.level.toLowerCase() as LogLevel);
@@ -34,6 +34,12 @@ export class Logs {
   /** Throws now, and not at the first line, if the log file cannot be written. */
   check(): void {
     if (this.settings.file.path) this.output ??= this.open();
+  }
+
+  /** For a reload that brings an output to standard output. */
+  moveToStderr(): void {
+    if (this.descriptor === 1) this.output = undefined;
+    this.descriptor = 2;
   }
 
   logger(own: Fields = {}): Logger {

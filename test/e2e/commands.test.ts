@@ -144,6 +144,17 @@ describe('streams', () => {
     expect(await running.stop()).toMatchObject({ code: 0, lines: ['remembered'] });
   });
 
+  it('lets a stream deliver through inproc what it still holds at shutdown', async () => {
+    const slow = { processors: [{ log: { message: 'has one' } }, { sleep: { duration: '500ms' } }] };
+    const folder = workspace({
+      's/a.yaml': stringify({ input: saying('x'), buffer: { memory: {} }, pipeline: slow, output: { inproc: 'pipe' } }),
+      's/b.yaml': stringify({ input: { batched: { child: { inproc: 'pipe' }, policy: { count: 9 } } } }),
+    });
+    const running = folder.command([...QUIET, 'streams', 's']);
+    await eventually(() => expect(running.log()).toContain('has one'));
+    expect(await running.stop()).toMatchObject({ code: 0, lines: ['x'] });
+  });
+
   it("gives a restarted stream the root's output resource again", async () => {
     const stream = (text: string) => stringify({ input: saying(text), output: { resource: 'screen' } });
     const root = stringify({ output_resources: [{ label: 'screen', stdout: {} }] });
@@ -174,6 +185,22 @@ describe('reloading', () => {
       pipeline: { processors: [{ mapping: `root = "${tag} " + this.id` }] },
       output: { file: { path: 'out' } },
     });
+
+  it('waits for a slow output, and moves the log when the new config writes to standard output', async () => {
+    const folder = workspace({
+      'a.yaml': stringify({
+        input: { broker: { inputs: [{ stdin: {} }, saying('0')] } },
+        output: { file: { path: 'out' }, processors: [{ sleep: { duration: '50ms' } }] },
+        shutdown_timeout: '3s',
+      }),
+    });
+    const running = folder.command([...QUIET, '-w', 'run', 'a.yaml'], { stdin: 'x\n'.repeat(70) });
+    await eventually(() => expect(folder.read('out')).toContain('x'));
+    folder.write('a.yaml', stringify({ input: saying('new') }));
+    await eventually(() => expect(running.lines()).toContain('new'));
+    expect(await running.stop()).toMatchObject({ code: 0, stderr: expect.stringContaining('Reloaded') });
+    expect(folder.lines('out')).toHaveLength(71);
+  });
 
   it('loses no row, and keeps the old config when the new one is broken or cannot open', async () => {
     const buffer = { sqlite: { path: 'buffer.db' } };

@@ -12,6 +12,7 @@ export default define({
   config: z.string(),
   create(name, context) {
     const channel = Channel.named(name, context);
+    channel.addWriter(context);
     return {
       // The other stream may need many writes to fill a batch before it acknowledges any.
       maxInFlight: 1024,
