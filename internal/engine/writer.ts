@@ -9,7 +9,7 @@ import { abortable } from '../base/clock.ts';
 import { asError, Refusal } from '../base/errors.ts';
 import { Fifo } from '../base/fifo.ts';
 import { Notifier } from '../base/notifier.ts';
-import { MIB } from '../base/units.ts';
+import { KIB, MIB } from '../base/units.ts';
 import type { Context, Counter, Timer } from '../component/context.ts';
 import { PartialFailure, type Output, type Sink } from '../component/contracts.ts';
 import { failAll, failedBatches, firstError, type Ack, type Emit, type Failures } from '../component/transaction.ts';
@@ -18,7 +18,9 @@ import { countMessages, weighBatches, type Batch, type Message } from '../messag
 import type { Link } from './link.ts';
 
 /** Senders wait once this much is queued, not counting what is being written. */
-const MOST_QUEUED_BYTES = MIB;
+const MOST_QUEUED_BYTES = 4 * MIB;
+/** Added to each message's weight. Many small ones in flight cost the garbage collector far more than a few large ones. */
+const MESSAGE_OVERHEAD = KIB;
 
 /** Makes dead letters of refused messages. False if there is no store to keep them in. */
 export type SetAside = (refused: Failures) => Promise<boolean>;
@@ -64,7 +66,7 @@ export class Writer implements Sink {
     const join = new AckJoin(ack);
     for (let start = 0; start < batches.length; start += most) {
       const part = batches.length <= most ? batches : batches.slice(start, start + most);
-      const weight = weighBatches(part);
+      const weight = weighBatches(part) + MESSAGE_OVERHEAD * countMessages(part);
       this.queue.push({ batches: part, ack: join.part(), weight });
       void this.queued.take(weight);
       if (this.writing < (this.output.maxInFlight ?? 1)) void this.writeQueued();

@@ -1,19 +1,21 @@
 /** Reads files once, one after another, through a scanner. */
 import type { Stats } from 'node:fs';
-import { open, stat, unlink, type FileHandle } from 'node:fs/promises';
+import { open, stat, unlink, type FileHandle, type FileReadResult } from 'node:fs/promises';
 import { z } from 'zod';
 import { describeError, errorCode } from '../base/errors.ts';
-import { KIB } from '../base/units.ts';
+import { KIB, MIB } from '../base/units.ts';
 import type { Context } from '../component/context.ts';
 import type { Input, Scanner } from '../component/contracts.ts';
 import { autoReplayNacks } from '../component/fields.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
+import { countMessages } from '../message/message.ts';
 import { Timestamp } from '../time/timestamp.ts';
 import { compareText } from '../message/value.ts';
 import { expand } from './paths.ts';
-import { emitPages } from './scanning.ts';
+import { emitPages, PAGE_MESSAGES } from './scanning.ts';
 
-const CHUNK_BYTES = 96 * KIB;
+/** Reads grow while they give few messages, so that long records do not cost a read and a transaction each. */
+const CHUNK_BYTES = { least: 96 * KIB, most: MIB };
 
 export const fileFields = {
   paths: z.array(z.string()).describe('Files to read in turn. `*`, `?`, `[a-z]` and `**` are patterns.'),
@@ -52,12 +54,17 @@ export function fileInput(
       if (failures) deletable = false;
       if (--unsettled === 0 && deletable) remove(path, stats);
     };
-    const chunks = file.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false });
+    let chunkBytes = CHUNK_BYTES.least;
+    const chunks = readAhead(file, () => chunkBytes);
     await emitPages(scanner.scan(chunks, { name: path, metadata }), {
       emit,
       signal,
       batchSize,
-      nextAck({ progress }) {
+      nextAck({ batches, progress }) {
+        const isSparse = batchSize === 1 && countMessages(batches) < PAGE_MESSAGES / 4;
+        chunkBytes = isSparse
+          ? Math.min(chunkBytes * 2, CHUNK_BYTES.most)
+          : Math.max(chunkBytes >> 1, CHUNK_BYTES.least);
         if (progress) deletable = false;
         unsettled++;
         return ack;
@@ -96,6 +103,22 @@ export function fileInput(
       await Promise.all(deletions);
     },
   };
+}
+
+/** Reads each chunk while the one before it is in use. */
+async function* readAhead(file: FileHandle, size: () => number): AsyncGenerator<Buffer> {
+  const read = (): Promise<FileReadResult<Buffer>> => {
+    const reading = file.read(Buffer.allocUnsafe(size()));
+    // Nobody hears of its failure if the reader has stopped by then.
+    reading.catch(() => {});
+    return reading;
+  };
+  for (let next = read(); ;) {
+    const { buffer, bytesRead } = await next;
+    if (bytesRead === 0) return;
+    next = read();
+    yield buffer.subarray(0, bytesRead);
+  }
 }
 
 async function listFiles(patterns: readonly string[]): Promise<string[]> {

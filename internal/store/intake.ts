@@ -6,13 +6,14 @@ import type { Context } from '../component/context.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
 import type { Backlog, NewRow } from './backlog.ts';
 import type { StoreClient } from './client.ts';
+import { countRows } from './record.ts';
 import { WriteBuilder } from './write-builder.ts';
 
 const WRITE_BYTES = 128 * KIB;
 /** Enough to keep the source busy through a sync. */
-const MOST_UNCOMMITTED_BYTES = MIB;
-/** What a transaction counts for beside its bytes. */
-const TRANSACTION_BYTES = 256;
+const MOST_UNCOMMITTED_BYTES = 3 * MIB;
+/** What a transaction or a message counts for beside its record: the objects that are held until it commits. */
+const OVERHEAD_BYTES = 512;
 
 export class Intake {
   private readonly builder: WriteBuilder;
@@ -20,6 +21,7 @@ export class Intake {
   private readonly writeBytes: number;
   private acks: Ack[] = [];
   private rows: NewRow[] = [];
+  private overhead = 0;
   private turnEnd: NodeJS.Immediate | undefined;
   private broken = false;
 
@@ -49,7 +51,9 @@ export class Intake {
       return this.context.fail(asError(error));
     }
     this.acks.push(ack);
-    const pressure = this.uncommitted.take(builder.byteLength - before + TRANSACTION_BYTES);
+    const overhead = OVERHEAD_BYTES * batches.reduce((messages, batch) => messages + countRows(batch), 1);
+    this.overhead += overhead;
+    const pressure = this.uncommitted.take(builder.byteLength - before + overhead);
     if (builder.byteLength >= this.writeBytes) void this.write();
     else this.turnEnd ??= setImmediate(() => void this.write());
     return pressure ?? this.backlog.pressure();
@@ -64,8 +68,8 @@ export class Intake {
     clearImmediate(this.turnEnd);
     this.turnEnd = undefined;
     if (this.broken) return;
-    const { acks, rows } = this;
-    [this.acks, this.rows] = [[], []];
+    const { acks, rows, overhead } = this;
+    [this.acks, this.rows, this.overhead] = [[], [], 0];
     const write = this.builder.finish();
     const bytes = write.bytes.length;
 
@@ -75,7 +79,7 @@ export class Intake {
       // The file is closed or unusable, so the program is ending. What is not acknowledged stays with its source.
       return;
     }
-    this.uncommitted.release(bytes + acks.length * TRANSACTION_BYTES);
+    this.uncommitted.release(bytes + overhead);
     for (const ack of acks) ack();
   }
 }
