@@ -20,7 +20,8 @@ A message is refused if its topic is empty or holds a wildcard or a control char
 that the broker's access rules forbid is an outage.
 
 Only MQTT 5 lets a broker state its limits or turn a message down. Under older versions it hangs up on a message that is
-too large, so set \`max_packet_size\`, and it may confirm a forbidden message and drop it.`,
+too large, so set \`max_packet_size\`, and it may confirm a forbidden message and drop it. One of those limits is
+how many messages may be in flight. Mosquitto's is 20, which caps the rate: raise its \`max_inflight_messages\`.`,
   config: z.strictObject({
     ...mqttFields,
     topic: interpolation.describe('The topic of each message.'),

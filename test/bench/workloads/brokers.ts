@@ -53,6 +53,16 @@ const mqtt: Broker = async (bench) => {
   };
 };
 
+/** The only version that Bento speaks. Under MQTT 5, Mosquitto allows just twenty messages in flight. */
+const mqtt311: Broker = async (bench) => {
+  const newRoute = await mqtt(bench);
+  return async (run) => {
+    const route = await newRoute(run);
+    if (run.program === 'tiffin') Object.assign(Object.values(route.output)[0], { protocol_version: '3.1.1' });
+    return route;
+  };
+};
+
 function nats(kind: 'nats' | 'nats_jetstream'): Broker {
   return async (bench) => {
     const { url } = await started(bench, startNats('max_pending: 1GB'));
@@ -200,6 +210,7 @@ function usingRedis(name: string, processor: object, resources: (url: string, ke
 
 export default [
   into('Into MQTT', 100_000, mqtt, (bench) => ({ csv: { paths: [readingsCsv(bench)] } })),
+  into('Into MQTT, both on 3.1.1', 100_000, mqtt311, (bench) => ({ csv: { paths: [readingsCsv(bench)] } })),
   ...CONNECTORS.flatMap(([name, broker, rows]) => [
     into(`${name} output`, rows, broker, (bench) => fromFile(readingsJson(bench))),
     from(`${name} input`, rows, broker, readingsJson),
