@@ -10,6 +10,7 @@ import type { Address } from './dsn.ts';
 import type { Run, Stored, StoredPage } from './protocol.ts';
 import { Spool } from './spool.ts';
 import { Statements } from './statements.ts';
+import { unmarked, WholeText } from './whole-text.ts';
 
 /** A wait for a lock cannot be interrupted, so it must be shorter than the time allowed for shutting down. */
 const LONGEST_LOCK_WAIT_MS = 5000;
@@ -24,6 +25,7 @@ interface Reading {
 export class Session {
   private readonly database: DatabaseSyncInstance;
   private readonly statements: Statements;
+  private readonly wholeText: WholeText;
   private readonly journalMode: StatementSyncInstance;
   private reading: Reading | undefined;
   private readonly inode: bigint | undefined;
@@ -53,6 +55,7 @@ export class Session {
       throw error;
     }
     this.statements = new Statements(this.database);
+    this.wholeText = new WholeText(this.database);
     this.inode = inodeOf(address);
   }
 
@@ -123,9 +126,10 @@ export class Session {
           statement.run(...values);
           continue;
         }
+        const reader = this.wholeText.reader(statement);
         let bytes = 0;
-        for (const row of statement.iterate(...values) as Iterable<Stored[]>) {
-          columns ??= statement.columns();
+        for (const row of reader.statement.iterate(...values) as Iterable<Stored[]>) {
+          columns ??= reader.columns;
           if (bytes >= PAGE_BYTES || cells.length >= PAGE_ROWS * row.length) {
             yield { columns: isFirst ? columns : undefined, cells, isLast: false };
             [cells, bytes, isFirst] = [[], 0, false];
@@ -171,6 +175,7 @@ function inodeOf({ path, isInMemory }: Address): bigint | undefined {
 }
 
 function fromPackage(cell: Stored): Stored {
+  if (typeof cell === 'string') return unmarked(cell);
   if (typeof cell === 'number') return Number.isSafeInteger(cell) ? [cell] : cell;
   return typeof cell === 'bigint' && Number.isSafeInteger(Number(cell)) ? Number(cell) : cell;
 }
