@@ -10,6 +10,7 @@ import {
   childRateLimit,
   duration,
   noSettings,
+  optionalDuration,
   optionalMapping,
   unsupported,
 } from '../component/fields.ts';
@@ -162,8 +163,8 @@ export const configSchema = z.strictObject({
     .describe('Logs. They go to standard output, or to standard error if any output writes there.'),
   metrics: metrics.prefault({}).describe('Metrics.'),
   tracer: tracer.optional().meta({ unsupported: true }),
-  shutdown_delay: duration
-    .prefault('0s')
+  shutdown_delay: optionalDuration
+    .transform((ms) => ms ?? 0)
     .describe('How long to go on running after a signal, or after the input ends.'),
   shutdown_timeout: duration
     .prefault('10s')

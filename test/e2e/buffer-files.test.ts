@@ -78,7 +78,7 @@ describe('a file that cannot be used is left untouched, with advice', () => {
     expect([code, log]).toEqual([1, expect.stringContaining(advice)]);
     expect(log.length).toBeLessThan(1000);
     expect(readFileSync(space.path('buffer.db')).equals(content)).toBe(true);
-    expect(readdirSync(space.folder).filter((name) => /^buffer\.db\./.test(name))).toEqual([]);
+    expect(readdirSync(space.folder).filter((name) => name.startsWith('buffer.db.'))).toEqual([]);
   });
 });
 

@@ -31,8 +31,17 @@ test('file reads each match in turn, through the scanner that its name picks', a
 
   const messages = parsed(result.lines);
   expect(messages.map(([text]) => text)).toEqual([
-    ...['one', 'two', '{"id":"1","v":"10"}', '2', '{"id":"3","v":"30"}', '{"a":1}', '[2]'],
-    ...['10: a\n b\n', '11: c', 'ab', 'c'],
+    'one',
+    'two',
+    '{"id":"1","v":"10"}',
+    '2',
+    '{"id":"3","v":"30"}',
+    '{"a":1}',
+    '[2]',
+    '10: a\n b\n',
+    '11: c',
+    'ab',
+    'c',
   ]);
   expect(messages[0][1]).toEqual({ path: 'in/a.txt', mod_time: '2001-09-09T01:46:40Z', mod_time_unix: 1e9 });
   expect(messages[3].slice(1)).toMatchObject([{ csv_row: 1 }, true]);

@@ -106,7 +106,17 @@ export function follower(
   const metric = (name: string) => (metrics.get(`csv_tail_${name}`) ?? metrics.get(`file_tail_${name}`))!();
 
   return {
-    ...{ path, stored, transactions, messages, badRows, logged, incomplete, start, write, rows, metric },
+    path,
+    stored,
+    transactions,
+    messages,
+    badRows,
+    logged,
+    incomplete,
+    start,
+    write,
+    rows,
+    metric,
     stop: () => stop(),
     runToEnd: async (changes: object = {}) => (await start({ ...changes, follow: false })).ended,
     append: (name: string, content: Content) => fs.appendFileSync(path(name), content),

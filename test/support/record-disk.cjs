@@ -1,13 +1,13 @@
 /** Preloaded into Tiffin: appends what the store does to its files to the file that DISK_TRACE names, as JSON lines. */
 const fs = require('node:fs');
-const { basename } = require('node:path');
+const paths = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 
 if (!isMainThread) {
   const real = { ...fs };
   const trace = real.openSync(process.env.DISK_TRACE, 'a');
   const note = (event) => real.writeSync(trace, `${JSON.stringify(event)}\n`);
-  const storeFile = (path) => /^buffer\.db(-wal|-journal)?$/.exec(basename(String(path)))?.[0];
+  const storeFile = (path) => /^buffer\.db(-wal|-journal)?$/.exec(paths.basename(String(path)))?.[0];
   const files = new Map();
 
   fs.openSync = (path, ...rest) => {

@@ -45,7 +45,10 @@ export async function openQueue(path: string, fields: object = {}) {
     async drain() {
       const drained: Batch[] = [];
       queue.end();
-      await queue.run(({ batches, ack }) => void (drained.push(...batches), ack()), stop.signal);
+      await queue.run(({ batches, ack }) => {
+        drained.push(...batches);
+        ack();
+      }, stop.signal);
       return drained;
     },
   };

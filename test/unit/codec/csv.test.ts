@@ -17,7 +17,9 @@ test('agrees with another parser on which texts are CSV, and on their cells', ()
       attempt(() => parse(source, { skip_empty_lines: true })),
     );
   fc.assert(
-    fc.property(text, (source) => void agrees(source)),
+    fc.property(text, (source) => {
+      agrees(source);
+    }),
     { seed: 1, numRuns: 3000 },
   );
 });

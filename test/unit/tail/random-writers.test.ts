@@ -10,7 +10,7 @@ vi.setConfig({ maxConcurrency: 20 });
 
 const CASES = Number(process.env.TAIL_CASES ?? 40);
 
-const cell = fc.string({ unit: fc.constantFrom(...'ab1 ,;|\t"\n\rĊé😀'), maxLength: 6 });
+const cell = fc.string({ unit: fc.constantFrom(...Array.from('ab1 ,;|\t"\n\rĊé😀')), maxLength: 6 });
 const interruption = fc.constantFrom('none', 'none', 'catch up', 'restart', 'while stopped', 'save whole');
 const generation = fc.integer({ min: 2, max: 4 }).chain((width) =>
   fc.record({
