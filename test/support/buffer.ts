@@ -17,7 +17,7 @@ export const numbered = (count: number, padding = 0, more: object = {}) => ({
   },
 });
 
-export const NO_INPUT = { generate: { count: 1, interval: '', mapping: 'root = deleted()' } };
+export const NO_INPUT = { generate: { count: 1, mapping: 'root = 1' }, processors: [{ mapping: 'root = deleted()' }] };
 /** Keeps Tiffin running for as long as its standard input is open. */
 export const OPEN_INPUT = { stdin: {} };
 export const TO_FILE = { file: { path: 'out/rows.jsonl' } };
