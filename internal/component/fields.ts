@@ -67,6 +67,23 @@ export const autoReplayNacks = z
   .default(true)
   .describe('Offer messages that failed at the output again, without limit.');
 
+/** Bento's block of waits between tries, with a component's own defaults. */
+export function backoffField(
+  first: string,
+  longest: string,
+  giveUpAfter: string,
+): z.ZodPrefault<z.ZodObject<Record<BackoffSetting, z.ZodPrefault<typeof duration>>>> {
+  return z
+    .strictObject({
+      initial_interval: duration.prefault(first).describe('The first wait. Each one after it is longer.'),
+      max_interval: duration.prefault(longest).describe('The longest wait.'),
+      max_elapsed_time: duration.prefault(giveUpAfter).describe('Give up after this long; `0s` for never.'),
+    })
+    .prefault({});
+}
+
+type BackoffSetting = 'initial_interval' | 'max_interval' | 'max_elapsed_time';
+
 export const batchPolicyFields = {
   count: count.default(0).describe('Flush at this many messages; 0 for no threshold.'),
   byte_size: count.default(0).describe('Flush at this many bytes; 0 for no threshold.'),

@@ -15,6 +15,7 @@ const repository = mkdtempSync(join(tmpdir(), 'tiffin-repository-'));
 
 // Without the npm_ variables of the run that started the tests.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('npm_')));
+env.NODE_EXTRA_CA_CERTS = process.env.TIFFIN_REGISTRY_CERTS;
 const run = async (cwd: string, command: string, ...args: string[]) =>
   (await promisify(execFile)(command, args, { cwd, env })).stdout;
 

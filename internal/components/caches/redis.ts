@@ -3,7 +3,7 @@ import { Backoff } from '../../base/backoff.ts';
 import { asBuffer } from '../../base/bytes.ts';
 import { isReplyError, onDemand, redisFields, type RedisClient } from '../../brokers/redis/connection.ts';
 import { define } from '../../component/define.ts';
-import { duration, optionalDuration } from '../../component/fields.ts';
+import { backoffField, optionalDuration } from '../../component/fields.ts';
 
 export default define({
   kind: 'cache',
@@ -21,14 +21,7 @@ it there: a repeat is possible then, and a loss is not.`,
     default_ttl: optionalDuration.describe(
       'How long a value lasts, unless it is given its own time. By default, for ever.',
     ),
-    retries: z
-      .strictObject({
-        initial_interval: duration.prefault('500ms').describe('The first wait.'),
-        max_interval: duration.prefault('1s').describe('The longest wait.'),
-        max_elapsed_time: duration.prefault('5s').describe('Give up after this long; 0s for never.'),
-      })
-      .prefault({})
-      .describe('How a failed request is tried again.'),
+    retries: backoffField('500ms', '1s', '5s').describe('How a failed request is tried again.'),
   }),
   create(settings, { stopped }) {
     const { prefix, retries } = settings;

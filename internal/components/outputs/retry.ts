@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Backoff } from '../../base/backoff.ts';
 import { define } from '../../component/define.ts';
-import { childOutput, count, duration } from '../../component/fields.ts';
+import { backoffField, childOutput, count } from '../../component/fields.ts';
 import { retrying } from '../../flow/retrying.ts';
 import { sinkOver } from '../../flow/sinks.ts';
 
@@ -13,14 +13,7 @@ export default define({
     'With no limit set, the child retries an outage in place, in order, and a message that it refuses is not retried if a `fallback` above or the dead letters can take it. With a limit, what still fails after it is a failure of this output.',
   config: z.strictObject({
     max_retries: count.default(0).describe('Give up after this many retries; 0 for no limit.'),
-    backoff: z
-      .strictObject({
-        initial_interval: duration.prefault('500ms').describe('The first wait.'),
-        max_interval: duration.prefault('3s').describe('The longest wait.'),
-        max_elapsed_time: duration.prefault('0s').describe('Give up after this long; 0s for no limit.'),
-      })
-      .prefault({})
-      .describe('The waits between tries.'),
+    backoff: backoffField('500ms', '3s', '0s').describe('The waits between tries.'),
     output: childOutput.describe('The child.'),
   }),
   create({ max_retries, backoff, output }, context) {

@@ -4,7 +4,7 @@ import { Backoff } from '../../base/backoff.ts';
 import { sleep } from '../../base/clock.ts';
 import type { Delivery } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
-import { childProcessor, count, duration } from '../../component/fields.ts';
+import { backoffField, childProcessor, count } from '../../component/fields.ts';
 import { eachAlone, hasFailed, joined, withoutError } from '../../flow/each-alone.ts';
 import { Trial } from '../../flow/trial.ts';
 import type { Batch, Message } from '../../message/message.ts';
@@ -24,14 +24,7 @@ export default define({
 
 Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_duration\`, the nanoseconds spent waiting.`,
   config: z.strictObject({
-    backoff: z
-      .strictObject({
-        initial_interval: duration.prefault('500ms').describe('The first wait. Each one after it is longer.'),
-        max_interval: duration.prefault('10s').describe('The longest wait.'),
-        max_elapsed_time: duration.prefault('1m').describe('Give up after this long; `0s` for never.'),
-      })
-      .prefault({})
-      .describe('The waits between attempts.'),
+    backoff: backoffField('500ms', '10s', '1m').describe('The waits between attempts.'),
     processors: z.array(childProcessor).describe('The processors to run.'),
     parallel: z.boolean().default(false).describe("Work on all of a batch's messages at the same time."),
     max_retries: count.default(0).describe('Give up after this many failed attempts; 0 for no limit.'),
