@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { TestContext } from 'vitest';
+import { AckWaits } from '../../internal/base/ack-waits.ts';
 import type { Context } from '../../internal/component/context.ts';
 import type { Input } from '../../internal/component/contracts.ts';
 import type { Transaction } from '../../internal/component/transaction.ts';
@@ -33,6 +34,7 @@ export function follower(
   const note = (text: string) => void logged.push(text);
   const log = { info: note, warn: note, error: note };
   const context = {
+    ackWaits: new AckWaits(),
     name: 'plant',
     log: { ...log, limited: log },
     incomplete: (reason: string) => void incomplete.push(reason),

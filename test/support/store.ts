@@ -1,5 +1,6 @@
 /** Runs a queue in the test's own process, with nothing of the engine around it. */
 import { onTestFinished } from 'vitest';
+import { AckWaits } from '../../internal/base/ack-waits.ts';
 import type { Context } from '../../internal/component/context.ts';
 import type { Emit, Progress } from '../../internal/component/transaction.ts';
 import { PASS_THROUGH } from '../../internal/flow/chain.ts';
@@ -11,6 +12,7 @@ export async function openQueue(path: string, fields: object = {}) {
   const nothing = () => {};
   const log = { info: nothing, warn: nothing, error: nothing, limited: { info: nothing, error: nothing } };
   const context = {
+    ackWaits: new AckWaits(),
     name: 'root.buffer',
     log,
     metrics: { observe: nothing, counter: () => ({ add: nothing }) },
