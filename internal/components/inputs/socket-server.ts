@@ -16,6 +16,7 @@ export default define({
   details: `Each connection, and each datagram, is scanned on its own. Too long a line is a bad row, and a connection
 that the scanner cannot go on reading is closed. Sockets have no acknowledgements, so what is on its way at a crash or shutdown is
 lost. UDP cannot be asked to wait: datagrams that find no room are dropped, and counted in \`input_dropped\`.`,
+  cannotRedeliver: true,
   config: z
     .strictObject({
       network: z.enum(['unix', 'tcp', 'udp', 'tls']).describe('The kind of socket.'),

@@ -14,6 +14,7 @@ export default define({
   summary: 'Connects to a TCP or Unix socket, and cuts what it sends into messages.',
   details: `It connects again whenever the connection ends. Sockets have no acknowledgements, so what is on its way at a crash or
 shutdown is lost.`,
+  cannotRedeliver: true,
   config: z.strictObject({
     network: z.enum(['unix', 'tcp']).describe('The kind of socket.'),
     address: z.string().describe('`host:port`, or the path of a Unix socket.'),

@@ -11,6 +11,7 @@ export default define({
   kind: 'input',
   name: 'stdin',
   summary: 'Reads standard input to its end, cutting it into messages with a scanner.',
+  cannotRedeliver: true,
   config: z.strictObject({ ...scannerFields, auto_replay_nacks: autoReplayNacks }),
   create(config, context) {
     const scanner = scannerOf(config, context);
