@@ -154,16 +154,17 @@ export class Stream {
     await aborted(stopping);
     const { buffer, shutdown_timeout } = this.config.settings;
     const began = performance.now();
-    const isMemory = buffer.definition.name === 'memory';
-    if (this.lifetime.isReloading && isMemory)
-      this.log.info('Waiting for the memory buffer to empty before the reload');
+    const isForgetful = this.config.components.some(({ definition }) => definition.cannotRedeliver);
+    const hasOnlyCopy = buffer.definition.name === 'memory' || (isForgetful && !this.parts.buffer.store);
+    if (this.lifetime.isReloading && hasOnlyCopy)
+      this.log.info('The reload waits for messages that are only in memory');
     let since = began;
     let delivered = this.delivered;
     do {
       await sleep(OUTAGE_CHECK_MS, stopped);
-      // A reload can afford to wait for messages that may exist nowhere else, for as long as they are moving.
+      // A reload can afford to wait for messages that exist nowhere else, and for any that are moving.
       const isMoving = !this.parts.buffer.store && this.delivered > delivered;
-      if (this.lifetime.isReloading && (isMemory || isMoving)) since = performance.now();
+      if (this.lifetime.isReloading && (hasOnlyCopy || isMoving)) since = performance.now();
       delivered = this.delivered;
     } while (
       !stopped.aborted &&

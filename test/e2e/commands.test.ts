@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { BINARY, eventually, freePort, scrape, workspace } from '../support/tiffin.ts';
@@ -240,7 +241,21 @@ describe('reloading', () => {
     const running = folder.command([...QUIET, '-w', 'run', 'a.yaml']);
     await eventually(() => expect(running.log()).toContain('EISDIR'));
     folder.write('a.yaml', held('new'));
-    await eventually(() => expect(running.log()).toContain('Waiting for the memory buffer'));
+    await eventually(() => expect(running.log()).toContain('The reload waits'));
+    rmSync(folder.path('out'), { recursive: true });
+    await eventually(() => expect(folder.lines('out')).toEqual(['old', 'new']));
+  });
+
+  it('waits for what an input cannot deliver again', async () => {
+    const held = (input: object) => stringify({ input, output: { file: { path: 'out' } }, shutdown_timeout: '100ms' });
+    const folder = workspace({ 'a.yaml': held({ stdin: {} }) });
+    mkdirSync(folder.path('out'));
+    const running = folder.command([...QUIET, '-w', 'run', 'a.yaml']);
+    running.child.stdin.write('old\n');
+    await eventually(() => expect(running.log()).toContain('EISDIR'));
+    folder.write('a.yaml', held(saying('new')));
+    await eventually(() => expect(running.log()).toContain('The reload waits'));
+    await sleep(300);
     rmSync(folder.path('out'), { recursive: true });
     await eventually(() => expect(folder.lines('out')).toEqual(['old', 'new']));
   });

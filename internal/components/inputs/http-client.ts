@@ -21,6 +21,7 @@ export default define({
 
 Metadata: \`http_status_code\` (not when streaming), and the headers that \`extract_headers\` names. A multipart response is
 a batch.`,
+  cannotRedeliver: true,
   config: z.strictObject({
     ...httpClientFields,
     verb: verbField('GET'),

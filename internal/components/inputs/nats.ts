@@ -43,6 +43,7 @@ and then drops new ones, logging that and counting them in \`input_dropped\`.
 A request is answered once it has been stored or delivered: with what \`sync_response\` gave, or else with \`+ACK\`.
 
 **Metadata:** \`nats_subject\`, \`nats_reply_subject\` and each header.`,
+  cannotRedeliver: true,
   config: z.strictObject({
     ...natsFields,
     subject: z.string().regex(/^\S+$/).describe('The subject, which may have wildcards.'),

@@ -17,6 +17,7 @@ flight when it crashes, is lost. For at-least-once delivery, use \`redis_streams
 
 The server cannot be asked to wait either. Under back-pressure the input holds up to 64 MiB, and then drops new messages,
 logging that and counting them in \`input_dropped\`.`,
+  cannotRedeliver: true,
   config: z.strictObject({
     ...redisFields,
     channels: z.array(z.string()).min(1).describe('The channels.'),

@@ -18,7 +18,9 @@ export default define({
     return {
       replayNacks: config.auto_replay_nacks,
       async run(emit, signal) {
-        if (process.stdin.destroyed || process.stdin.readableEnded) return;
+        if (process.stdin.readableEnded) return;
+        if (process.stdin.destroyed)
+          return context.incomplete('standard input cannot be read again after it was stopped');
         const pages = scanner.scan(addAbortSignal(signal, process.stdin), { name: '', metadata: NO_METADATA });
         try {
           await emitPages(pages, { emit, signal, nextAck: () => ignoreAck });

@@ -33,6 +33,7 @@ export default define({
   summary: 'Connects to a WebSocket server, and takes each of its messages.',
   details: `It connects again whenever the connection ends. The protocol has no acknowledgements, so what is on its way at a
 crash or shutdown is lost.`,
+  cannotRedeliver: true,
   config,
   create(settings, { log }) {
     const input = brokerInput(settings.auto_replay_nacks, (inbox, signal) => subscribe(settings, inbox, signal));
