@@ -28,6 +28,16 @@ function family(name: string, mapping: string, input = readingsJson, rows = 200_
 
 export default [
   { ...family('Mapping only', TEN_ASSIGNMENTS, readingsJson, 400_000), target: 4 },
+  {
+    name: "Mapping only, Bento's best: batches of 1,000",
+    rows: 400_000,
+    prepare(bench) {
+      const input = {
+        batched: { child: { file: { paths: [readingsJson(bench)] } }, policy: { count: 1000, period: '100ms' } },
+      };
+      return throughProcessors('', [{ mapping: TEN_ASSIGNMENTS }, { archive: { format: 'lines' } }], { input });
+    },
+  },
   family(
     'mutation',
     'root.value = this.value + 1\nroot.note = deleted()\nmeta site = this.site',

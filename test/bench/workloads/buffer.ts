@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { noise, readingsCsv, writeLines } from '../data.ts';
-import { linesIn, OUT, type Workload } from '../workload.ts';
+import { linesIn, OUT, type Bench, type Job, type Workload } from '../workload.ts';
 
 const convert = { processors: [{ mapping: 'root = this\nroot.value = this.value.number() * 1.8 + 32' }] };
 const plain = { sqlite: { path: 'buffer.db' } };
@@ -20,6 +20,27 @@ const csvJob = (path: string, batch_count: number, buffer: object) => ({
 
 const wideNames = Array.from({ length: 300 }, (_, column) => (column === 0 ? 'value' : `column_${column}`));
 
+function drain(bench: Bench): Job {
+  const fill = { csv: { paths: [readingsCsv(bench)] } };
+  // A message is made only once the one before it is in the buffer, or on its way there.
+  const signal = {
+    generate: { count: 1, mapping: 'root = ""' },
+    processors: [{ command: { name: 'touch', args_mapping: 'root = ["filled"]' } }, { mapping: 'root = deleted()' }],
+  };
+  return {
+    async before(run) {
+      const input = { sequence: { inputs: [fill, signal] } };
+      const filling = run.start({ input, buffer: plain, output: { file: { path: '.' } }, shutdown_timeout: '1s' });
+      while (!existsSync(join(run.folder, 'filled'))) await sleep(100);
+      await sleep(2000);
+      await filling.stop();
+    },
+    config: { input: { stdin: {} }, buffer: plain, output: OUT },
+    // Bento may have stored a row twice when it was stopped.
+    output: (run) => [...new Set(linesIn(run))],
+  };
+}
+
 export default [
   {
     name: 'CSV, tuned for Bento',
@@ -28,34 +49,9 @@ export default [
     prepare: (bench) => csvJob(readingsCsv(bench), 1000, packed),
   },
   { name: 'No batching', rows: 100_000, target: 30, prepare: (bench) => csvJob(readingsCsv(bench), 1, plain) },
-  {
-    name: 'Drain after an outage',
-    rows: 10_000,
-    target: 30,
-    prepare(bench) {
-      const fill = { csv: { paths: [readingsCsv(bench)] } };
-      // A message is made only once the one before it is in the buffer, or on its way there.
-      const signal = {
-        generate: { count: 1, mapping: 'root = ""' },
-        processors: [
-          { command: { name: 'touch', args_mapping: 'root = ["filled"]' } },
-          { mapping: 'root = deleted()' },
-        ],
-      };
-      return {
-        async before(run) {
-          const input = { sequence: { inputs: [fill, signal] } };
-          const filling = run.start({ input, buffer: plain, output: { file: { path: '.' } }, shutdown_timeout: '1s' });
-          while (!existsSync(join(run.folder, 'filled'))) await sleep(100);
-          await sleep(2000);
-          await filling.stop();
-        },
-        config: { input: { stdin: {} }, buffer: plain, output: OUT },
-        // Bento may have stored a row twice when it was stopped.
-        output: (run) => [...new Set(linesIn(run))],
-      };
-    },
-  },
+  { name: 'Drain after an outage', rows: 10_000, target: 30, prepare: drain },
+  { name: 'Drain of 100,000', rows: 100_000, alone: true, prepare: drain },
+  { name: 'Drain of 1,000,000', rows: 1_000_000, alone: true, prepare: drain },
   {
     name: 'CSV of 300 columns, tuned',
     rows: 20_000,

@@ -77,19 +77,15 @@ const read = (driver: Driver) => async (bench: Bench) => {
   return { config: { input: { sql_select }, output: OUT } };
 };
 
+const buffered = (post_processors: object[]) => async (bench: Bench) => {
+  const child = { sql_select: (await filled('postgres', bench)).select };
+  const buffer = { sqlite: { ...BUFFER.sqlite, post_processors } };
+  return { config: { input: { batched: { child, policy: { count: 100, period: '500ms' } } }, buffer, output: OUT } };
+};
+
 export default [
-  {
-    name: 'Table through the buffer',
-    rows: 300_000,
-    target: 15,
-    async prepare(bench) {
-      const child = { sql_select: (await filled('postgres', bench)).select };
-      const buffer = { sqlite: { ...BUFFER.sqlite, post_processors: [{ split: {} }] } };
-      return {
-        config: { input: { batched: { child, policy: { count: 100, period: '500ms' } } }, buffer, output: OUT },
-      };
-    },
-  },
+  { name: 'Table through the buffer', rows: 300_000, target: 15, prepare: buffered([{ split: {} }]) },
+  { name: "Table through the buffer, Bento's best: no split", rows: 300_000, prepare: buffered([]) },
   { name: 'Into PostgreSQL', rows: 500_000, target: 3, prepare: (bench) => into('postgres', bench, insert()) },
   {
     name: 'Into PostgreSQL, with ON CONFLICT',
