@@ -52,7 +52,7 @@ interface Job {
 }
 
 /** How many transactions may finish behind one that is slow. */
-const MOST_WAITING = 16;
+const MOST_WAITING = 5;
 /** Reading the clock costs as much as a small mapping does. */
 const BATCHES_BETWEEN_PAUSES = 8;
 

@@ -2,6 +2,7 @@
  * Batches on their way between threads. Payloads travel as one run of bytes, and the rest as a table of numbers, so a
  * page of plain messages costs two transfers and no cloning. What comes out behaves exactly as what went in.
  */
+import { isAscii } from 'node:buffer';
 import { asBuffer, ByteWriter } from '../../base/bytes.ts';
 import { sourceOf } from '../../flow/trace.ts';
 import { survivesJson } from '../../message/json-read.ts';
@@ -88,6 +89,8 @@ export class Packer {
 
 export class Unpacker {
   private readonly bytes: Buffer;
+  /** All payloads, if they are ASCII. A slice of text is cheaper than a view of bytes. */
+  private readonly text: string | undefined;
   private readonly table: Int32Array;
   private readonly values: readonly Value[];
   private at = 0;
@@ -95,6 +98,7 @@ export class Unpacker {
 
   constructor(records: Records, { bytes, valuesAt, table }: Parcel) {
     this.bytes = asBuffer(bytes);
+    this.text = isAscii(bytes.subarray(0, valuesAt)) ? this.bytes.toString('latin1', 0, valuesAt) : undefined;
     this.table = table;
     this.values = records.readValue(this.bytes.subarray(valuesAt)) as readonly Value[];
   }
@@ -114,6 +118,12 @@ export class Unpacker {
     return this.table[this.at++]!;
   }
 
+  private payloadUpTo(end: number): string | Buffer {
+    const start = this.payloadAt;
+    this.payloadAt = end;
+    return this.text?.slice(start, end) ?? this.bytes.subarray(start, end);
+  }
+
   private message(sources: Batch): Message {
     const place = this.next();
     const payload = this.next();
@@ -121,7 +131,7 @@ export class Unpacker {
     const raritiesAt = this.next();
     const origin = place === NONE ? undefined : sources[place];
     const metadata = metadataAt === NONE ? origin!.metadata : (this.values[metadataAt] as Metadata);
-    const raw = payload < 0 ? undefined : this.bytes.subarray(this.payloadAt, (this.payloadAt = payload));
+    const raw = payload < 0 ? undefined : this.payloadUpTo(payload);
     let message = Message.restored(
       raw,
       payload < 0 ? this.values[~payload] : undefined,

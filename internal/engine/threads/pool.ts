@@ -16,7 +16,9 @@ import { Packer, Unpacker } from './parcel.ts';
 import { READY, type Answer, type Blueprint } from './protocol.ts';
 
 /** A thread starts when processing has taken this much of a span this long. */
-const BUSY = { share: 0.4, spanMs: 150 };
+const BUSY = { share: 0.4, spanMs: 300 };
+/** Lighter work gained nothing from a second thread, where two cores share their execution units. */
+const LIGHTEST_MESSAGE_MS = 0.008;
 /** One to work on, and enough waiting to last while this thread is busy with pages of its own. */
 const PAGES_PER_THREAD = 3;
 /** A page that takes less than this is not worth two messages between threads. */
@@ -25,6 +27,9 @@ const SMALLEST_PAGE_MS = 0.3;
 const DEAREST_HANDOVER = 0.6;
 /** Costs change with the data, so a page in this many goes to a thread even when that has not been paying. */
 const PROBE_EVERY = 32;
+const SAMPLES = 9;
+/** The first hand-overs run code that is not yet optimized, and say nothing of the later ones. */
+const WARM_UP_PAGES = 40;
 
 interface Page {
   readonly batches: readonly Batch[];
@@ -38,18 +43,15 @@ interface Thread {
   isReady: boolean;
 }
 
-/** Milliseconds for each message, of late. */
+/** Milliseconds for each message, of late. It is a median, since a collection of garbage may fall into any one page. */
 class Cost {
-  private ms = 0;
-  private messages = 0;
-
-  get each(): number {
-    return this.ms / (this.messages || 1);
-  }
+  each = 0;
+  private samples: number[] = [];
 
   add(ms: number, messages: number): void {
-    this.ms = this.ms * 0.9 + ms;
-    this.messages = this.messages * 0.9 + messages;
+    if (messages === 0 || this.samples.push(ms / messages) < SAMPLES) return;
+    this.each = this.samples.sort((left, right) => left - right)[SAMPLES >> 1]!;
+    this.samples = [];
   }
 }
 
@@ -59,6 +61,7 @@ export class ThreadPool implements Helpers {
   private readonly handover = new Cost();
   private span = { began: 0, busyMs: 0 };
   private declined = 0;
+  private received = 0;
   private records: Records | undefined;
 
   constructor(
@@ -74,7 +77,7 @@ export class ThreadPool implements Helpers {
     const length = now - this.span.began;
     this.span.busyMs += ms;
     if (length < BUSY.spanMs) return;
-    const isBusy = this.span.busyMs > BUSY.share * length;
+    const isBusy = this.span.busyMs > BUSY.share * length && this.processing.each > LIGHTEST_MESSAGE_MS;
     this.span = { began: now, busyMs: 0 };
     if (isBusy && this.pays && this.threads.length < this.mostThreads && this.threads.every(({ isReady }) => isReady))
       this.start();
@@ -100,7 +103,7 @@ export class ThreadPool implements Helpers {
   }
 
   private get pays(): boolean {
-    return this.handover.each < DEAREST_HANDOVER * this.processing.each;
+    return this.handover.each <= DEAREST_HANDOVER * this.processing.each;
   }
 
   private start(): void {
@@ -124,7 +127,8 @@ export class ThreadPool implements Helpers {
     const unpacker = new Unpacker(this.records!, parcel);
     resolve(batches.map((batch) => unpacker.take(batch)));
     this.metrics.merge(metrics);
-    this.handover.add(packingMs + performance.now() - began, countMessages(batches));
+    if (++this.received > WARM_UP_PAGES)
+      this.handover.add(packingMs + performance.now() - began, countMessages(batches));
   }
 
   /** Its pages are processed here instead, and no other thread is started. */
