@@ -4,6 +4,7 @@ import { hideSecrets } from '../base/secrets.ts';
 import { MIB } from '../base/units.ts';
 import type { Logger, LogLevel } from '../component/context.ts';
 import type { LoggerSettings } from '../config/schema.ts';
+import { isArray, isObject } from '../message/value.ts';
 import { logFile } from './log-file.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -61,6 +62,13 @@ export class Logs {
     return { ...methods(write), limited };
   }
 
+  private withoutSecrets(value: unknown): unknown {
+    if (typeof value === 'string') return hideSecrets(value, this.secrets);
+    if (isArray(value)) return value.map((item) => this.withoutSecrets(item));
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.withoutSecrets(item)]));
+  }
+
   private open(): Write {
     const { format, file, static_fields, add_timestamp, level_name, timestamp_name, message_name } = this.settings;
     const pino = loadPino();
@@ -86,7 +94,7 @@ export class Logs {
       const hidden: Record<string, unknown> = { ...fields };
       for (const key in hidden) {
         const value = hidden[key];
-        if (typeof value === 'string') hidden[key] = hideSecrets(value, this.secrets);
+        hidden[key] = this.withoutSecrets(value);
       }
       logger[level](hidden, '%s', hideSecrets(text, this.secrets));
     };

@@ -128,6 +128,13 @@ describe('logs', () => {
     expect([code, stdout, linesOf(stderr)]).toEqual([1, '', [expect.stringMatching(/^cannot open the log file/)]]);
   });
 
+  it('hide a password inside a field', async () => {
+    const log = { message: 'x', fields_mapping: 'root.a = {"b": ["postgres://ann:hunter2@db"]}' };
+    const { stderr } = await workspace().run({ ...logging(''), pipeline: { processors: [{ log }] } });
+    expect(stderr).toContain('ann:***@db');
+    expect(stderr).not.toContain('hunter2');
+  });
+
   it('can be JSON, and hide passwords', async () => {
     const text = 'postgres://ann:hunter2@db/x bob:swordfish@tcp(db)/x host=db password=letmein';
     const { lines } = await workspace().run({
