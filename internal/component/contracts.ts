@@ -66,6 +66,8 @@ export interface Output {
    * - anything else for an outage. The whole write is tried again.
    */
   write(batches: readonly Batch[], signal: AbortSignal): Awaitable<void>;
+  /** For a destination that takes many writes at once and says itself when it is full. */
+  pressure?(): Promise<void> | undefined;
   close?(): Awaitable<void>;
 }
 

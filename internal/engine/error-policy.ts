@@ -74,6 +74,7 @@ function refusingFlagged(output: Output): Output {
     maxInFlight: output.maxInFlight,
     maxBatches: output.maxBatches,
     connect: output.connect?.bind(output),
+    pressure: output.pressure?.bind(output),
     close: output.close?.bind(output),
     async write(batches, signal) {
       const flagged = batches.flat().filter(hasFailed);

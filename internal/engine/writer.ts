@@ -72,7 +72,7 @@ export class Writer implements Sink {
       if (this.writing < (this.output.maxInFlight ?? 1)) void this.writeQueued();
     }
     join.seal();
-    return this.queued.pressure();
+    return this.queued.pressure() ?? this.output.pressure?.();
   };
 
   drain(): void {}

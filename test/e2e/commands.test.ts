@@ -166,6 +166,17 @@ describe('streams', () => {
     await eventually(() => expect(running.lines()).toEqual(['a1', 'a2']));
   });
 
+  it('carries back-pressure through inproc', async () => {
+    const port = await freePort();
+    const folder = workspace({
+      's/a.yaml': stringify({ input: saying('x', ''), output: { inproc: 'pipe' } }),
+      's/b.yaml': stringify({ input: { inproc: 'pipe' }, output: { file: { path: '.' } } }),
+    });
+    folder.command(['-s', `http.address=127.0.0.1:${port}`, 'streams', 's']);
+    await eventually(async () => expect(await scrape(port, 'output_error', 'stream="b"')).toBeGreaterThan(4));
+    expect(await scrape(port, 'input_received', 'stream="a"')).toBeLessThan(50_000);
+  });
+
   it('restarts only the stream whose file changed', async () => {
     const stream = (text: string) => stringify({ input: saying(text) });
     const folder = workspace({ 's/a.yaml': stream('a1'), 's/b.yaml': stream('b1') });

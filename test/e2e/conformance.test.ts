@@ -207,6 +207,11 @@ outputTrials('broker, switch and resource', { hasConnection: true }, async (fiel
   };
 });
 
+outputTrials('retry, drop_on and reject_errored', { hasConnection: true }, async (field) => {
+  const { output, ...rig } = await httpRig(field);
+  return { ...rig, output: { retry: { output: { drop_on: { output: { reject_errored: output } } } } } };
+});
+
 const UNCONFIRMED = { hasConnection: true, unconfirmed: true, takesAnything: true };
 
 outputTrials('socket', UNCONFIRMED, async () => {

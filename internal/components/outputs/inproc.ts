@@ -3,6 +3,7 @@ import { PartialFailure } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { Channel } from '../../flow/channel.ts';
 import { deliver } from '../../flow/retrying.ts';
+import { Pressure } from '../../flow/sinks.ts';
 
 export default define({
   kind: 'output',
@@ -13,13 +14,17 @@ export default define({
   create(name, context) {
     const channel = Channel.named(name, context);
     channel.addWriter(context);
+    const pressure = new Pressure();
     return {
       // The other stream may need many writes to fill a batch before it acknowledges any.
       maxInFlight: 1024,
+      pressure: () => pressure.wait(),
       async write(batches, signal) {
-        const reader = await channel.nextReader(signal);
+        const finding = channel.nextReader(signal);
+        pressure.add(finding.then(() => {}));
+        const reader = await finding;
         if (reader === undefined) throw new Error(`no inproc input is named ${name}`);
-        const failures = await deliver(reader, batches);
+        const failures = await deliver((transaction) => pressure.add(reader(transaction)), batches);
         if (failures) throw new PartialFailure(failures);
       },
     };
