@@ -350,7 +350,9 @@ describe.concurrent('odd writers', () => {
       await tail.sees(...(expected.push(`${row},1,${row},t`), expected));
       if (row === 2) await tail.start();
     }
-    t.expect([tail.metric('held_bytes'), tail.metric('rotations'), tail.badRows.length]).toEqual([0, 0, 0]);
+    // A write between a poll's stat and its read leaves part of the trailer held until the next poll.
+    await tail.shows('held_bytes', 0);
+    t.expect([tail.metric('rotations'), tail.badRows.length]).toEqual([0, 0]);
   });
 
   test('a circular file gives only new and changed records under key', async (t) => {
