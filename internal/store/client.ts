@@ -1,5 +1,4 @@
 /** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
-import { setFlagsFromString } from 'node:v8';
 import type { Worker } from 'node:worker_threads';
 import { ExpectedError, FatalError } from '../base/errors.ts';
 import { startWorker } from '../base/modules.ts';
@@ -39,8 +38,6 @@ export class StoreClient {
     readonly settings: StoreSettings,
     private readonly events: StoreEvents,
   ) {
-    // V8 would spend more on optimizing SQLite's start-up than a short job takes. What stays hot is still optimized.
-    setFlagsFromString('--wasm-tiering-budget=100000000');
     const resourceLimits = { maxYoungGenerationSizeMb: 8 };
     this.worker = startWorker('store', { workerData: settings, resourceLimits });
     this.worker.on('message', (report: Report) => this.receive(report));

@@ -1,5 +1,6 @@
 /** The store's thread. SQLite's calls block, a sync above all, so they are all made here. */
 import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { describeError, FatalError } from '../base/errors.ts';
 import { isCorruption } from './file/connection.ts';
@@ -40,10 +41,7 @@ async function answer(operations: Operations, [id, name, args]: Request): Promis
   }
 }
 
-// Left to Node, an error in the library would be printed with its 100 kB line of source.
-process.on('uncaughtException', giveUp);
-
-try {
+async function serve(): Promise<void> {
   const file = await openFile(settings, (text) => report({ kind: 'note', text }));
   const operations = new Operations(file, settings, {
     // After the commit's results, or the reader would fetch from the file the rows that it is about to be handed.
@@ -51,6 +49,11 @@ try {
     corrupted: giveUp,
   });
   port.on('message', (request: Request) => void answer(operations, request));
-} catch (error) {
-  giveUp(error);
 }
+
+// Left to Node, an error in the library would be printed with its 100 kB line of source.
+process.on('uncaughtException', giveUp);
+
+// V8 would spend more on optimizing SQLite's start-up than a short job takes. What stays hot is still optimized.
+setFlagsFromString('--wasm-tiering-budget=2000000000');
+serve().catch(giveUp);
