@@ -1,8 +1,16 @@
 /** The differences between two values, as the list that Bento's `diff` gives and its `patch` takes. */
 import { Refusal } from '../base/errors.ts';
-import { tooDeep } from '../message/json-read.ts';
 import { jsonText, sortedKeys } from '../message/json-write.ts';
-import { getField, isArray, isObject, MAX_DEPTH, setField, type Value, type ValueObject } from '../message/value.ts';
+import {
+  getField,
+  isArray,
+  isObject,
+  MAX_DEPTH,
+  setField,
+  tooDeep,
+  type Value,
+  type ValueObject,
+} from '../message/value.ts';
 import { copyObject } from './paths.ts';
 import { toText, typeName } from './values.ts';
 

@@ -4,7 +4,6 @@
  */
 import { asBuffer, ByteWriter } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
-import { tooDeep } from '../message/json-read.ts';
 import {
   float,
   integer,
@@ -13,6 +12,7 @@ import {
   MAX_DEPTH,
   NumberText,
   setField,
+  tooDeep,
   WholeFloat,
   type Value,
 } from '../message/value.ts';

@@ -7,8 +7,16 @@
  */
 import { asBuffer } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
-import { tooDeep } from '../message/json-read.ts';
-import { float, getField, MAX_DEPTH, NumberText, setField, type Value, type ValueObject } from '../message/value.ts';
+import {
+  float,
+  getField,
+  MAX_DEPTH,
+  NumberText,
+  setField,
+  tooDeep,
+  type Value,
+  type ValueObject,
+} from '../message/value.ts';
 
 /** The first document in `source`. With `cast`, text that spells a number or a boolean becomes one. Throws a `Refusal`. */
 export function parseXml(source: string | Uint8Array, cast: boolean): ValueObject {

@@ -1,7 +1,6 @@
 /** Declared types. A cell either is its type beyond doubt, or its row is refused: nothing is rounded or guessed. */
 import { Refusal } from '../base/errors.ts';
-import { numberFromText } from '../message/json-read.ts';
-import { integer, type Value } from '../message/value.ts';
+import { integer, numberFromText, type Value } from '../message/value.ts';
 import { tryParseIso } from '../time/iso.ts';
 import { tokenFormat } from '../time/token-format.ts';
 import { inZone, UTC, zoneNamed } from '../time/zone.ts';

@@ -2,13 +2,13 @@
 import { asBuffer, ByteWriter, SHORT_TEXT } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
 import { Timestamp } from '../time/timestamp.ts';
-import { tooDeep } from './json-read.ts';
 import {
   compareText,
   isArray,
   isObject,
   MAX_DEPTH,
   NumberText,
+  tooDeep,
   WholeFloat,
   type Value,
   type ValueObject,

@@ -3,7 +3,7 @@
  * that nothing changed leaves byte for byte, and one that stays structured never becomes JSON on the way.
  */
 import { asBuffer, type ByteWriter } from '../base/bytes.ts';
-import { parseJson } from './json-read.ts';
+import { parseJsonLazily } from './json-lazy.ts';
 import { jsonBytes, jsonText, writeJson } from './json-write.ts';
 import { weigh, type Value, type ValueObject } from './value.ts';
 
@@ -106,7 +106,7 @@ export class Message {
 
   /** Throws a `Refusal` if the payload is not one JSON document. */
   get value(): Value {
-    return this.parsed === undefined ? (this.parsed = parseJson(this.text)) : this.parsed;
+    return this.parsed === undefined ? (this.parsed = parseJsonLazily(this.text)) : this.parsed;
   }
 
   /** Whether the payload was given as a value. */

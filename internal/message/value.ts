@@ -11,6 +11,7 @@
  * | `WholeFloat`                   | a float that would otherwise pass for an integer               |
  * | `NumberText`                   | a number read from JSON whose spelling the forms above would lose |
  */
+import { Refusal } from '../base/errors.ts';
 import type { Timestamp } from '../time/timestamp.ts';
 
 export type Value = null | boolean | string | Numeric | Uint8Array | Timestamp | readonly Value[] | ValueObject;
@@ -24,6 +25,10 @@ export interface ValueObject {
 
 /** Values nested deeper than this are refused, so that no walk over one can overflow the stack. */
 export const MAX_DEPTH = 1000;
+
+export function tooDeep(): Refusal {
+  return new Refusal(`the document is nested more than ${MAX_DEPTH} levels deep`);
+}
 
 export class WholeFloat {
   constructor(readonly value: number) {}
@@ -42,12 +47,26 @@ export function integer(value: bigint): number | bigint {
   return Number.isSafeInteger(approximate) ? approximate : value;
 }
 
+/** The value of a JSON number, given its text. */
+export function numberFromText(text: string): number | NumberText {
+  const value = Number(text);
+  return isPlainNumber(value) && String(value) === text ? value : new NumberText(text);
+}
+
+/** Outside this range Bento spells a computed float with an exponent, but a copied one as it was written. */
+export function isPlainNumber(value: number): boolean {
+  const size = Math.abs(value);
+  return Number.isSafeInteger(value) || (size >= 1e-4 && size < 1e6);
+}
+
 export function isArray(value: unknown): value is readonly Value[] {
   return Array.isArray(value);
 }
 
 export function isObject(value: unknown): value is ValueObject {
-  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+  if (typeof value !== 'object' || value === null) return false;
+  // The first test is several times quicker, but a field may be called "constructor".
+  return value.constructor === Object || (!isArray(value) && Object.getPrototypeOf(value) === Object.prototype);
 }
 
 export function getField(object: ValueObject, key: string): Value | undefined {

@@ -2,10 +2,10 @@
  * Values as cells: MessagePack's scalars and arrays, and nothing else. An array's first item says what it holds: the
  * place of an object's shape, or one of the tags below. With no maps and no extensions, no key is special.
  */
-import { isPlainNumber } from '../message/json-read.ts';
 import {
   isArray,
   isObject,
+  isPlainNumber,
   MAX_DEPTH,
   NumberText,
   WholeFloat,

@@ -1,9 +1,8 @@
 /** Writes the shape that codec/xml.ts reads. Text is escaped and names are checked, so data never becomes markup. */
 import { Refusal } from '../../base/errors.ts';
 import { ILLEGAL_CHARACTER, isXmlName } from '../../codec/xml.ts';
-import { tooDeep } from '../../message/json-read.ts';
 import { sortedKeys } from '../../message/json-write.ts';
-import { getField, isArray, isObject, MAX_DEPTH, type Value, type ValueObject } from '../../message/value.ts';
+import { getField, isArray, isObject, MAX_DEPTH, tooDeep, type Value, type ValueObject } from '../../message/value.ts';
 import { quote } from '../quoting.ts';
 import { toText } from '../values.ts';
 

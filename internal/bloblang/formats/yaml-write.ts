@@ -1,6 +1,5 @@
 /** YAML in the layout, quoting and order of keys that Bento writes. */
-import { tooDeep } from '../../message/json-read.ts';
-import { isArray, isObject, MAX_DEPTH, type Value } from '../../message/value.ts';
+import { isArray, isObject, MAX_DEPTH, tooDeep, type Value } from '../../message/value.ts';
 import { toText } from '../values.ts';
 import { plainMeaning } from './yaml-read.ts';
 

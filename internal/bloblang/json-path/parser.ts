@@ -1,6 +1,5 @@
 /** JSONPath in Bento's dialect, where a path is one kind of term in a small language of expressions. */
-import { numberFromText } from '../../message/json-read.ts';
-import { float, setField, type Value } from '../../message/value.ts';
+import { float, numberFromText, setField, type Value } from '../../message/value.ts';
 import { Failure, orThrow } from '../failure.ts';
 import { MAX_NESTING } from '../limits.ts';
 import { unquote } from '../quoting.ts';

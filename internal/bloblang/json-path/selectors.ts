@@ -1,7 +1,6 @@
 /** The steps of a JSONPath, and how a path follows them. */
-import { tooDeep } from '../../message/json-read.ts';
 import { sortedKeys } from '../../message/json-write.ts';
-import { getField, isArray, isObject, MAX_DEPTH, type Value } from '../../message/value.ts';
+import { getField, isArray, isObject, MAX_DEPTH, tooDeep, type Value } from '../../message/value.ts';
 import { Failure } from '../failure.ts';
 import { goTypeName } from '../go-format.ts';
 import { MAX_RANGE } from '../limits.ts';

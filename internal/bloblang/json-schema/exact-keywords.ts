@@ -4,7 +4,6 @@
  */
 import type { FuncKeywordDefinition } from 'ajv';
 import { asBuffer } from '../../base/bytes.ts';
-import { tooDeep } from '../../message/json-read.ts';
 import { sortedKeys } from '../../message/json-write.ts';
 import {
   getField,
@@ -13,6 +12,7 @@ import {
   MAX_DEPTH,
   NumberText,
   setField,
+  tooDeep,
   type Numeric,
   type Value,
   type ValueObject,

@@ -1,3 +1,4 @@
+import { literalPattern } from '../../base/patterns.ts';
 import type { RouteHandler } from '../../component/context.ts';
 import { percentDecode } from '../url-template.ts';
 
@@ -28,9 +29,9 @@ export class Router {
     if (rest.length === 0) this.exact.set(path, { handler, parameters: {} });
     if (rest.length === 0 && !path.endsWith('/')) return;
     const names: string[] = [];
-    let source = literal(start);
+    let source = literalPattern(start);
     for (let at = 0; at < rest.length; at += 3) {
-      source += `(?<p${names.length}>${rest[at + 1] ?? '[^/]+'})${literal(rest[at + 2]!)}`;
+      source += `(?<p${names.length}>${rest[at + 1] ?? '[^/]+'})${literalPattern(rest[at + 2]!)}`;
       names.push(rest[at]!);
     }
     const expression = new RegExp(`^${source}${path.endsWith('/') ? '' : '$'}`);
@@ -58,8 +59,4 @@ export class Router {
     }
     return path.endsWith('/') ? this.exact.get(path.slice(0, -1)) : undefined;
   }
-}
-
-function literal(text: string): string {
-  return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 }

@@ -1,6 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ExactReader } from '../../../internal/message/exact-reader.ts';
+import { parseJsonLazily } from '../../../internal/message/json-lazy.ts';
 import { parseJson } from '../../../internal/message/json-read.ts';
+import { JsonTemplates } from '../../../internal/message/json-templates.ts';
 import { jsonText } from '../../../internal/message/json-write.ts';
 
 test('a number that is only copied keeps its text', () => {
@@ -28,4 +32,86 @@ test('a number is written with the fewest digits that mean it', () => {
     fc.property(anyNumber, (number) => jsonText(number) === JSON.stringify(number)),
     { seed: 1, numRuns: 5000 },
   );
+});
+
+const outcome = (read: (text: string) => unknown, text: string) => {
+  try {
+    return jsonText(read(text));
+  } catch (error) {
+    return `refused: ${error.message}`;
+  }
+};
+
+test('a large document, sound or damaged, is read the same lazily, natively and step by step', () => {
+  const padding = JSON.stringify(Array.from({ length: 150 }, (_, id) => ({ id, note: 'a "b"\n', list: [1.5, null] })));
+  const damage = fc.constantFrom('', '', ...',:"\\[]{} 0-.e\n\0x'.split(''), '1.0', '\\u12', 'nul', ',"a":2');
+  const document = fc
+    .tuple(
+      fc.array(fc.jsonValue(), { minLength: 8, maxLength: 80 }),
+      fc.constantFrom(0, 1),
+      fc.nat(),
+      fc.nat(1),
+      damage,
+    )
+    .map(([values, indent, place, cut, inserted]) => {
+      const text = JSON.stringify({ a: values, b: 1, c: { ...values } }, null, indent).slice(1, -1);
+      const at = place % (text.length + 1);
+      return `{"padding":${padding},${text.slice(0, at)}${inserted}${text.slice(at + cut)}}`;
+    });
+  const agree = fc.property(document, (text) => {
+    const expected = outcome((json) => new ExactReader(json).document(), text);
+    expect(outcome(parseJson, text)).toBe(expected);
+    expect(outcome(parseJsonLazily, text)).toBe(expected);
+    // A mistake must show at once, and not when its field is read.
+    expect(outcome((json) => typeof parseJsonLazily(json), text).startsWith('refused')).toBe(
+      expected.startsWith('refused'),
+    );
+  });
+  fc.assert(agree, { seed: 1, numRuns: 400 });
+});
+
+test('the limit on nesting holds for a field that is not read', () => {
+  const nested = (depth: number) =>
+    `{"pad":"${'x'.repeat(5000)}","a":${'['.repeat(depth - 2)}[],0${']'.repeat(depth - 2)}}`;
+  expect(parseJsonLazily(nested(1000))).toHaveProperty('pad');
+  expect(() => parseJsonLazily(nested(1001))).toThrow('nested more than 1000 levels');
+});
+
+test('millions of escapes and items overflow no stack', () => {
+  const text = JSON.stringify({ a: ['\n'.repeat(6e6)], b: Array(3e6).fill(0) });
+  for (const read of [parseJson, parseJsonLazily]) expect(jsonText(read(text)) === text).toBe(true);
+});
+
+test('a template reads just what the exact reader does, or nothing', () => {
+  const keys = fc.constantFrom('a', 'b', '__proto__', 'constructor', '.*', '"\\', '1', 'é\u2028', '');
+  const { value } = fc.letrec((tie) => ({
+    leaf: fc.oneof(
+      fc.stringMatching(/^[a-zé ]{0,9}$/),
+      fc.integer(),
+      fc.constantFrom(0, -0.5, 12.25, true, false, null),
+    ),
+    value: fc.oneof({ maxDepth: 3 }, tie('leaf'), fc.array(tie('value')), fc.dictionary(keys, tie('value'))),
+  }));
+  const damage = fc.constantFrom('', ...',:"\\[]{} 0-.e\n7x'.split(''), '.0', '00000000000000001', '\\n');
+  let recognised = 0;
+  const agree = fc.property(
+    fc.dictionary(keys, value),
+    fc.array(fc.tuple(fc.nat(), fc.nat(1), damage)),
+    (sample, changes) => {
+      const text = JSON.stringify(sample);
+      const templates = new JsonTemplates();
+      for (let count = 0; count < 500; count++) templates.missed(text, JSON.parse(text));
+      if (text.length <= 2000) expect(JSON.stringify(templates.read(text))).toBe(text);
+      for (const [place, cut, inserted] of changes) {
+        const at = place % text.length;
+        const changed = text.slice(0, at) + inserted + text.slice(at + cut);
+        const read = templates.read(changed);
+        if (read === undefined) continue;
+        recognised++;
+        expect(isDeepStrictEqual(read, new ExactReader(changed).document())).toBe(true);
+      }
+    },
+  );
+  fc.assert(agree, { seed: 1, numRuns: 1000 });
+  expect(recognised).toBeGreaterThan(100);
 });
