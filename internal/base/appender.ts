@@ -1,7 +1,11 @@
-import type { Stats } from 'node:fs';
+import { constants, type Stats } from 'node:fs';
 import { open, stat, type FileHandle } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { makeFolder, syncFolder } from './files.ts';
+
+const { O_APPEND, O_CREAT, O_DSYNC, O_RDWR, O_WRONLY } = constants;
+/** A write that syncs itself saves a turn of the event loop. On macOS it would not empty the drive's cache. */
+const WRITES_SYNC = process.platform === 'linux';
 
 /** Under load, asking before every write whether the file was renamed would add a turn of the event loop to each. */
 const LOOK_AGAIN_MS = 20;
@@ -24,7 +28,7 @@ export class Appender {
     try {
       while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
       // A pipe or a device has nothing to sync.
-      if (stats.isFile()) await handle.datasync();
+      if (!WRITES_SYNC && stats.isFile()) await handle.datasync();
     } catch (error) {
       // The whole write will be tried again, so none of it may stay.
       await handle
@@ -52,7 +56,10 @@ export class Appender {
     await this.close();
     if (existing === undefined) await makeFolder(dirname(this.path));
     const hasRecords = existing !== undefined && existing.isFile() && existing.size > 0;
-    const handle = await open(this.path, hasRecords ? 'a+' : 'a');
+    const handle = await open(
+      this.path,
+      O_CREAT | O_APPEND | (hasRecords ? O_RDWR : O_WRONLY) | (WRITES_SYNC ? O_DSYNC : 0),
+    );
     try {
       if (existing === undefined) await syncFolder(dirname(this.path));
       if (hasRecords) await this.endLastRecord(handle, existing.size);

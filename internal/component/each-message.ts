@@ -33,19 +33,27 @@ export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): 
 
   return {
     process(batch, signal, delivery) {
+      if (batch.length === 1) return after(attempt(batch, 0, signal, delivery), asBatches);
       const results: Message[] = [];
       const keep = (outcome: Outcome): void => {
         if (outcome instanceof Message) results.push(outcome);
-        else if (outcome !== null) {
-          for (let place = 0; place < outcome.length; place++) {
-            const piece = outcome[place]!;
-            if (outcome.length > 1 && piece.origin instanceof Message) piece.piece ??= place;
-            results.push(piece);
-          }
-        }
+        else if (outcome !== null) for (const piece of numbered(outcome)) results.push(piece);
       };
       const done = inTurn(batch, (_, index) => after(attempt(batch, index, signal, delivery), keep));
       return after(done, () => (results.length === 0 ? [] : [results]));
     },
   };
+}
+
+function asBatches(outcome: Outcome): Batch[] {
+  if (outcome instanceof Message) return [[outcome]];
+  return outcome === null || outcome.length === 0 ? [] : [numbered(outcome)];
+}
+
+function numbered(pieces: Batch): Batch {
+  for (let place = 0; pieces.length > 1 && place < pieces.length; place++) {
+    const piece = pieces[place]!;
+    if (piece.origin instanceof Message) piece.piece ??= place;
+  }
+  return pieces;
 }

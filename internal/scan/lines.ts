@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { MIB } from '../base/units.ts';
+import { KIB, MIB } from '../base/units.ts';
 import type { Scanner } from '../component/contracts.ts';
 import { badRow, KEPT_OF_LONG_RECORD, tooLong } from '../csv/records.ts';
 import { Message } from '../message/message.ts';
@@ -17,7 +17,11 @@ export interface LineOptions {
   readonly component: string;
 }
 
+type AsPayload = (content: Buffer) => string | Buffer;
+
 const CR = 0x0d;
+/** From this length, lines stay bytes: decoding one costs more than a view of it does, and may never be needed. */
+const LONG_LINE = 4 * KIB;
 
 export function lineScanner({ delimiter, limit, limitField, omitEmpty, component }: LineOptions): Scanner {
   const dropsCr = delimiter === '';
@@ -35,12 +39,19 @@ export function lineScanner({ delimiter, limit, limitField, omitEmpty, component
       page.badRows.push(badRow(text, tooLong(limitField, limit), { ...metadata, line }, component));
     }
 
-    function addOne(bytes: Buffer, page: Page): void {
+    function addOne(bytes: Buffer, page: Page, asPayload: AsPayload): void {
       const content = dropsCr && bytes.at(-1) === CR ? bytes.subarray(0, -1) : bytes;
       if (dropping) dropping = false;
       else if (content.length > limit) refuse(content, page);
-      else if (content.length > 0 || !omitEmpty) page.messages.push(Message.of(payloadOf(content), metadata));
+      else if (content.length > 0 || !omitEmpty) page.messages.push(Message.of(asPayload(content), metadata));
       line++;
+    }
+
+    function addEach(lines: Buffer, page: Page, asPayload: AsPayload): void {
+      for (let start = 0, end; start < lines.length; start = end + mark.length) {
+        end = lines.indexOf(mark, start);
+        addOne(lines.subarray(start, end), page, asPayload);
+      }
     }
 
     function addText(text: string, { messages }: Page): void {
@@ -63,18 +74,13 @@ export function lineScanner({ delimiter, limit, limitField, omitEmpty, component
     return (bytes, final, page) => {
       let used = wholeLines(bytes);
       const lines = bytes.subarray(0, used);
-      if (!dropping && used <= limit && isUtf8(lines)) {
-        addText(lines.toString(), page);
-      } else {
-        for (let start = 0, end; start < used; start = end + mark.length) {
-          end = lines.indexOf(mark, start);
-          addOne(lines.subarray(start, end), page);
-        }
-      }
+      if (lines.indexOf(mark) >= LONG_LINE) addEach(Buffer.from(lines), page, (view) => view);
+      else if (!dropping && used <= limit && isUtf8(lines)) addText(lines.toString(), page);
+      else addEach(lines, page, payloadOf);
       const rest = bytes.subarray(used);
       searched = Math.max(0, rest.length - mark.length + 1);
       if (final && rest.length > 0) {
-        addOne(rest, page);
+        addOne(rest, page, payloadOf);
       } else if (dropping || searched > limit + 1) {
         if (!dropping) refuse(rest, page);
         dropping = true;

@@ -4,6 +4,7 @@
  */
 import { isAscii } from 'node:buffer';
 import { asBuffer, ByteWriter } from '../../base/bytes.ts';
+import { KIB } from '../../base/units.ts';
 import { sourceOf } from '../../flow/trace.ts';
 import { survivesJson } from '../../message/json-read.ts';
 import { Message, type Batch, type ErrorSource, type Metadata } from '../../message/message.ts';
@@ -19,6 +20,8 @@ export interface Parcel {
 
 /** In the table: no such thing, or the same as the message's origin has. */
 const NONE = -1;
+/** Above this, a view of bytes is cheaper than a slice of text. */
+const LONG_PAYLOAD = 4 * KIB;
 
 /** What few messages have: an error, the processor that raised it, and the pieces that lead to it from its origin. */
 type Rarities = readonly [error: string | null, source: ErrorSource | null, pieces: readonly number[]];
@@ -49,7 +52,12 @@ export class Packer {
       for (const message of batch) {
         const origin = sources.length === 0 ? undefined : sourceOf(message, known);
         const place = origin === undefined ? NONE : (places?.get(origin) ?? 0);
-        this.table.push(place, this.payload(message), this.metadata(message, origin), this.rarities(message, origin));
+        this.table.push(
+          place,
+          this.payload(message, origin),
+          this.metadata(message, origin),
+          this.rarities(message, origin),
+        );
       }
     }
   }
@@ -60,9 +68,11 @@ export class Packer {
     return { bytes: this.out.view() as Uint8Array<ArrayBuffer>, valuesAt, table: Int32Array.from(this.table) };
   }
 
-  /** Where its bytes end, or the complement of its value's place. */
-  private payload(message: Message): number {
-    if (message.isStructured && !(this.prefersJson && survivesJson(message.value))) return ~this.keep(message.value);
+  /** Where its bytes end, or below `NONE`, its value's place. */
+  private payload(message: Message, origin: Message | undefined): number {
+    if (message.raw !== undefined && message.raw === origin?.raw) return NONE;
+    if (message.isStructured && !(this.prefersJson && survivesJson(message.value)))
+      return NONE - 1 - this.keep(message.value);
     message.writeTo(this.out);
     return this.out.length;
   }
@@ -89,7 +99,7 @@ export class Packer {
 
 export class Unpacker {
   private readonly bytes: Buffer;
-  /** All payloads, if they are ASCII. A slice of text is cheaper than a view of bytes. */
+  /** All payloads, if they are short and ASCII. A slice of text is cheaper than a view of bytes. */
   private readonly text: string | undefined;
   private readonly table: Int32Array;
   private readonly values: readonly Value[];
@@ -98,20 +108,16 @@ export class Unpacker {
 
   constructor(records: Records, { bytes, valuesAt, table }: Parcel) {
     this.bytes = asBuffer(bytes);
-    this.text = isAscii(bytes.subarray(0, valuesAt)) ? this.bytes.toString('latin1', 0, valuesAt) : undefined;
+    const areShort = valuesAt < (LONG_PAYLOAD * table.length) / 4;
+    this.text =
+      areShort && isAscii(bytes.subarray(0, valuesAt)) ? this.bytes.toString('latin1', 0, valuesAt) : undefined;
     this.table = table;
     this.values = records.readValue(this.bytes.subarray(valuesAt)) as readonly Value[];
   }
 
   /** What one call of `Packer.add` put in. */
   take(sources: Batch = []): Batch[] {
-    const batches: Batch[] = [];
-    for (let batchesLeft = this.next(); batchesLeft > 0; batchesLeft--) {
-      const batch: Message[] = [];
-      for (let left = this.next(); left > 0; left--) batch.push(this.message(sources));
-      batches.push(batch);
-    }
-    return batches;
+    return times(this.next(), () => times(this.next(), () => this.message(sources)));
   }
 
   private next(): number {
@@ -131,15 +137,9 @@ export class Unpacker {
     const raritiesAt = this.next();
     const origin = place === NONE ? undefined : sources[place];
     const metadata = metadataAt === NONE ? origin!.metadata : (this.values[metadataAt] as Metadata);
-    const raw = payload < 0 ? undefined : this.payloadUpTo(payload);
-    let message = Message.restored(
-      raw,
-      payload < 0 ? this.values[~payload] : undefined,
-      metadata,
-      undefined,
-      origin,
-      undefined,
-    );
+    const raw = payload === NONE ? origin!.raw : payload < 0 ? undefined : this.payloadUpTo(payload);
+    const value = payload < NONE ? this.values[NONE - 1 - payload] : undefined;
+    let message = Message.restored(raw, value, metadata, undefined, origin, undefined);
     if (raritiesAt === NONE) return message;
 
     const [error, source, pieces] = this.values[raritiesAt] as unknown as Rarities;
@@ -149,4 +149,12 @@ export class Unpacker {
     }
     return error === null ? message : message.withError(error, source ?? undefined);
   }
+}
+
+/** One item is usual, and an array that grew to hold it would have room for sixteen more. */
+function times<T>(count: number, make: () => T): T[] {
+  if (count === 1) return [make()];
+  const items: T[] = [];
+  while (items.length < count) items.push(make());
+  return items;
 }

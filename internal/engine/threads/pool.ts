@@ -16,9 +16,9 @@ import { Packer, Unpacker } from './parcel.ts';
 import { READY, type Answer, type Blueprint } from './protocol.ts';
 
 /** A thread starts when processing has taken this much of a span this long. */
-const BUSY = { share: 0.4, spanMs: 300 };
-/** Lighter work gained nothing from a second thread, where two cores share their execution units. */
-const LIGHTEST_MESSAGE_MS = 0.008;
+const BUSY = { share: 0.3, spanMs: 100 };
+/** Handing a message over takes about half of this. */
+const LIGHTEST_MESSAGE_MS = 0.0015;
 /** One to work on, and enough waiting to last while this thread is busy with pages of its own. */
 const PAGES_PER_THREAD = 3;
 /** A page that takes less than this is not worth two messages between threads. */
