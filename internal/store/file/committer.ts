@@ -1,5 +1,5 @@
 /**
- * Group commit: whatever arrived during one commit shares the next, and nothing waits for company.
+ * Group commit: whatever arrived during one commit shares the next, and no caller waits for company.
  *
  * Changes queue in two lanes, each first in, first out. New input waits while the store is full. Upkeep (deletes, dead
  * letters from an output, an operator's changes) never does. A commit that fails is tried again from where it stood.
@@ -14,6 +14,8 @@ import type { SealedWrite, Tables } from './tables.ts';
 
 /** How often a quiet store looks at the disk, and how long it waits before it tidies up. */
 const QUIET_MS = 500;
+/** How long the deletion of delivered rows waits for another commit. A sync of its own would hold up new input. */
+const DELETION_MS = 5;
 
 interface Change {
   /** Roughly what it adds to the log. */
@@ -40,6 +42,7 @@ export class Committer {
   /** Whether nothing has been asked for since the last quiet spell. */
   private idle = false;
   private cancelRound: (() => void) | undefined;
+  private deletion: NodeJS.Timeout | undefined;
   private writeError: string | undefined;
   private logIsEmpty = false;
   private stopped = false;
@@ -61,6 +64,13 @@ export class Committer {
     return this.enqueue(this.upkeep, bytes, false, make);
   }
 
+  /** As `change`, for rows that were delivered: nothing but space depends on it. */
+  deleteDelivered(bytes: number, make: () => void): Promise<void> {
+    this.idle = false;
+    this.deletion ??= setTimeout(() => this.schedule(), DELETION_MS);
+    return new Promise((resolve) => this.upkeep.push({ bytes, needsRoom: false, make, resolve: () => resolve() }));
+  }
+
   /** Commits what can be committed now, and nothing later. */
   finish(): void {
     while (!this.stopped && this.commit(true));
@@ -71,6 +81,7 @@ export class Committer {
     this.stopped = true;
     this.cancelRound?.();
     clearTimeout(this.quiet);
+    clearTimeout(this.deletion);
   }
 
   state(): StoreState {
@@ -109,7 +120,8 @@ export class Committer {
   }
 
   private round(idle: boolean): void {
-    this.cancelRound = undefined;
+    clearTimeout(this.deletion);
+    this.cancelRound = this.deletion = undefined;
     this.quiet.refresh();
     if (idle) {
       this.space.disk.measure();
@@ -117,7 +129,8 @@ export class Committer {
     }
     const committed = this.commit(idle);
     if (this.stopped) return;
-    if (committed || this.writeError !== undefined) return this.schedule();
+    const hasMore = idle || this.input.length + this.upkeep.length > 0;
+    if ((committed && hasMore) || this.writeError !== undefined) return this.schedule();
     if (!idle) return;
     if (!this.logIsEmpty) this.logIsEmpty = this.space.checkpoint();
     this.events.changed(this.state());

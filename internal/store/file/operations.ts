@@ -68,7 +68,7 @@ export class Operations {
 
   /** `bytes` is about what those rows hold. */
   remove(ranges: readonly IdRange[], bytes: number): Promise<void> {
-    return this.committer.change(bytes, () => ranges.forEach((range) => this.tables.queue.remove(range)));
+    return this.committer.deleteDelivered(bytes, () => ranges.forEach((range) => this.tables.queue.remove(range)));
   }
 
   /** Removes some of the rows below `before`, and resolves with how many messages they held: 0 once none is left. */
