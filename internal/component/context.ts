@@ -29,6 +29,8 @@ export interface Context {
   readonly ackWaits: AckWaits;
   /** For an output: the failures that an output above it handles. */
   readonly catches: Catches;
+  /** For a processor that `overlaps`: the most connections to use, however many batches are waiting. */
+  readonly lanes: number;
 
   /** Each of these builds a child. `input` may be called again for the same config while running. */
   input(config: ComponentConfig<'input'>): Source;

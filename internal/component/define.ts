@@ -27,6 +27,8 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly details?: string;
   /** For a built-in processor: what it makes of a batch depends on nothing else, so any thread may run a copy of it. */
   readonly stateless?: true;
+  /** For a built-in processor: whether it may be given hundreds of batches at once, whose waits then share round trips. */
+  overlaps?(config: z.output<Schema>): boolean;
   /** For an input: what it has read exists nowhere else, so a reload waits for it however long an outage lasts. */
   readonly cannotRedeliver?: true;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */

@@ -24,6 +24,7 @@ import { processedSource } from '../flow/sources.ts';
 import type { Message } from '../message/message.ts';
 import type { Logs } from '../observe/logs.ts';
 import type { MetricsRegistry } from '../observe/metrics.ts';
+import { isInPipeline, overlapsLookUps, threadsOf } from './concurrency.ts';
 import { ErrorPolicy } from './error-policy.ts';
 import type { Lifetime } from './lifetime.ts';
 import { Link } from './link.ts';
@@ -63,6 +64,7 @@ export class Builder {
   /** For each output that is behind a `buffered` one, by path: the store of the nearest. */
   readonly queueOf = new Map<string, Store>();
   private queueBeingBuilt: Store | undefined;
+  private readonly pipelineLanes: number;
   private readonly claims = new Map<string, ComponentConfig>();
 
   constructor(
@@ -74,6 +76,7 @@ export class Builder {
   ) {
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
     this.errors = new ErrorPolicy(config);
+    this.pipelineLanes = overlapsLookUps(config) ? threadsOf(config) : Infinity;
     for (const resource of RESOURCE_KINDS.flatMap((kind) => this.resources.listed(kind))) {
       if (resource.label === '') resource.complain('a resource needs a label');
     }
@@ -182,6 +185,7 @@ export class Builder {
       stopped: lifetime.stopped,
       ackWaits: lifetime.ackWaits,
       catches,
+      lanes: isInPipeline(path) ? this.pipelineLanes : Infinity,
       input: (child) => this.input(child),
       processors: (children) => this.processors(children),
       output: (child, childCatches = catches) => this.output(child, childCatches),

@@ -1,5 +1,4 @@
 /** One config's input, buffer, pipeline and output: built, run to the end, and shut down in order. */
-import { availableParallelism } from 'node:os';
 import { aborted, sleep, untilAborted } from '../base/clock.ts';
 import { asError, describeError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
@@ -13,6 +12,7 @@ import { jsonText } from '../message/json-write.ts';
 import type { State } from '../observe/status/report.ts';
 import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
+import { batchesAtOnce, threadsOf } from './concurrency.ts';
 import { Lifetime } from './lifetime.ts';
 import type { Link } from './link.ts';
 import { blueprintOf } from './threads/blueprint.ts';
@@ -39,7 +39,6 @@ export class Stream {
   private readonly parts: Parts;
   /** Whether it got as far as reading. */
   hasOpened = false;
-  private readonly threads: number;
   private readonly pool: ThreadPool | undefined;
   private isOpen = false;
   private readonly closings = new Map<string, Promise<void>>();
@@ -59,9 +58,9 @@ export class Stream {
       processor: builder.processors(settings.pipeline.processors),
       output: builder.attempt(() => builder.output(settings.output, CATCHES_NOTHING))!,
     };
-    this.threads = settings.pipeline.threads > 0 ? settings.pipeline.threads : availableParallelism();
-    const blueprint = this.threads > 1 ? blueprintOf(config, services) : undefined;
-    this.pool = blueprint && new ThreadPool(blueprint, this.threads - 1, services.metrics, this.log);
+    const threads = threadsOf(config);
+    const blueprint = threads > 1 ? blueprintOf(config, services) : undefined;
+    this.pool = blueprint && new ThreadPool(blueprint, threads - 1, services.metrics, this.log);
     builder.store = this.parts.buffer?.store;
     if (builder.needsStore)
       builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
@@ -91,7 +90,13 @@ export class Stream {
     if (builder.errors.isOverruled)
       this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
-      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, this.threads, this.pool);
+      const pipeline = processing(
+        parts.processor,
+        parts.output.send,
+        lifetime.stopped,
+        batchesAtOnce(this.config),
+        this.pool,
+      );
       await builder.open();
       for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
       await parts.output.start();

@@ -41,6 +41,8 @@ export interface Connection {
   readonly isBroken: boolean;
   /** Runs the statement outside any transaction of ours. */
   query(statement: Statement): Result;
+  /** Runs a query once for each list of arguments, in one round trip. If any fails, so do all. */
+  queryEach?(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]>;
   /** All or nothing. Returns once committed. */
   transact(statements: readonly Statement[]): Promise<void>;
   /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
@@ -77,6 +79,8 @@ export interface Dialect {
   readonly rowsPerInsert: number;
   /** Whether more connections than one get more done. */
   readonly isConcurrent: boolean;
+  /** Whether its connections have `queryEach`. */
+  readonly sharesRoundTrips?: true;
   /** Whether `(a, b) > (?, ?)` can use an index. */
   readonly comparesRows: boolean;
   /** Gives the names of a table's primary key, one a row. */

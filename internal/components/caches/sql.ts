@@ -6,12 +6,15 @@ import { DuplicateKey } from '../../sql/driver.ts';
 import { connectionFields } from '../../sql/fields.ts';
 import { clauses, withPlaceholders } from '../../sql/text.ts';
 
+/** Hundreds of keys may be asked for at once, and PostgreSQL takes 100 clients by default. */
+const MOST_CONNECTIONS = 8;
+
 export default define({
   kind: 'cache',
   name: 'sql',
   summary: 'Keeps each value in a row of a table.',
   details: `The key column must be unique, and any other column must have a default or allow NULL. Values never expire: a
-TTL is ignored. See [SQL](../sql.md).`,
+TTL is ignored. Unless \`conn_max_open\` is set, it opens at most ${MOST_CONNECTIONS} connections. See [SQL](../sql.md).`,
   config: z.strictObject({
     ...connectionFields,
     table: z.string().min(1).describe('The table, as it is written in SQL.'),
@@ -25,7 +28,11 @@ TTL is ignored. See [SQL](../sql.md).`,
   create(config, context) {
     const { table, key_column, value_column, set_suffix } = config;
     const { stopped } = context;
-    const database = new Database(config, context, 'write');
+    const database = new Database(
+      { ...config, conn_max_open: config.conn_max_open || MOST_CONNECTIONS },
+      context,
+      'write',
+    );
     const sql = (...parts: string[]): string => withPlaceholders(clauses(...parts), database.dialect);
     const insertText = `INSERT INTO ${table} (${key_column}, ${value_column}) VALUES (?, ?)`;
     const insert = sql(insertText);

@@ -25,6 +25,7 @@ export default define({
     value: interpolation.prefault('').describe('What `set` and `add` store.'),
     ttl: interpolation.prefault('').describe("How long a stored key lasts; if empty, the cache's own default."),
   }),
+  overlaps: ({ operator }) => operator === 'get' || operator === 'exists',
   create({ resource, operator, key, value, ttl }, context) {
     const cache = context.resource('cache', resource);
     const ttlFor = durationOf(ttl, 'ttl');

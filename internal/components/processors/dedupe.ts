@@ -29,6 +29,7 @@ export default define({
   details: `A key is stored in the cache once its message has been delivered, or stored in a buffer that comes after this processor. So a message that is offered again after a failed delivery or a crash is not mistaken for a duplicate. Duplicates of a message that is still on its way are dropped too, but only within this process.
 
 A message whose key cannot be worked out is flagged and passed on.`,
+  overlaps: () => true,
   config: z.strictObject({
     cache: z.string().describe('The label of a cache in `cache_resources`. Its expiry says how long a key counts.'),
     key: interpolation.describe('What makes two messages the same.'),
@@ -43,6 +44,7 @@ A message whose key cannot be worked out is flagged and passed on.`,
   }),
   create({ cache: label, key: keyTemplate, drop_on_err, strategy }, context) {
     const cache = context.resource('cache', label);
+    const unsettled = new WeakMap<Delivery, Claim[]>();
     const onTheirWay = keysOnTheirWay(cache, context);
 
     /** The message to pass on, if any. */
@@ -81,6 +83,19 @@ A message whose key cannot be worked out is flagged and passed on.`,
       return after(stored, () => claims.forEach(({ key }) => onTheirWay.delete(key)));
     }
 
+    /** The batches of a page settle together, so that the cache gets a bounded number of calls at once. */
+    function claimsOf(delivery: Delivery): Claim[] {
+      const known = unsettled.get(delivery);
+      if (known) return known;
+      const claims: Claim[] = [];
+      unsettled.set(delivery, claims);
+      delivery.onSettled((failures) => {
+        unsettled.delete(delivery);
+        return settle(claims, failures);
+      });
+      return claims;
+    }
+
     function process(batch: Batch, _signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]> {
       const claims: Claim[] = [];
       const last = batch.length - 1;
@@ -92,7 +107,8 @@ A message whose key cannot be worked out is flagged and passed on.`,
         if (kept.length === 0) return [];
         if (strategy === 'LIFO') kept.reverse();
         if (delivery === undefined) return after(settle(claims), () => [kept]);
-        delivery.onSettled((failures) => settle(claims, failures));
+        const all = claimsOf(delivery);
+        for (const claim of claims) all.push(claim);
         return [kept];
       });
     }

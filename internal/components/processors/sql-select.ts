@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { define } from '../../component/define.ts';
+import { eachMessage } from '../../component/each-message.ts';
+import { argumentsOf } from '../../sql/cells.ts';
 import { Database } from '../../sql/database.ts';
 import { connectionFields, selectFields } from '../../sql/fields.ts';
-import { queryProcessor } from '../../sql/raw.ts';
+import { LookUps } from '../../sql/look-ups.ts';
 import { selectText } from '../../sql/select.ts';
 
 export default define({
@@ -12,9 +14,13 @@ export default define({
   details: `Put it in a \`branch\` to add the rows to the message. If the query fails, the message is flagged and stays as it
 was. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...selectFields }),
+  overlaps: () => true,
   create(config, context) {
     const database = new Database(config, context, 'read');
-    const query = selectText(config, database.dialect);
-    return queryProcessor(database, { query, args_mapping: config.args_mapping }, 'rows', context);
+    const lookUps = new LookUps(database, selectText(config, database.dialect), context.lanes);
+    const processor = eachMessage(context, async (message, index, batch, signal) =>
+      message.withValue(await lookUps.rows(argumentsOf(config.args_mapping, batch, index), signal)),
+    );
+    return { ...processor, close: () => database.close() };
   },
 });

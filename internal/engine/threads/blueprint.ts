@@ -1,19 +1,18 @@
 import { isRecord } from '../../component/fields.ts';
 import type { Config } from '../../config/load.ts';
 import type { Services } from '../builder.ts';
+import { isInPipeline } from '../concurrency.ts';
 import type { Blueprint } from './protocol.ts';
-
-const PIPELINE = 'root.pipeline.';
 
 /** Undefined if the pipeline must stay on one thread: it keeps state, or a thread could not build it as it is here. */
 export function blueprintOf(config: Config, services: Services): Blueprint | undefined {
   const { settings, components, statefulFields, environment, files } = config;
   const { name, data } = files[0]!;
-  const parts = components.filter(({ path }) => path.startsWith(PIPELINE));
+  const parts = components.filter(({ path }) => isInPipeline(path));
   const isPortable =
     parts.length > 0 &&
     parts.every(({ definition, isFromTemplate }) => definition.stateless && !isFromTemplate) &&
-    !statefulFields.some((path) => path.startsWith(PIPELINE)) &&
+    !statefulFields.some(isInPipeline) &&
     environment.functions.size + environment.methods.size === 0 &&
     settings.error_handling.strategy === 'none';
   if (!isPortable || !isRecord(data)) return undefined;

@@ -27,6 +27,8 @@ const SMALLEST_PAGE_MS = 0.3;
 const DEAREST_HANDOVER = 0.6;
 /** Costs change with the data, so a page in this many goes to a thread even when that has not been paying. */
 const PROBE_EVERY = 32;
+/** A thread holds one page at a time, so a quarter of V8's usual room for new objects does. */
+const THREAD_LIMITS = { maxYoungGenerationSizeMb: 12 };
 const SAMPLES = 9;
 /** The first hand-overs run code that is not yet optimized, and say nothing of the later ones. */
 const WARM_UP_PAGES = 40;
@@ -109,7 +111,7 @@ export class ThreadPool implements Helpers {
   private start(): void {
     this.records ??= new Records();
     const thread: Thread = {
-      worker: startWorker('pipeline', { workerData: this.blueprint }),
+      worker: startWorker('pipeline', { workerData: this.blueprint, resourceLimits: THREAD_LIMITS }),
       pages: new Fifo(),
       isReady: false,
     };

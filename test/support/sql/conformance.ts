@@ -139,6 +139,37 @@ export function sqlConformance(db: TestDatabase) {
     expect(log).toContain('Failed to run init/2.sql');
   });
 
+  test('look-ups that share a round trip each get their own rows, and one that fails spoils no other', async () => {
+    const { name } = await db.table(
+      'id INTEGER, v INTEGER',
+      range(600).flatMap((id) => range(id % 3).map((v) => [id, v])),
+    );
+    // Of these servers, only PostgreSQL objects to text where a number belongs.
+    const isBad = (id: number) => db.driver === 'postgres' && id % 250 === 0;
+    const space = workspace({ 'in.jsonl': jsonLines(range(600).map((id) => [isBad(id) ? 'x' : id])) });
+    const lookUp = select(name, { where: 'id = ?', suffix: 'ORDER BY v', args_mapping: 'root = this' });
+    const { lines, log } = await space.run({
+      input: FROM_FILE,
+      pipeline: { processors: [lookUp, { catch: [{ mapping: 'root = ["failed"]' }] }] },
+    });
+    expect(
+      lines.map((line) => JSON.parse(line)),
+      log,
+    ).toEqual(range(600).map((id) => (isBad(id) ? ['failed'] : range(id % 3).map((v) => ({ id, v })))));
+  });
+
+  test('dedupe on the sql cache stores the keys of a whole page', async () => {
+    const { name, rows } = await db.table('k VARCHAR(20) PRIMARY KEY, v TEXT');
+    const space = workspace({ 'in.jsonl': jsonLines([...range(1000), ...range(1000)]) });
+    const { lines, log } = await space.run({
+      input: FROM_FILE,
+      pipeline: { processors: [{ dedupe: { cache: 'seen', key: '${! content() }' } }] },
+      cache_resources: [{ label: 'seen', sql: { ...db.connection, table: name, key_column: 'k', value_column: 'v' } }],
+    });
+    expect(lines, log).toEqual(range(1000).map(String));
+    expect(await rows(), log).toHaveLength(1000);
+  });
+
   test('processors insert, look up and flag', async () => {
     const { name, rows } = await db.table('id INTEGER PRIMARY KEY, v TEXT');
     const { driver, dsn } = db.connection;

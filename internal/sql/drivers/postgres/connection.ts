@@ -7,6 +7,7 @@ import {
   MalformedStatement,
   type Cell,
   type Connection,
+  type Page,
   type Result,
   type Statement,
 } from '../../driver.ts';
@@ -14,7 +15,7 @@ import { PageQueue } from '../../page-queue.ts';
 import { nameParts } from '../../text.ts';
 import { tlsOptions, type Address } from './dsn.ts';
 import { classify, endsSession } from './errors.ts';
-import { Exchange, type ExchangeOptions } from './exchange.ts';
+import { Exchange, ResultList, type ExchangeOptions } from './exchange.ts';
 import { dependsOnType } from './values.ts';
 import { cancelRequest, Wire } from './wire.ts';
 
@@ -68,6 +69,15 @@ export class PostgresConnection implements Connection {
       (error: unknown) => rows.end(asError(error)),
     );
     return rows;
+  }
+
+  async queryEach(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]> {
+    const types = argumentLists.some((args) => args.some(dependsOnType)) ? await this.parameterTypes(sql) : undefined;
+    const request = new Wire().parse(sql).describe('statement');
+    for (const args of argumentLists) request.bind(args, types).execute();
+    const rows = new ResultList();
+    await this.send(request.sync(), { rows });
+    return rows.results;
   }
 
   async transact(statements: readonly Statement[]): Promise<void> {

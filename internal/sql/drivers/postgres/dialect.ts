@@ -18,6 +18,7 @@ export const postgres: Dialect = {
   maxArguments: 65_535,
   rowsPerInsert: 64,
   isConcurrent: true,
+  sharesRoundTrips: true,
   comparesRows: true,
   primaryKey: (table) => ({
     sql: `SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)

@@ -1,11 +1,26 @@
 import type { Connection, FieldDef, Submittable } from 'pg';
-import { PageQueue } from '../../page-queue.ts';
+import type { Cell, Column, Page } from '../../driver.ts';
+import type { PageQueue } from '../../page-queue.ts';
 import { columnOf, readerOf, type Reader } from './values.ts';
 import { Wire } from './wire.ts';
 
+/** The whole result of each execution of one statement. */
+export class ResultList {
+  columns: readonly Column[] = [];
+  cells: Cell[] = [];
+  readonly results: Page[][] = [];
+
+  endRow(): void {}
+
+  endResult(): void {
+    this.results.push(this.cells.length === 0 ? [] : [{ columns: this.columns, cells: this.cells }]);
+    this.cells = [];
+  }
+}
+
 export interface ExchangeOptions {
-  /** Where the rows of the first result go. Without it they are dropped. */
-  readonly rows?: PageQueue;
+  /** Where rows go; without it they are dropped. A queue gets those of the first result only. */
+  readonly rows?: PageQueue | ResultList;
   /** Called when the server is ready for a COPY's rows. */
   readonly copyIn?: () => void;
 }
@@ -15,7 +30,7 @@ export class Exchange implements Submittable {
   isOver = false;
   /** The types of the placeholders, if the request described a statement. */
   parameterTypes: readonly number[] = [];
-  private rows: PageQueue | undefined;
+  private rows: ExchangeOptions['rows'];
   private readers: readonly (Reader | undefined)[] | undefined;
 
   constructor(
@@ -48,7 +63,8 @@ export class Exchange implements Submittable {
   }
 
   handleCommandComplete(): void {
-    if (this.readers !== undefined) this.rows = undefined;
+    if (this.rows instanceof ResultList) this.rows.endResult();
+    else if (this.readers !== undefined) this.rows = undefined;
   }
 
   handleCopyInResponse(connection: Connection): void {
