@@ -11,6 +11,22 @@ const db = useDatabase('mysql');
 sqlSuite(db);
 
 describe('MySQL', () => {
+  test('leaves few prepared statements on the server, whose limit all clients share', async () => {
+    const { name } = await db.table('id INTEGER');
+    const held = 'SELECT VARIABLE_VALUE AS held FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = ?';
+    const { lines, log } = await workspace().run({
+      input: { generate: { count: 200, interval: '', mapping: 'root = {}' } },
+      pipeline: {
+        threads: 1,
+        processors: [
+          { sql_insert: { ...db.connection, table: name, columns: ['id'], args_mapping: 'root = [1]' } },
+          { sql_raw: { ...db.connection, query: held, args_mapping: 'root = ["PREPARED_STMT_COUNT"]' } },
+        ],
+      },
+    });
+    expect(Number(JSON.parse(lines.at(-1))[0].held), log).toBeLessThan(10);
+  });
+
   test('reads times and sets variables as the DSN asks', async () => {
     const query = "SELECT CAST('2024-03-05 06:07:08.12' AS DATETIME(3)) AS time, @@time_zone AS zone";
     const options = ['?parseTime=true', "?parseTime=True&loc=Europe%2FParis&charset=utf8&time_zone='%2B01:00'"];

@@ -36,6 +36,8 @@ export class MysqlConnection implements Connection {
   private socket: Socket | undefined;
   private client!: Client;
   private maxPacketBytes = Infinity;
+  /** Statements with no result. A query is described each time, since its table may gain a column. */
+  private readonly writes = new Map<string, Prepared>();
   /** mysql2 tells only the connection, and not a query that streams, that the server has gone. */
   private onLoss: (error: Error) => void = () => {};
 
@@ -138,14 +140,23 @@ export class MysqlConnection implements Connection {
   private async execute({ sql, args }: Statement, rows?: PageQueue): Promise<void> {
     this.checkSize(args);
     const values = args.map((cell) => toArgument(cell, this.address.zone)) as string[];
-    const { parameters, columns } = await this.request<Prepared>((resolve, reject) =>
-      this.client.prepare(sql, (error, prepared) => (error ? reject(error) : resolve(prepared as Prepared))),
-    );
+    const { parameters, columns } = this.writes.get(sql) ?? (await this.describe(sql));
     if (parameters.length !== args.length) {
       throw new Refusal(`the statement has ${parameters.length} placeholders, and got ${args.length} values`);
     }
     const options = columns.some(isOpaque) ? { sql, typeCast: opaqueAsBytes } : { sql };
     await this.follow(() => this.client.execute(options, values), rows);
+  }
+
+  private async describe(sql: string): Promise<Prepared> {
+    const prepared = await this.request<Prepared>((resolve, reject) =>
+      this.client.prepare(sql, (error, statement) => (error ? reject(error) : resolve(statement as Prepared))),
+    );
+    // mysql2 keeps and closes only the statements that `execute` prepares.
+    prepared.close();
+    if (this.writes.size >= PREPARED_STATEMENTS) this.writes.clear();
+    if (prepared.columns.length === 0) this.writes.set(sql, prepared);
+    return prepared;
   }
 
   /** The server would answer a packet over its limit by hanging up, which looks like an outage. */
