@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { main } from '../internal/cli/main.ts';
 
 /** Once a flag has changed, V8 turns down all stored bytecode, Node's own too. By this time the threads have started. */
-const STARTED_MS = 500;
+const STARTED_MS = 250;
 
 export async function runCommandLine(): Promise<never> {
   // Little lives long here, so collecting sooner costs next to nothing. Left alone, V8 lets the heap grow fourfold first.

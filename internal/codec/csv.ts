@@ -133,17 +133,18 @@ export class CsvParser {
 
   private readQuoted(index: number, start: number): number {
     const { text, cells, syntax } = this;
-    let doubled = false;
+    // What comes before `rest`, with its doubled quotes undone.
+    let cell = '';
+    let rest = start;
     for (let quote = text.indexOf('"', start); quote >= 0; quote = text.indexOf('"', quote + 1)) {
       if (text.charCodeAt(quote + 1) === QUOTE) {
-        doubled = true;
-        quote++;
+        cell += text.slice(rest, ++quote);
+        rest = quote + 1;
         continue;
       }
       const end = this.afterPadding(quote + 1);
       if (this.endsCell(end)) {
-        let cell = text.slice(start, quote);
-        if (doubled) cell = cell.replaceAll('""', '"');
+        cell += text.slice(rest, quote);
         if (this.end < quote && !syntax.tidy) cell = cell.replaceAll('\r\n', '\n');
         for (; this.end < quote; this.lines++) this.end = this.lineEndFrom(this.afterLineEnd());
         cells[index] = cell;

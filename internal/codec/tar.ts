@@ -118,8 +118,14 @@ function readPaxRecords(content: Buffer): Map<string, string> {
 /** The sum of a header's bytes, with its checksum counted as spaces. */
 function checksum(header: Buffer): number {
   const [at, length] = CHECKSUM;
-  let sum = 0;
-  for (let index = 0; index < BLOCK; index++) sum += header[index]!;
+  const words = new DataView(header.buffer, header.byteOffset, BLOCK);
+  // Two sums of 16 bits, side by side. Each takes 256 bytes, so neither can overflow.
+  let pair = 0;
+  for (let index = 0; index < BLOCK; index += 4) {
+    const word = words.getInt32(index, true);
+    pair = (pair + (word & 0xff00ff) + ((word >> 8) & 0xff00ff)) | 0;
+  }
+  let sum = (pair & 0xffff) + (pair >>> 16);
   for (let index = at; index < at + length; index++) sum += 0x20 - header[index]!;
   return sum;
 }

@@ -63,9 +63,13 @@ export class Encoding {
   /** Where each line starts, and then the length. */
   lineStarts(bytes: Buffer): number[] {
     const starts = [0];
-    for (let at = 0; at < bytes.length; at += this.unit) {
+    const { unit } = this;
+    const { length } = bytes;
+    const lowByte = this.name === 'utf-16be' ? 1 : 0;
+    for (let at = 0; at < length; at += unit) {
+      if (bytes[at + lowByte]! > CR) continue;
       const code = this.codeAt(bytes, at);
-      if (code === LF || (code === CR && this.codeAt(bytes, at + this.unit) !== LF)) starts.push(at + this.unit);
+      if (code === LF || (code === CR && this.codeAt(bytes, at + unit) !== LF)) starts.push(at + unit);
     }
     if (starts.at(-1) !== bytes.length) starts.push(bytes.length);
     return starts;

@@ -1,6 +1,7 @@
 /** Writes JSON as Bento writes a payload: keys sorted by their bytes, nested bytes as base64, U+2028 and U+2029 escaped. */
 import { asBuffer, ByteWriter, SHORT_TEXT } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
+import { KIB } from '../base/units.ts';
 import { Timestamp } from '../time/timestamp.ts';
 import {
   compareText,
@@ -17,6 +18,7 @@ import {
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const NEEDS_ESCAPE = /[\0-\x1f"\\\u2028\u2029]/;
+const LINE_SEPARATOR = /[\u2028\u2029]/;
 
 /** Memory that `jsonText` and `jsonBytes` reuse; nothing in it outlives a call. */
 const scratch = new ByteWriter(64 * 1024);
@@ -74,22 +76,33 @@ function writeDigits(out: ByteWriter, value: number, least: number): void {
 }
 
 function writeString(out: ByteWriter, text: string): void {
-  if (text.length < SHORT_TEXT && writePlainString(out, text)) return;
+  if (text.length < SHORT_TEXT && writeShortString(out, text)) return;
   if (NEEDS_ESCAPE.test(text)) return out.text(quote(text));
   out.byte(QUOTE);
   out.text(text);
   out.byte(QUOTE);
 }
 
-/** Checks and copies in one pass. Writes nothing if the text has anything but printable ASCII. */
-function writePlainString(out: ByteWriter, text: string): boolean {
-  const buffer = out.reserve(text.length + 2);
+/** Checks and copies in one pass. Writes nothing if the text has a control character, a line separator or a surrogate. */
+function writeShortString(out: ByteWriter, text: string): boolean {
+  const buffer = out.reserve(text.length * 3 + 2);
   let end = out.length;
   buffer[end++] = QUOTE;
   for (let index = 0; index < text.length; index++) {
     const code = text.charCodeAt(index);
-    if (code < 0x20 || code > 0x7f || code === QUOTE || code === BACKSLASH) return false;
-    buffer[end++] = code;
+    if (code < 0x80) {
+      if (code < 0x20) return false;
+      if (code === QUOTE || code === BACKSLASH) buffer[end++] = BACKSLASH;
+      buffer[end++] = code;
+      continue;
+    }
+    if (code >> 1 === 0x2028 >> 1 || code >> 11 === 0xd800 >> 11) return false;
+    if (code < 0x800) buffer[end++] = 0xc0 | (code >> 6);
+    else {
+      buffer[end++] = 0xe0 | (code >> 12);
+      buffer[end++] = 0x80 | ((code >> 6) & 0x3f);
+    }
+    buffer[end++] = 0x80 | (code & 0x3f);
   }
   buffer[end++] = QUOTE;
   out.length = end;
@@ -97,7 +110,8 @@ function writePlainString(out: ByteWriter, text: string): boolean {
 }
 
 function quote(text: string): string {
-  return JSON.stringify(text).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+  const json = JSON.stringify(text);
+  return LINE_SEPARATOR.test(json) ? json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029') : json;
 }
 
 function writeArray(out: ByteWriter, items: readonly Value[], depth: number): void {
@@ -139,8 +153,9 @@ interface Shape {
 
 const REMEMBERED_SHAPES = 512;
 const USES_TO_COMPILE = 2000;
-/** V8 does not optimise a function much longer than this makes. */
-const MOST_COMPILED_BYTES = 2000;
+const MOST_COMPILED_BYTES = 32 * KIB;
+/** V8 does not optimise a very long function, so a wide object's writer is made of several. */
+const FIELDS_PER_FUNCTION = 32;
 
 /** Recently seen shapes, by first key. */
 const shapes = new Map<string | undefined, Shape[]>();
@@ -168,7 +183,11 @@ function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
       ${Array.from(label, (byte, offset) => `buffer[at + ${offset}] = ${byte};`).join(' ')}
       writeJson(out, object[${JSON.stringify(keys[index])}], depth);`,
   );
-  const source = `return (out, object, depth) => { let buffer, at; ${fields.join('')} out.byte(0x7d); };`;
+  const parts: string[] = [];
+  while (fields.length > 0)
+    parts.push(`(out, object, depth) => { let buffer, at; ${fields.splice(0, FIELDS_PER_FUNCTION).join('')} }`);
+  const source = `${parts.map((part, index) => `const part${index} = ${part};`).join('\n')}
+    return (out, object, depth) => { ${parts.map((_, index) => `part${index}(out, object, depth);`).join(' ')} out.byte(0x7d); };`;
   // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as numbers and JSON string literals only
   return (new Function('writeJson', source) as (write: typeof writeJson) => ObjectWriter)(writeJson);
 }

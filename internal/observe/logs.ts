@@ -4,6 +4,7 @@ import { hideSecrets } from '../base/secrets.ts';
 import { MIB } from '../base/units.ts';
 import type { Logger, LogLevel } from '../component/context.ts';
 import type { LoggerSettings } from '../config/schema.ts';
+import { sortedKeys } from '../message/json-write.ts';
 import { isArray, isObject } from '../message/value.ts';
 import { logFile } from './log-file.ts';
 
@@ -124,7 +125,7 @@ function toLogfmt(jsonLine: string, firstKeys: readonly string[]): string {
     line += ` ${quoted(key)}=${quoted(typeof value === 'string' ? value : JSON.stringify(value))}`;
   }
   for (const key of firstKeys) if (key in fields) add(key);
-  for (const key of Object.keys(fields).sort()) if (!firstKeys.includes(key)) add(key);
+  for (const key of sortedKeys(Object.keys(fields))) if (!firstKeys.includes(key)) add(key);
   return `${line.slice(1)}\n`;
 }
 

@@ -17,6 +17,8 @@ import { asMetadata, assignAnywhere, editedMessage, ownedObject } from './runtim
 interface Owner {
   readonly variable: string;
   readonly children: Map<string, Owner>;
+  /** Those that the mapping stores into it. */
+  readonly keys: string[];
 }
 
 export class Output {
@@ -43,7 +45,7 @@ export class Output {
   }
 
   private newOwner(): Owner {
-    return { variable: this.code.variable(), children: new Map() };
+    return { variable: this.code.variable(), children: new Map(), keys: [] };
   }
 
   private declare(statements: readonly Statement[]): void {
@@ -55,7 +57,9 @@ export class Output {
         if (!this.variables.has(statement.name)) this.variables.set(statement.name, this.code.variable());
       } else if (statement.type === 'assign') {
         let owner = this.top;
-        for (const key of statement.path.slice(0, -1)) {
+        for (const [depth, key] of statement.path.entries()) {
+          owner.keys.push(key);
+          if (depth === statement.path.length - 1) break;
           if (!owner.children.has(key)) owner.children.set(key, this.newOwner());
           owner = owner.children.get(key)!;
         }
@@ -114,14 +118,15 @@ export class Output {
 
   private own(path: Path): void {
     const { code } = this;
-    const { variable } = this.ownerAt(path)!;
+    const { variable, keys } = this.ownerAt(path)!;
+    const owned = (value: string): string => code.call(ownedObject, value, code.value(keys));
     code.block(`if (${variable} === undefined)`, () => {
-      if (path.length === 0) return code.line(`root = (${variable} = ${code.call(ownedObject, 'root')}) ?? root;`);
+      if (path.length === 0) return code.line(`root = (${variable} = ${owned('root')}) ?? root;`);
       const above = path.slice(0, -1);
       const key = path.at(-1)!;
       const parent = this.ownerAt(above)!.variable;
       this.own(above);
-      code.line(`if (${parent} !== undefined) ${variable} = ${code.call(ownedObject, ownField(code, parent, key))};`);
+      code.line(`if (${parent} !== undefined) ${variable} = ${owned(ownField(code, parent, key))};`);
       code.line(`if (${variable} !== undefined) ${storeField(code, parent, key, variable)}`);
     });
   }

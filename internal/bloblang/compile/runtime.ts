@@ -76,10 +76,12 @@ export function objectKey(key: Result): string | Failure {
   return new Failure(`mapping returned invalid key type: ${goTypeName(key)}`);
 }
 
-/** An object that the mapping may change in place, to stand where `value` does. Undefined if none can. */
-export function ownedObject(value: Result | undefined): Record<string, Value> | undefined {
+/** An object in which the mapping may set `keys`, to stand where `value` does. Undefined if none can. */
+export function ownedObject(value: Result | undefined, keys: readonly string[]): Record<string, Value> | undefined {
   if (value === NOTHING || value === null || value === undefined) return {};
-  return isObject(value) ? copyObject(value) : undefined;
+  if (!isObject(value)) return undefined;
+  // A spread is the quickest copy, as long as nothing is added to it.
+  return keys.every((key) => Object.hasOwn(value, key)) ? { ...value } : copyObject(value);
 }
 
 /** Any assignment to a path, including those through arrays. Deleting what is not there changes nothing. */

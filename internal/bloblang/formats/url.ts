@@ -11,6 +11,7 @@ const ESCAPES = Array.from({ length: 256 }, (_, byte) => `%${byte.toString(16).t
 
 /** Escapes each byte of each run that `unsafe` finds. */
 function escaped(data: string | Buffer, unsafe: RegExp): string {
+  if (typeof data === 'string' && data.search(unsafe) < 0) return data;
   const encoding = typeof data === 'string' ? 'utf8' : 'latin1';
   return data
     .toString(encoding)
@@ -22,7 +23,9 @@ function escaped(data: string | Buffer, unsafe: RegExp): string {
 }
 
 export function escapeQuery(data: string | Buffer): string {
-  return escaped(data, /[^\w.~ -]+/g).replaceAll(' ', '+');
+  // The native function is much quicker, but it spares a few marks, and throws for half a surrogate pair.
+  const isUsual = typeof data === 'string' && !/[!'()*\ud800-\udfff]/.test(data);
+  return isUsual ? encodeURIComponent(data).replaceAll('%20', '+') : escaped(data, /[^\w.~ -]+/g).replaceAll(' ', '+');
 }
 
 /** Bytes, if the escapes do not spell UTF-8. Throws a `Refusal` for a `%` that starts no escape. */

@@ -16,6 +16,9 @@ const ESCAPES: Readonly<Record<string, string>> = {
   '\t': '&#9;',
 };
 
+/** Printable ASCII with nothing to escape. */
+const PLAIN = /^[ !#-%'-;=?-~]*$/;
+
 /** Without `indent`, all on one line. An object that is not one element is wrapped in `<doc>`. */
 export function formatXml(document: ValueObject, indent: string | undefined): string {
   const [first, ...others] = Object.entries(document);
@@ -54,6 +57,7 @@ function checkedName(name: string): string {
 
 function escaped(value: Value, special: RegExp): string {
   const text = toText(value);
+  if (PLAIN.test(text)) return text;
   if (ILLEGAL_CHARACTER.test(text)) throw new Refusal('XML cannot hold a control character');
   return text.replace(special, (found) => ESCAPES[found]!);
 }

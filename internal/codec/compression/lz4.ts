@@ -3,9 +3,10 @@
  * is cut between blocks, so frames are read here and only their blocks are handed to it.
  */
 import type * as Lz4 from 'lz4-napi';
+import { ByteWriter } from '../../base/bytes.ts';
 import { Refusal } from '../../base/errors.ts';
 import { lazyPackage } from '../../base/modules.ts';
-import { KIB } from '../../base/units.ts';
+import { KIB, MIB } from '../../base/units.ts';
 import type { ByteReader } from '../byte-reader.ts';
 import { badChecksum, blockDecoder, isSkippableFrame, type Codec } from './codec.ts';
 import { Xxh32 } from './xxhash.ts';
@@ -68,13 +69,30 @@ function expand(block: Buffer, largestBlock: number, history: Buffer | undefined
   return library().uncompressSync(sized, history);
 }
 
-export const lz4: Codec = {
-  ...blockDecoder(frames),
-  compress(bytes) {
-    const frame = library().compressFrameSync(bytes, { contentChecksum: true });
-    // Bento always allows blocks of 4 MiB, so with the same header a short message gives the same bytes.
-    frame[5] = 0x70;
-    frame[6] = new Xxh32().update(frame.subarray(4, 6)).digest() >>> 8;
-    return frame;
-  },
-};
+/** Independent blocks of up to 4 MiB and a checksum of the content, as Bento writes them. */
+const DESCRIPTOR = Buffer.of(VERSION_1 | INDEPENDENT_BLOCKS | CONTENT_CHECKSUM, 0x70);
+const DESCRIPTOR_CHECKSUM = new Xxh32().update(DESCRIPTOR).digest() >>> 8;
+const WRITTEN_BLOCK = 4 * MIB;
+
+/** The library's own frame writer takes several times as long over a short message. */
+function compress(bytes: Buffer): Buffer {
+  const out = new ByteWriter(Math.min(bytes.length, KIB) + 32);
+  const word = (value: number): number => (out.length = out.reserve(4).writeUInt32LE(value, out.length));
+  word(MAGIC);
+  out.bytes(DESCRIPTOR);
+  out.byte(DESCRIPTOR_CHECKSUM);
+  for (let at = 0; at < bytes.length; at += WRITTEN_BLOCK) {
+    const plain = bytes.subarray(at, at + WRITTEN_BLOCK);
+    // It starts with the plain size.
+    const packed = library().compressSync(plain).subarray(4);
+    const block = packed.length < plain.length ? packed : plain;
+    out.reserve(block.length + 12);
+    word(block.length + (block === plain ? STORED_BLOCK : 0));
+    out.bytes(block);
+  }
+  word(0);
+  word(new Xxh32().update(bytes).digest());
+  return out.view();
+}
+
+export const lz4: Codec = { ...blockDecoder(frames), compress };

@@ -115,3 +115,19 @@ test('a template reads just what the exact reader does, or nothing', () => {
   fc.assert(agree, { seed: 1, numRuns: 1000 });
   expect(recognised).toBeGreaterThan(100);
 });
+
+test('a string is written as JSON.stringify writes it, but for the line separators', () => {
+  const unit = fc.oneof(
+    fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
+    fc.constantFrom(...'"\\\n\x7f\x80\u07ff\u0800\u2027\u2028\u2029\u202a\ud7ff\ue000'),
+  );
+  const agrees = fc.property(fc.string({ unit, maxLength: 60 }), (text) => {
+    expect(jsonText(text)).toBe(JSON.stringify(text).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029'));
+  });
+  fc.assert(agrees, { seed: 1, numRuns: 2000 });
+});
+
+test('a wide object is written the same however often its shape has been seen', () => {
+  const text = JSON.stringify(Object.fromEntries(Array.from({ length: 97 }, (_, at) => [`c${at + 100}`, at])));
+  expect([...new Set(Array.from({ length: 3000 }, () => jsonText(parseJson(text))))]).toEqual([text]);
+});
