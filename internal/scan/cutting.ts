@@ -11,8 +11,8 @@ export interface Page {
 }
 
 /**
- * Adds what `bytes` complete to the page, and returns how many it used. The rest come again, with more after them. The
- * bytes are valid only during the call. After a throw, the page so far is still delivered.
+ * Adds what `bytes` complete to the page, and returns how many it used. The rest come again, with more after them. A
+ * view of the bytes stays valid, but keeps them all in memory. After a throw, the page so far is still delivered.
  */
 export type Cut = (bytes: Buffer, final: boolean, page: Page) => number;
 
@@ -20,7 +20,7 @@ export function cuttingScanner(begin: (stream: ScannedStream) => Cut): Scanner {
   return {
     async *scan(chunks, stream) {
       const cut = begin(stream);
-      const held = new ByteWriter(0);
+      let held = new ByteWriter(0);
 
       function* step(chunk: Buffer, final: boolean): Generator<Page> {
         const page: Page = { messages: [], badRows: [] };
@@ -30,7 +30,7 @@ export function cuttingScanner(begin: (stream: ScannedStream) => Cut): Scanner {
         try {
           const used = cut(bytes, final, page);
           if (direct || used > 0) {
-            held.length = 0;
+            held = new ByteWriter(0);
             held.bytes(bytes.subarray(used));
           }
         } finally {

@@ -74,7 +74,7 @@ export function lineScanner({ delimiter, limit, limitField, omitEmpty, component
     return (bytes, final, page) => {
       let used = wholeLines(bytes);
       const lines = bytes.subarray(0, used);
-      if (lines.indexOf(mark) >= LONG_LINE) addEach(Buffer.from(lines), page, (view) => view);
+      if (lines.indexOf(mark) >= LONG_LINE) addEach(lines, page, (view) => view);
       else if (!dropping && used <= limit && isUtf8(lines)) addText(lines.toString(), page);
       else addEach(lines, page, payloadOf);
       const rest = bytes.subarray(used);

@@ -22,6 +22,7 @@ const CONTENT_CHECKSUM = 0x04;
 const VERSION_AND_DICTIONARY = 0xc3;
 const STORED_BLOCK = 0x8000_0000;
 const WINDOW = 64 * KIB;
+const USUAL_RATIO = 10;
 const BEST_RATIO = 255;
 
 function* frames(input: ByteReader): Generator<Buffer | undefined, void> {
@@ -61,12 +62,19 @@ function check(hash: Xxh32, expected: Buffer): void {
   if (hash.digest() !== expected.readUInt32LE()) throw badChecksum();
 }
 
-/** The library wants a block to start with the room that it needs. */
+/** The library wants a block to start with the room that it needs, and clears all of that. So the usual is tried first. */
 function expand(block: Buffer, largestBlock: number, history: Buffer | undefined): Buffer {
   const sized = Buffer.allocUnsafe(4 + block.length);
-  sized.writeUInt32LE(Math.min(largestBlock, block.length * BEST_RATIO));
   sized.set(block, 4);
-  return library().uncompressSync(sized, history);
+  function within(ratio: number): Buffer {
+    sized.writeUInt32LE(Math.min(largestBlock, block.length * ratio));
+    return library().uncompressSync(sized, history);
+  }
+  try {
+    return within(USUAL_RATIO);
+  } catch {
+    return within(BEST_RATIO);
+  }
 }
 
 /** Independent blocks of up to 4 MiB and a checksum of the content, as Bento writes them. */
