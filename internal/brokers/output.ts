@@ -21,6 +21,8 @@ export interface Publisher {
 export interface Answers {
   /** The server confirmed this message or, with an error, turned it down. */
   settle(ticket: number, error?: Error): void;
+  /** The server said something else. `flush` follows, as it does after an answer. */
+  heard(): void;
   /** The connection is no good. Whatever has no answer yet has failed. */
   fail(error: unknown): void;
 }
@@ -107,6 +109,10 @@ class SendWindow implements Answers {
     if (message === undefined) return;
     this.inFlight.delete(ticket);
     if (error !== undefined) this.note(this.current!, message, error);
+    this.advanceSoon();
+  }
+
+  heard(): void {
     this.advanceSoon();
   }
 

@@ -42,7 +42,6 @@ export async function openMqttPublisher(
   const { qos } = settings;
   const idsInUse = new Uint8Array(LAST_PACKET_ID + 1);
   let id = 0;
-  let isNudging = false;
 
   function settle(answered: number, error?: Error): void {
     idsInUse[answered] = 0;
@@ -93,9 +92,9 @@ export async function openMqttPublisher(
       if (ids.length > 0) return connection.flush();
       // A broker that uses Nagle's algorithm, as Mosquitto does, holds its last answers until TCP has acknowledged the
       // earlier ones. With nothing to carry that, it would take 40 ms.
-      if (isNudging) return;
-      isNudging = true;
-      connection.ping(() => (isNudging = false));
+      const last = id;
+      // An answer that arrives behind later messages holds theirs back in the same way.
+      connection.ping(() => id !== last && answers.heard());
     },
 
     close: () => connection.close(),
