@@ -4,7 +4,7 @@ import { abortable } from './base/clock.ts';
 import { FatalError } from './base/errors.ts';
 import { BUILT_IN } from './components/index.ts';
 import { ConfigFile } from './config/config-file.ts';
-import { loadConfig } from './config/load.ts';
+import { fatalSeverities, loadConfig } from './config/load.ts';
 import { withPlugins, type Plugin } from './config/plugins.ts';
 import { planOf, Supervisor } from './engine/supervisor.ts';
 
@@ -31,7 +31,7 @@ export interface RunOptions {
 export async function run(config: string | object, { plugins = [], signal }: RunOptions = {}): Promise<void> {
   const file = new ConfigFile('config', typeof config === 'string' ? config : stringify(config));
   const loaded = await loadConfig(file, [], withPlugins({ catalogs: BUILT_IN }, plugins));
-  const supervisor = new Supervisor(planOf(loaded), ['error', 'unresolved', 'lint']);
+  const supervisor = new Supervisor(planOf(loaded), fatalSeverities());
   await supervisor.start();
   await supervisor.finish(abortable(signal).signal, abortable().signal);
   if (supervisor.failure) throw supervisor.failure;

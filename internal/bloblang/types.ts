@@ -73,10 +73,12 @@ export interface Environment {
   /** Users' own, by name. Filled in before mappings are compiled. */
   readonly functions: Map<string, FunctionDefinition>;
   readonly methods: Map<string, MethodDefinition>;
+  /** The name of each function and method that has been compiled. */
+  readonly called: Set<string>;
 }
 
 export function newEnvironment(folder: string): Environment {
-  return { folder, caches: new Map(), counts: new Map(), functions: new Map(), methods: new Map() };
+  return { folder, caches: new Map(), counts: new Map(), functions: new Map(), methods: new Map(), called: new Set() };
 }
 
 /** A mistake in the text of a mapping. The message holds no position; `line` and `column` count from 1. */

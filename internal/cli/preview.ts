@@ -7,12 +7,11 @@ import { Notifier } from '../base/notifier.ts';
 import type { Context } from '../component/context.ts';
 import type { Input, MessageBuffer, Processor, Sink } from '../component/contracts.ts';
 import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../component/define.ts';
-import { isRecord, type BatchPolicy } from '../component/fields.ts';
 import { ignoreAck } from '../component/transaction.ts';
-import { refuseProblems } from '../config/load.ts';
+import { fatalSeverities, refuseProblems } from '../config/load.ts';
 import { Service } from '../engine/service.ts';
 import { processing, type Stage } from '../flow/processing.ts';
-import { batchedSink, processedSink } from '../flow/sinks.ts';
+import { batchedAsSet, processedSink } from '../flow/sinks.ts';
 import { jsonText } from '../message/json-write.ts';
 import type { Message } from '../message/message.ts';
 import { readConfig, type Setup } from './options.ts';
@@ -49,7 +48,7 @@ export async function preview(path: string | undefined, count: number, setup: Se
   const config = await readConfig(path, { ...setup, vocabulary, 'log.level': setup['log.level'] ?? 'warn' });
   const service = new Service(config, true);
   const stream = service.build(config);
-  refuseProblems(config.files, setup.chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint']);
+  refuseProblems(config.files, fatalSeverities(setup));
 
   // Stopping the input flushes partial batches. Nothing is ever acknowledged, so there is no more to wait for after that.
   let seen = '';
@@ -95,8 +94,7 @@ function withStandIns(catalogs: Catalogs, print: (message: Message, context: Con
         drain() {},
         async close() {},
       };
-      const policy = isRecord(settings) ? (settings.batching as BatchPolicy | undefined) : undefined;
-      return policy ? batchedSink(printer, policy, context) : printer;
+      return batchedAsSet(printer, settings, context);
     }),
   };
 }

@@ -6,7 +6,7 @@ import { abortable, LONGEST_TIMER_MS, sleep } from '../base/clock.ts';
 import { describeError, FatalError } from '../base/errors.ts';
 import { isRecord } from '../component/fields.ts';
 import { ConfigFile } from '../config/config-file.ts';
-import { loadConfig, type Config } from '../config/load.ts';
+import { fatalSeverities, loadConfig, type Config } from '../config/load.ts';
 import { VERSION } from '../engine/service.ts';
 import { planOf, Supervisor, type Plan } from '../engine/supervisor.ts';
 import { configPath, expandPaths, readConfig, type Setup } from './options.ts';
@@ -73,7 +73,7 @@ async function supervise(
   }
   const loaded = options.watcher ? await snapshot().catch(describeError) : '';
   const plan = await load();
-  const supervisor = new Supervisor(plan, options.chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint']);
+  const supervisor = new Supervisor(plan, fatalSeverities(options));
   const { service } = supervisor;
   service.prefixesRoutes = options.prefixStreamEndpoints !== 'false';
 

@@ -18,6 +18,8 @@ export interface Context {
   readonly name: string;
   /** The label of the config's input, or else its type. */
   readonly inputLabel: string;
+  /** Whether the config may make one message of several others, with no trace of them in its origins. */
+  readonly mergesMessages: boolean;
   readonly log: Logger;
   /** Series made here get the component's `label` and `path`. */
   readonly metrics: Metrics;

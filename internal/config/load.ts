@@ -53,6 +53,11 @@ export function problemsIn(files: readonly ConfigFile[]): Problem[] {
   return files.flatMap((file) => file.problems);
 }
 
+/** The severities of mistake that keep a config from running. */
+export function fatalSeverities({ chilled = false }: { readonly chilled?: boolean } = {}): Severity[] {
+  return chilled ? ['error', 'unresolved'] : ['error', 'unresolved', 'lint'];
+}
+
 /** Throws a `ConfigError` with every mistake, if any has one of these severities. */
 export function refuseProblems(files: readonly ConfigFile[], severities: readonly Severity[]): void {
   const problems = problemsIn(files);

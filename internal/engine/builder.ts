@@ -15,11 +15,10 @@ import type {
   Store,
 } from '../component/contracts.ts';
 import type { ComponentConfig, Instances, Kind } from '../component/define.ts';
-import { isRecord, type BatchPolicy } from '../component/fields.ts';
 import { firstError, type Failures } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
 import { chain, PASS_THROUGH } from '../flow/chain.ts';
-import { batchedSink, processedSink } from '../flow/sinks.ts';
+import { batchedAsSet, processedSink } from '../flow/sinks.ts';
 import { processedSource } from '../flow/sources.ts';
 import type { Message } from '../message/message.ts';
 import type { Logs } from '../observe/logs.ts';
@@ -128,8 +127,7 @@ export class Builder {
       this.setAside(refused, context),
     );
     this.outputs.set(context.name, writer);
-    const policy = isRecord(config.settings) ? (config.settings.batching as BatchPolicy | undefined) : undefined;
-    return processedSink(policy ? batchedSink(writer, policy, context) : writer, processor, this.lifetime.stopped);
+    return processedSink(batchedAsSet(writer, config.settings, context), processor, this.lifetime.stopped);
   }
 
   cache(config: ComponentConfig<'cache'>): Cache {
@@ -179,6 +177,7 @@ export class Builder {
       path,
       name: label || path,
       inputLabel: input.label || input.definition.name,
+      mergesMessages: ['from', 'from_all'].some((method) => this.config.environment.called.has(method)),
       log,
       metrics,
       stopping: lifetime.stopping,

@@ -4,7 +4,7 @@ import { Budget } from '../base/budget.ts';
 import type { Context } from '../component/context.ts';
 import type { Processor, Sink } from '../component/contracts.ts';
 import type { ComponentConfig } from '../component/define.ts';
-import type { BatchPolicy } from '../component/fields.ts';
+import { isRecord, type BatchPolicy } from '../component/fields.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
 import type { Batch } from '../message/message.ts';
 import { AckJoin } from './ack-join.ts';
@@ -26,6 +26,12 @@ export function sinkOver(children: readonly Sink[], send: Emit): Sink {
 export function processedSink(sink: Sink, processor: Processor, stopped: AbortSignal): Sink {
   const stage = processing(processor, sink.send, stopped);
   return { ...sinkOver([sink], stage.send), drain: () => void stage.idle().then(() => sink.drain()) };
+}
+
+/** Applies the `batching` among an output's settings, if it has that field. */
+export function batchedAsSet(sink: Sink, settings: unknown, context: Context): Sink {
+  const policy = isRecord(settings) ? (settings.batching as BatchPolicy | undefined) : undefined;
+  return policy ? batchedSink(sink, policy, context) : sink;
 }
 
 export function batchedSink(sink: Sink, policy: BatchPolicy, context: Context): Sink {

@@ -22,11 +22,12 @@ const namedByRow = new WeakMap<StoredRow, Named>();
  * after a backup is restored. Undefined for a message that did not come out of a SQLite buffer.
  *
  * `output` is the asking component's `name`, since two outputs may send one message to one stream, and mean both.
+ * `mayBeMerged` adds the payload: after a restart, the same first message may be merged with other ones.
  */
-export function deliveryId(message: Message, output: string): string | undefined {
+export function deliveryId(message: Message, output: string, mayBeMerged: boolean = false): string | undefined {
   const lineage = lineageOf(message);
   if (lineage === undefined) return undefined;
-  const name = `${lineage.name}-${encodeURIComponent(output)}`;
+  const name = `${lineage.name}-${encodeURIComponent(output)}${mayBeMerged ? `-${digestOf(message.bytes)}` : ''}`;
   const { holders } = namedIn(lineage.row);
   const earlier = holders.get(name) ?? [];
   holders.set(name, earlier);
@@ -54,8 +55,11 @@ function lineageOf(message: Message): { row: StoredRow; name: string } | undefin
 function lineageOfArchive(members: Batch, pieces: string): ReturnType<typeof lineageOf> {
   const lineages = members.map(lineageOf);
   if (lineages.includes(undefined)) return undefined;
-  const hash = createHash('sha256').update(lineages.map((lineage) => lineage!.name).join());
-  return { row: lineages[0]!.row, name: `${hash.digest('hex').slice(0, 32)}${pieces}` };
+  return { row: lineages[0]!.row, name: `${digestOf(lineages.map((lineage) => lineage!.name).join())}${pieces}` };
+}
+
+function digestOf(content: string | Buffer): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 32);
 }
 
 function namedIn(row: StoredRow): Named {

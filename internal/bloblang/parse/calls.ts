@@ -59,6 +59,7 @@ function lookUp<D extends Definition>(
     throw new Failure(`the ${what} '${name}' is not available in a dynamic mapping`);
   }
   origin.used.add(definition);
+  origin.environment.called.add(definition.name);
   return definition;
 }
 

@@ -62,9 +62,9 @@ export function coreOutput(settings: Settings, { label, log }: Context): Output 
 /** What was sent to a leader as it died gets no answer at all. */
 const STREAM_TIMEOUT_MS = 5_000;
 
-export function streamOutput(settings: Settings, { label, name, log }: Context): Output {
+export function streamOutput(settings: Settings, { label, name, log, mergesMessages }: Context): Output {
   const dial = natsDialer(settings, label);
-  const send = sender(settings, log, (message) => deliveryId(message, name));
+  const send = sender(settings, log, (message) => deliveryId(message, name, mergesMessages));
   return brokerOutput(async (answers, signal) => {
     const { client, close } = await dial(signal, (error) => answers.fail(error));
     watchDenials(client, (error) => answers.fail(error));

@@ -297,6 +297,24 @@ describe('nats_jetstream', () => {
     expect(await payloads()).toHaveLength(12);
   });
 
+  test('keeps a merged batch that was grouped differently after a crash', async () => {
+    const { subject, payloads } = await newStream();
+    const space = workspace();
+    const toStream = { nats_jetstream: { urls, subject } };
+    const merge = { mapping: 'root = if batch_index() == 0 { json().from_all() } else { deleted() }' };
+    const job = (documents: number[], count: number, outputs: object[]) => ({
+      input: generating(documents),
+      buffer: { sqlite: { path: 'buffer.db' } },
+      output: { broker: { outputs, batching: { count, processors: [merge] } } },
+    });
+
+    const stuck = space.start(job([1, 2], 2, [toStream, { file: { path: '.' } }]));
+    await eventually(async () => expect(await payloads()).toEqual(['[1,2]']));
+    await stuck.stop('SIGKILL');
+    await space.run(job([3], 3, [toStream, { drop: {} }]));
+    expect(await payloads()).toEqual(['[1,2]', '[1,2,3]']);
+  });
+
   test('refuses what is too large for the stream, and waits for a stream that is missing', async () => {
     const { manager, stored } = await natsClient(server.url);
     const name = uniqueName();
