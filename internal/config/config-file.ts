@@ -150,9 +150,12 @@ function yamlMistakes(document: Document, text: string): { offset: number; messa
     return isEmpty ? [] : { offset, message: 'a file holds one config, and this line starts a second' };
   });
   visit(document, {
-    Alias(_, alias) {
-      if (alias.resolve(document)) return;
-      const message = 'no anchor above has this name; if it is text that starts with *, put it in quotes';
+    Alias(_, alias, ancestors) {
+      const anchored = alias.resolve(document);
+      if (anchored && !ancestors.includes(anchored)) return;
+      const message = anchored
+        ? 'an alias cannot stand inside its own anchor'
+        : 'no anchor above has this name; if it is text that starts with *, put it in quotes';
       mistakes.push({ offset: alias.range?.[0] ?? 0, message });
     },
   });

@@ -48,6 +48,9 @@ loger: {}
   });
 
   it('takes a final ---, but no second config', async () => {
+    expect((await lint('input: &all { broker: { inputs: [*all] } }\n')).stderr).toMatch(
+      /^a.yaml:1:34: .*its own anchor/,
+    );
     expect((await lint('input: { stdin: {} }\n---\n# the end\n')).code).toBe(0);
     expect((await lint('input: { stdin: {} }\n---\noutput: {}\n')).stderr).toMatch(/^a.yaml:2:1: .*starts a second/);
   });
