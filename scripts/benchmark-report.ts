@@ -15,6 +15,7 @@ interface Result {
   readonly target: number;
   readonly tiffin: Figures;
   readonly bento?: Figures;
+  readonly bare?: Figures;
 }
 
 const PAGE = 'docs/performance.md';
@@ -35,7 +36,7 @@ export function benchmarkReport(): Map<string, string> {
 
 function table(results: readonly Result[]): string {
   const rows = results.map((result) => {
-    const { group, name, rows: count, runs, target, tiffin, bento } = result;
+    const { group, name, rows: count, runs, target, tiffin, bento, bare } = result;
     const both = (show: (figures: Figures) => string): string =>
       bento ? `${show(tiffin)} / ${show(bento)}` : show(tiffin);
     const ratio = !bento
@@ -50,6 +51,7 @@ function table(results: readonly Result[]): string {
       runs,
       ...rates,
       ratio,
+      bare && bento ? times(bento.seconds / bare.seconds) : '',
       both(({ cpuSeconds }) => cpuSeconds.toFixed(1)),
       both(({ peakMegabytes }) => whole(peakMegabytes)),
     ];
@@ -61,6 +63,7 @@ function table(results: readonly Result[]): string {
     'Tiffin, a second',
     'Bento, a second',
     'Ratio',
+    'Bare script',
     'CPU s, Tiffin / Bento',
     'Peak MB, Tiffin / Bento',
   ];

@@ -11,6 +11,7 @@ import { linesIn, type Bench, type Job, type Program, type Run } from './workloa
 const COMMANDS: Record<Program, string[]> = {
   tiffin: [process.execPath, fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url))],
   bento: [process.env.BENTO_BIN ?? 'bento'],
+  bare: [process.execPath],
 };
 const TICKS_PER_SECOND = 100;
 const LONGEST_RUN_MS = 300_000;
@@ -23,15 +24,18 @@ export interface Measurement {
   digest: string;
 }
 
-export async function measure(program: Program, job: Job, bench: Bench): Promise<Measurement> {
+export async function measure(program: Program, job: Job, bench: Bench, bare?: string): Promise<Measurement> {
   const folder = mkdtempSync(join(bench.folder, `${program}-`));
   const run: Run = {
     program,
     folder,
-    start: (config, other = program) => launch({ ...run, program: other }, runArguments(folder, config)),
+    start: (config, other = program === 'bare' ? 'tiffin' : program) =>
+      launch({ ...run, program: other }, runArguments(folder, config)),
   };
   await job.before?.(run);
-  const args = job.args ?? runArguments(folder, typeof job.config === 'function' ? job.config(run) : job.config!);
+  const config = typeof job.config === 'function' ? job.config(run) : job.config!;
+  const script = fileURLToPath(new URL(`bare/${bare}.cjs`, import.meta.url));
+  const args = program === 'bare' ? [script, JSON.stringify(config)] : (job.args ?? runArguments(folder, config));
 
   const cpuBefore = childrenCpuSeconds();
   const started = performance.now();

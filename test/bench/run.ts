@@ -1,8 +1,9 @@
 /**
- * npm run bench -- [PATTERN] [--runs N] [--scale X] [--json FILE]
+ * npm run bench -- [PATTERN] [--runs N] [--budget SECONDS] [--scale X] [--json FILE]
  *
  * Runs each workload whose group or name matches, in turn with the Bento binary that BENTO_BIN names, and checks that
  * both give the same output. Without BENTO_BIN it times Tiffin alone. `--json` adds the results to a file.
+ * A workload whose first run takes longer than `--budget` gets no more.
  */
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -23,6 +24,7 @@ const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     runs: { type: 'string', default: '3' },
+    budget: { type: 'string', default: 'Infinity' },
     scale: { type: 'string', default: '1' },
     json: { type: 'string' },
   },
@@ -32,6 +34,7 @@ const wanted = new RegExp(positionals[0] ?? '', 'i');
 async function compare(group: string, workload: Workload): Promise<Result> {
   const { name, target = 2 } = workload;
   const programs: Program[] = process.env.BENTO_BIN && !workload.alone ? ['tiffin', 'bento'] : ['tiffin'];
+  if (workload.bare) programs.push('bare');
   const rows = Math.ceil(workload.rows * Number(options.scale));
   const folder = mkdtempSync(join(tmpdir(), 'tiffin-bench-'));
   const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true })];
@@ -40,11 +43,13 @@ async function compare(group: string, workload: Workload): Promise<Result> {
     const job = await workload.prepare(bench);
     const taken = programs.map((): Measurement[] => []);
     for (let run = 0; run < Number(options.runs); run++) {
-      for (const [at, program] of programs.entries()) taken[at]!.push(await measure(program, job, bench));
+      if (run > 0 && taken.reduce((sum, [first]) => sum + first!.seconds, 0) > Number(options.budget)) break;
+      for (const [at, program] of programs.entries())
+        taken[at]!.push(await measure(program, job, bench, workload.bare));
     }
     if (new Set(taken.flat().map(({ digest }) => digest)).size > 1) throw new Error('the outputs differ');
     const summaries = Object.fromEntries(programs.map((program, at) => [program, medians(taken[at]!)]));
-    return { group, name, rows, runs: Number(options.runs), target, ...summaries };
+    return { group, name, rows, runs: taken[0]!.length, target, ...summaries };
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }
@@ -61,16 +66,17 @@ function medians(taken: Measurement[]) {
   return { seconds: median('seconds'), cpuSeconds: median('cpuSeconds'), peakMegabytes: median('peakMegabytes') };
 }
 
-function describe({ rows, target, tiffin, bento }: Result) {
+function describe({ rows, target, tiffin, bento, bare }: Result) {
   const figures = ({ seconds, cpuSeconds, peakMegabytes }: NonNullable<Result['tiffin']>) =>
     `${Math.round(rows / seconds)
       .toLocaleString('en')
       .padStart(
         9,
       )}/s ${seconds.toFixed(2).padStart(6)} s ${cpuSeconds.toFixed(2).padStart(6)} cpu ${peakMegabytes.toFixed(0).padStart(4)} MB`;
-  if (bento === undefined) return figures(tiffin!);
+  const limit = bare ? ` | bare ${bare.seconds.toFixed(2)} s` : '';
+  if (bento === undefined) return figures(tiffin!) + limit;
   const ratio = bento.seconds / tiffin!.seconds;
-  return `${figures(tiffin!)} | Bento ${figures(bento)} | ${ratio.toFixed(1)}×${ratio < target ? `, short of ${target}×` : ''}`;
+  return `${figures(tiffin!)} | Bento ${figures(bento)} | ${ratio.toFixed(1)}×${ratio < target ? `, short of ${target}×` : ''}${limit}`;
 }
 
 function save(path: string, result: Result) {

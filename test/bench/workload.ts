@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export type Program = 'tiffin' | 'bento';
+export type Program = 'tiffin' | 'bento' | 'bare';
 
 export interface Workload {
   name: string;
@@ -12,6 +12,8 @@ export interface Workload {
   target?: number;
   /** Bento cannot do this job. */
   alone?: boolean;
+  /** A script in bare/ that does the least that the job needs, to show what the disk, a server or Node allows. */
+  bare?: string;
   /** Makes the input and starts any server, once for all runs. */
   prepare(bench: Bench): Job | Promise<Job>;
 }

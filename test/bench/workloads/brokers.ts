@@ -58,7 +58,7 @@ const mqtt311: Broker = async (bench) => {
   const newRoute = await mqtt(bench);
   return async (run) => {
     const route = await newRoute(run);
-    if (run.program === 'tiffin') Object.assign(Object.values(route.output)[0], { protocol_version: '3.1.1' });
+    if (run.program !== 'bento') Object.assign(Object.values(route.output)[0], { protocol_version: '3.1.1' });
     return route;
   };
 };
@@ -131,6 +131,7 @@ const amqp: Broker = async (bench) => {
 };
 
 const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+const fromCsv = (bench: Bench) => ({ csv: { paths: [readingsCsv(bench)] } });
 const fromFile = (path: string) => ({ file: { paths: [path], scanner: { lines: { max_buffer_size: 1 << 24 } } } });
 
 const largeJson = (bench: Bench) =>
@@ -209,8 +210,8 @@ function usingRedis(name: string, processor: object, resources: (url: string, ke
 }
 
 export default [
-  into('Into MQTT', 100_000, mqtt, (bench) => ({ csv: { paths: [readingsCsv(bench)] } })),
-  into('Into MQTT, both on 3.1.1', 100_000, mqtt311, (bench) => ({ csv: { paths: [readingsCsv(bench)] } })),
+  { ...into('Into MQTT', 100_000, mqtt, fromCsv), bare: 'mqtt' },
+  { ...into('Into MQTT, both on 3.1.1', 100_000, mqtt311, fromCsv), bare: 'mqtt' },
   ...CONNECTORS.flatMap(([name, broker, rows]) => [
     into(`${name} output`, rows, broker, (bench) => fromFile(readingsJson(bench))),
     from(`${name} input`, rows, broker, readingsJson),

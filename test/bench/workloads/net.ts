@@ -128,11 +128,12 @@ async function webSocketServer(bench: Bench, connected: (socket: WebSocket) => v
 
 export default [
   posting('HTTP in', 50_000, { buffer: { sqlite: { path: 'buffer.db' } }, output: { drop: {} } }, 20),
-  posting('http_server with sync_response', 100_000, { output: { sync_response: {} } }),
-  sending('http_client output, by default (Tiffin keeps order)', 50_000, toBackend({})),
+  { ...posting('http_server with sync_response', 100_000, { output: { sync_response: {} } }), bare: 'http-server' },
+  { ...sending('http_client output, by default (Tiffin keeps order)', 50_000, toBackend({})), bare: 'http-client' },
   sending('http_client output, 64 in flight', 100_000, toBackend({ max_in_flight: 64 })),
   {
     name: 'http processor',
+    bare: 'http-client',
     rows: 50_000,
     prepare: async (bench) => ({
       config: {

@@ -21,19 +21,22 @@ interface Options {
   /** Lines out for each row in. */
   yields?: number;
   config?: object;
+  /** As in `Workload`, for each size. */
+  bare?: { small?: string; large?: string };
   job?: (bench: Bench, path: string) => Partial<Job>;
 }
 
 /** The same job on small and on large messages. */
 function both(name: string, processors: object[], options: Options = {}): Workload[] {
-  const { share = 1, largeShare = share, batched = false, yields = 1, config = {}, job } = options;
+  const { share = 1, largeShare = share, batched = false, yields = 1, config = {}, bare, job } = options;
   const sizes = [
     ['small', 400_000 * share, readingsJson],
     ['large', 8_000 * largeShare, largeJson],
   ] as const;
   return sizes.map(([size, rows, write]) => ({
     name: `${name}, ${size}`,
-    rows: rows,
+    rows,
+    bare: bare?.[size],
     prepare(bench) {
       const path = write(bench);
       const plain = throughProcessors(path, processors, config).config as { input: object };
@@ -42,6 +45,9 @@ function both(name: string, processors: object[], options: Options = {}): Worklo
     },
   }));
 }
+
+/** For a job that leaves large payloads as they are. */
+const bare = { large: 'copy' };
 
 const tag = { mapping: 'meta tagged = true' };
 const convert = { mapping: 'root = this.value * 2' };
@@ -67,6 +73,7 @@ const compression = ['gzip', 'zlib', 'flate', 'snappy', 'lz4', 'zstd'].flatMap((
   both(`compress and decompress ${algorithm}`, [{ compress: { algorithm } }, { decompress: { algorithm } }], {
     share: ['snappy', 'lz4'].includes(algorithm) ? 1 : 0.05,
     largeShare: 1,
+    bare: { gzip: { large: 'zlib' }, zlib: { large: 'zlib' }, flate: { large: 'zlib' } }[algorithm] ?? bare,
   }),
 );
 
@@ -74,6 +81,7 @@ const archives = ['binary', 'lines', 'json_array', 'tar', 'zip'].flatMap((format
   both(`archive and unarchive ${format}`, [{ archive: { format, path: 'row.json' } }, { unarchive: { format } }], {
     batched: true,
     share: format === 'zip' ? 0.25 : 1,
+    bare: format === 'json_array' ? {} : bare,
   }),
 );
 
@@ -113,22 +121,26 @@ export default [
     [{ workflow: { branches: { a: branch('id', 'a'), b: branch('a', 'b'), c: branch('quality', 'c') } } }],
     { share: 0.5 },
   ),
-  ...both('for_each', [{ for_each: [tag] }], { batched: true }),
-  ...both('parallel', [{ parallel: { processors: [tag] } }], { batched: true }),
-  ...both('while', [{ while: { check: '@n.or(0) < 3', processors: [{ mapping: 'meta n = @n.or(0) + 1' }] } }]),
-  ...both('retry', [{ retry: { processors: [tag] } }]),
+  ...both('for_each', [{ for_each: [tag] }], { batched: true, bare }),
+  ...both('parallel', [{ parallel: { processors: [tag] } }], { batched: true, bare }),
+  ...both('while', [{ while: { check: '@n.or(0) < 3', processors: [{ mapping: 'meta n = @n.or(0) + 1' }] } }], {
+    bare,
+  }),
+  ...both('retry', [{ retry: { processors: [tag] } }], { bare }),
   ...both('group_by', [{ group_by: [{ check: isAlarm, processors: [tag] }] }], { batched: true }),
   ...both('group_by_value', [{ group_by_value: { value: '${! this.site }' } }], { batched: true }),
   ...both('select_parts', [{ select_parts: { parts: [0, -1] } }], { batched: true, yields: 2 / BATCH }),
   ...both('insert_part', [{ insert_part: { content: 'end' } }], { batched: true, yields: 1 + 1 / BATCH }),
-  ...both('bounds_check', [{ bounds_check: {} }]),
+  ...both('bounds_check', [{ bounds_check: {} }], { bare }),
   ...both('noop, processors and resource', [{ processors: [{ noop: {} }, { resource: 'shared' }] }], {
+    bare,
     config: { processor_resources: [{ label: 'shared', noop: {} }] },
   }),
   ...both('rate_limit', [{ rate_limit: { resource: 'wide' } }], {
+    bare,
     config: { rate_limit_resources: [{ label: 'wide', local: { count: 1e9 } }] },
   }),
-  ...both('sleep', [{ sleep: { duration: '0s' } }]),
+  ...both('sleep', [{ sleep: { duration: '0s' } }], { bare }),
   ...both('metric', [
     { metric: { type: 'gauge', name: 'last', labels: { site: '${! this.site }' }, value: '${! this.quality }' } },
   ]),
@@ -136,7 +148,7 @@ export default [
     { jq: { query: '{id, place: "\\(.site)/\\(.line)", alarms: [.history[]? | select(.status == "alarm") | .id]}' } },
   ]),
   ...both('jmespath', [{ jmespath: { query: "{id: id, site: site, alarms: history[?status == 'alarm'].id}" } }]),
-  ...both('command', [{ command: { name: 'cat' } }], { share: 0.005 }),
+  ...both('command', [{ command: { name: 'cat' } }], { share: 0.005, bare: { small: 'spawn', large: 'spawn' } }),
   ...both('dedupe', [{ dedupe: { cache: 'kept', key: ID } }], { config: inMemory }),
   ...both(
     'cached',
@@ -149,6 +161,7 @@ export default [
   ...both('multilevel cache', setAndGet, { config: withCache({ multilevel: ['near', 'far'] }, ...levels) }),
   ...both('cache output to files', [], {
     share: 0.025,
+    bare: { small: 'files', large: 'files' },
     config: { ...withCache({ file: { directory: 'kept' } }), output: { cache: { target: 'kept', key: ID } } },
     job: () => ({
       before: ({ folder }) => mkdirSync(join(folder, 'kept')),
