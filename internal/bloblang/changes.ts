@@ -2,6 +2,7 @@
 import { Refusal } from '../base/errors.ts';
 import { jsonText, sortedKeys } from '../message/json-write.ts';
 import {
+  copyObject,
   getField,
   isArray,
   isObject,
@@ -11,7 +12,6 @@ import {
   type Value,
   type ValueObject,
 } from '../message/value.ts';
-import { copyObject } from './paths.ts';
 import { toText, typeName } from './values.ts';
 
 /** Two values have the same identity if they have the same type and the same JSON. */

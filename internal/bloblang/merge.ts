@@ -1,5 +1,4 @@
-import { getField, isArray, isObject, setField, type Value, type ValueObject } from '../message/value.ts';
-import { copyObject } from './paths.ts';
+import { copyObject, getField, isArray, isObject, setField, type Value, type ValueObject } from '../message/value.ts';
 
 /** What becomes of two values for one key, unless both are objects. */
 export type Clash = (first: Value, second: Value) => Value;

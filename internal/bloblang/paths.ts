@@ -1,5 +1,5 @@
 /** Dot paths. Changing a value copies the objects and arrays along the path, and shares the rest. */
-import { getField, isArray, isObject, setField, type Value, type ValueObject } from '../message/value.ts';
+import { copyObject, getField, isArray, isObject, setField, type Value, type ValueObject } from '../message/value.ts';
 import { Failure } from './failure.ts';
 import { typeName, type Result } from './values.ts';
 
@@ -36,11 +36,6 @@ export function getPath(start: Result, path: Path, from: number = 0): Value | un
     }
   }
   return value;
-}
-
-/** A copy to add fields to. A spread makes an object that V8 is several times slower to extend. */
-export function copyObject(object: ValueObject): Record<string, Value> {
-  return Object.hasOwn(object, '__proto__') ? { ...object } : Object.assign({}, object);
 }
 
 /** A copy without one field. `delete` would put the object in V8's slow dictionary mode. */

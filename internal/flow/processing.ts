@@ -1,6 +1,7 @@
 /**
- * Applies a processor to a stream of transactions. Results leave in the order that batches came, and as soon as they
- * are ready, so a slow processor does not hold back a whole page. A transaction with progress leaves in one piece.
+ * Applies a processor to a stream of transactions. Results leave in the order that batches came. Those of an unfinished
+ * page leave every few milliseconds, so a slow processor neither holds back the page nor costs a sync for each message.
+ * A transaction with progress leaves in one piece.
  */
 import type { Awaitable } from '../base/awaitable.ts';
 import { Pacer } from '../base/clock.ts';
@@ -53,6 +54,7 @@ interface Job {
 
 /** How many transactions may finish behind one that is slow. */
 const MOST_WAITING = 5;
+const PART_OF_PAGE_MS = 5;
 /** Reading the clock costs as much as a small mapping does. */
 const BATCHES_BETWEEN_PAUSES = 8;
 
@@ -64,6 +66,8 @@ class Processing implements Stage {
   /** Nothing starts while the next stage, or the event loop, has asked for a pause. */
   private pauses = 0;
   private advancing = false;
+  /** Set while the results of an unfinished page are held back. */
+  private gathering: NodeJS.Timeout | undefined;
   private readonly pacer = new Pacer();
   private readonly changed = new Notifier();
 
@@ -159,7 +163,8 @@ class Processing implements Stage {
     for (let job = this.jobs.peek(); job !== undefined; job = this.jobs.peek()) {
       const { batches, progress } = job.transaction;
       const complete = this.started > 0 && job.finished === batches.length;
-      if (progress !== undefined && !complete) return;
+      if (!complete && (progress !== undefined || this.gathering || job.results[job.passedOn] === undefined)) return;
+      if (!complete) this.gathering = setTimeout(this.gathered, PART_OF_PAGE_MS);
 
       const first = job.passedOn;
       while (job.results[job.passedOn] !== undefined) job.passedOn++;
@@ -176,6 +181,11 @@ class Processing implements Stage {
       job.join.seal();
     }
   }
+
+  private readonly gathered = (): void => {
+    this.gathering = undefined;
+    this.advance();
+  };
 
   private pauseFor(wait: Awaitable<void>): void {
     if (!(wait instanceof Promise)) return;

@@ -79,6 +79,18 @@ export function setField(object: Record<string, Value>, key: string, value: Valu
   else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
 }
 
+/** A copy to add fields to. A spread makes an object that V8 is several times slower to extend. */
+export function copyObject(object: ValueObject): Record<string, Value> {
+  return Object.hasOwn(object, '__proto__') ? { ...object } : Object.assign({}, object);
+}
+
+/** As `{ ...object, ...added }`, which takes several times as long. */
+export function withFields(object: ValueObject, added: ValueObject): ValueObject {
+  const copy = copyObject(object);
+  for (const key in added) setField(copy, key, added[key]!);
+  return copy;
+}
+
 /** Orders text by its UTF-8 bytes, as Go does. JavaScript's own order puts U+E000 to U+FFFF after the surrogates. */
 export function compareText(left: string, right: string): number {
   const shared = Math.min(left.length, right.length);

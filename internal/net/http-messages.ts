@@ -1,7 +1,7 @@
 /** Messages as HTTP requests, and responses as messages. */
 import type { Interpolation } from '../bloblang/types.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
-import { setField, type Value } from '../message/value.ts';
+import { setField, withFields, type Value } from '../message/value.ts';
 import { addHeaders, addMetadataHeaders, decodeHeader, encodeHeader, firstValue, type Headers } from './headers.ts';
 import type { HttpClientSettings } from './http-client-fields.ts';
 import type { HttpRequest, HttpResponse } from './http-transport.ts';
@@ -99,7 +99,7 @@ export function responseMessages(response: HttpResponse, extract: KeyFilter, ask
   const added = responseMetadata(response, extract);
   return bodyParts(response.body, firstValue(response.headers['content-type'])).map((part, index) => {
     const source = asked[index] ?? asked[0]!;
-    return source.withPayload(part, { ...source.metadata, ...added });
+    return source.withPayload(part, withFields(source.metadata, added));
   });
 }
 

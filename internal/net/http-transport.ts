@@ -45,7 +45,7 @@ export function openTransport(settings: HttpClientSettings, stopped: AbortSignal
     const { method, url, body } = request;
     // Whoever asks for an encoding gets the body as it was sent.
     const decodes = !request.ignoresBody && !('Accept-Encoding' in request.headers || 'Range' in request.headers);
-    const headers = decodes ? { ...request.headers, 'Accept-Encoding': 'gzip' } : request.headers;
+    const headers = decodes ? { 'Accept-Encoding': 'gzip', ...request.headers } : request.headers;
     const response = await new Promise<HttpResponse>((resolve, reject) => {
       const options = { origin: url.origin, path: url.pathname + url.search, method, headers, body: body ?? null };
       dispatcherFor(url).dispatch(options, new ResponseReader(request, settings, signal, resolve, reject));

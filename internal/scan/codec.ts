@@ -4,7 +4,7 @@ import { isDelimiter } from '../codec/csv.ts';
 import type { Scanner } from '../component/contracts.ts';
 import { literalDialect } from '../csv/dialect.ts';
 import { Message } from '../message/message.ts';
-import { isObject, type Value } from '../message/value.ts';
+import { isObject, withFields, type Value } from '../message/value.ts';
 import { lineScanner } from './lines.ts';
 import { matchScanner } from './matches.ts';
 import { rowScanner } from './rows.ts';
@@ -62,7 +62,7 @@ function safeRows(delimiter: string, component: string): Scanner {
   return rowScanner(literalDialect({ delimiter }), component, ({ metadata }) => {
     let number = 1;
     return {
-      row: (row) => Message.ofValue(row, { ...metadata, row_number: ++number, row_empty: isEmpty(row) }),
+      row: (row) => Message.ofValue(row, withFields(metadata, { row_number: ++number, row_empty: isEmpty(row) })),
       bad: (text, reason) =>
         Message.ofValue(
           {},

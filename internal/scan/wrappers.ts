@@ -2,6 +2,7 @@
 import { Refusal } from '../base/errors.ts';
 import type { ScannedPage, Scanner } from '../component/contracts.ts';
 import { Message } from '../message/message.ts';
+import { withFields } from '../message/value.ts';
 
 export function decompressing(algorithm: string, into: Scanner): Scanner {
   return {
@@ -27,7 +28,7 @@ export function tarScanner(maxEntrySize?: number): Scanner {
     async *scan(chunks, { metadata }) {
       const { streamTar } = await import('../codec/tar.ts');
       for await (const { name, bytes } of streamTar(chunks, maxEntrySize)) {
-        yield { messages: [Message.of(bytes, { ...metadata, tar_name: name })] };
+        yield { messages: [Message.of(bytes, withFields(metadata, { tar_name: name }))] };
       }
     },
   };

@@ -1,9 +1,8 @@
-import { setField } from '../../message/value.ts';
+import { copyObject, setField } from '../../message/value.ts';
 import { indexInto, sliceOf } from '../brackets.ts';
 import { Failure, wrongType } from '../failure.ts';
 import { kind } from '../kinds.ts';
 import { equals, operatorFailure, OPERATORS } from '../operators.ts';
-import { copyObject } from '../paths.ts';
 import { describe, isConstant, type Expression, type Node } from '../syntax.ts';
 import { NOTHING } from '../values.ts';
 import { compileCall, convert, noteUnbounded } from './calls.ts';

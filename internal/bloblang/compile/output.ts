@@ -5,8 +5,8 @@
  * variable holds the mapping's own copy, and later stores go straight to it. The variable is cleared when that object is
  * replaced, or is read and so may be shared again.
  */
-import { isObject } from '../../message/value.ts';
-import { copyObject, omitField, type Path } from '../paths.ts';
+import { copyObject, isObject } from '../../message/value.ts';
+import { omitField, type Path } from '../paths.ts';
 import type { Statement } from '../syntax.ts';
 import { DELETED, NOTHING } from '../values.ts';
 import type { Code } from './code.ts';

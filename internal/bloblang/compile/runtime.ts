@@ -2,12 +2,12 @@
 import { describeError } from '../../base/errors.ts';
 import { parseJson } from '../../message/json-read.ts';
 import { Message, type Batch, type Metadata } from '../../message/message.ts';
-import { isObject, type Value } from '../../message/value.ts';
+import { copyObject, isObject, type Value } from '../../message/value.ts';
 import { Abort, Failure, isStackOverflow } from '../failure.ts';
 import { goText, goTypeName } from '../go-format.ts';
 import type { Journal } from '../journal.ts';
 import { MAX_RECURSION } from '../limits.ts';
-import { assignPath, copyObject, deletePath, pathText, type Path } from '../paths.ts';
+import { assignPath, deletePath, pathText, type Path } from '../paths.ts';
 import type { Scope } from '../table.ts';
 import type { Environment } from '../types.ts';
 import { DELETED, NOTHING, toText, type Result } from '../values.ts';

@@ -1,6 +1,6 @@
 import type { ErrorSource, Metadata } from '../../message/message.ts';
-import { getField, NumberText, float, type Value } from '../../message/value.ts';
-import { copyObject, getPath, parsePath } from '../paths.ts';
+import { copyObject, float, getField, NumberText, type Value } from '../../message/value.ts';
+import { getPath, parsePath } from '../paths.ts';
 import { defineFunction, param, type FunctionDefinition, type FunctionFamily } from '../table.ts';
 import { floatOf, integerOf, toText } from '../values.ts';
 

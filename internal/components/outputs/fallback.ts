@@ -5,6 +5,7 @@ import { childOutput } from '../../component/fields.ts';
 import { failedBatches, type Emit, type Failures } from '../../component/transaction.ts';
 import { outlastingOutages, Pressure, sinkOver } from '../../flow/sinks.ts';
 import type { Message } from '../../message/message.ts';
+import { withFields } from '../../message/value.ts';
 
 export default define({
   kind: 'output',
@@ -29,7 +30,7 @@ function tryInTurn([first, ...rest]: readonly Sink[]): Emit {
   return ({ batches, ack }) => {
     const passOn = (failures: Failures): void => {
       const mark = (message: Message): Message =>
-        message.withMetadata({ ...message.metadata, fallback_error: failures.get(message)!.message });
+        message.withMetadata(withFields(message.metadata, { fallback_error: failures.get(message)!.message }));
       const marked = failedBatches(batches, failures).map((batch) => batch.map(mark));
       pressure.add(next({ batches: marked, ack: (again) => ack(again && unmarked(again)) }));
     };

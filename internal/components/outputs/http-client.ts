@@ -48,7 +48,7 @@ sent again until it passes.`,
 
     async function post(batch: Batch, index: number, signal: AbortSignal): Promise<void> {
       const request = together ? build.all(batch) : build.one(batch, index);
-      const response = await client.send({ ...request, ignoresBody: !propagates }, signal);
+      const response = await client.send({ ignoresBody: !propagates, ...request }, signal);
       if (propagates) respond(responseMessages(response, settings.extract_headers, together ? batch : [batch[index]!]));
     }
 

@@ -8,6 +8,7 @@ import { backoffField, childProcessor, count } from '../../component/fields.ts';
 import { eachAlone, hasFailed, joined, withoutError } from '../../flow/each-alone.ts';
 import { Trial } from '../../flow/trial.ts';
 import type { Batch, Message } from '../../message/message.ts';
+import { withFields } from '../../message/value.ts';
 
 /** One run of the processors. */
 interface Attempt {
@@ -73,5 +74,5 @@ Metadata: \`retry_count\`, the number of attempts that failed, and \`backoff_dur
 function accept({ results, delivery }: Attempt, failures: number, waitedMs: number, outer?: Delivery): Batch[] {
   delivery.keep(outer);
   const added = { retry_count: failures, backoff_duration: Math.round(waitedMs * 1e6) };
-  return results.length === 0 ? [] : [results.map((result) => result.withMetadata({ ...result.metadata, ...added }))];
+  return results.length === 0 ? [] : [results.map((result) => result.withMetadata(withFields(result.metadata, added)))];
 }

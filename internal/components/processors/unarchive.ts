@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { copyObject } from '../../bloblang/paths.ts';
 import { DEFAULT_MAX_SIZE } from '../../codec/compression.ts';
 import { unpackerFor, UNPACK_FORMATS, type Piece } from '../../codec/unpack.ts';
 import { define } from '../../component/define.ts';
 import { eachMessage } from '../../component/each-message.ts';
 import { count, size } from '../../component/fields.ts';
 import type { Batch, Message, Metadata } from '../../message/message.ts';
-import { getField } from '../../message/value.ts';
+import { getField, withFields } from '../../message/value.ts';
 
 export default define({
   kind: 'processor',
@@ -36,7 +35,7 @@ If the \`archive\` processor made it and it has since been through the \`sqlite\
 });
 
 function unpacked(parent: Message, { payload, value, added }: Piece, inherited: Metadata): Message {
-  const metadata = added === undefined ? inherited : Object.assign(copyObject(inherited), added);
+  const metadata = added === undefined ? inherited : withFields(inherited, added);
   return payload === undefined ? parent.withValue(value!, metadata) : parent.withPayload(payload, metadata);
 }
 
