@@ -7,8 +7,8 @@ import type { Cell, Page } from './driver.ts';
 
 interface LookUp {
   readonly args: readonly Cell[];
-  resolve(rows: ValueObject[]): void;
-  reject(error: Error): void;
+  readonly resolve: (rows: ValueObject[]) => void;
+  readonly reject: (error: Error) => void;
 }
 
 export class LookUps {

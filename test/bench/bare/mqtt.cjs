@@ -7,7 +7,7 @@ const { input, output } = JSON.parse(process.argv[2]);
 const protocolVersion = output.mqtt.protocol_version === '3.1.1' ? 4 : 5;
 const [header, ...rows] = readFileSync(input.csv.paths[0], 'latin1').split('\n').slice(0, -1);
 const columns = header.split(',').map((name, at) => [name, at]);
-const [sorted, sensor] = [columns.toSorted(), header.split(',').indexOf('sensor')];
+const [sorted, sensor] = [columns.toSorted(([a], [b]) => a.localeCompare(b)), header.split(',').indexOf('sensor')];
 const short = (number) => String.fromCharCode(number >> 8, number & 0xff);
 
 /** Each is between 128 and 16,383 bytes long. */

@@ -54,7 +54,10 @@ test('a large document, sound or damaged, is read the same lazily, natively and 
       damage,
     )
     .map(([values, indent, place, cut, inserted]) => {
-      const text = JSON.stringify({ a: values, b: 1, c: { ...values } }, null, indent).slice(1, -1);
+      const text = JSON.stringify({ a: values, b: 1, c: Object.fromEntries(values.entries()) }, null, indent).slice(
+        1,
+        -1,
+      );
       const at = place % (text.length + 1);
       return `{"padding":${padding},${text.slice(0, at)}${inserted}${text.slice(at + cut)}}`;
     });
@@ -119,7 +122,7 @@ test('a template reads just what the exact reader does, or nothing', () => {
 test('a string is written as JSON.stringify writes it, but for the line separators', () => {
   const unit = fc.oneof(
     fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
-    fc.constantFrom(...'"\\\n\x7f\x80\u07ff\u0800\u2027\u2028\u2029\u202a\ud7ff\ue000'),
+    fc.constantFrom(...'"\\\n\x7f\x80\u07ff\u0800\u2027\u2028\u2029\u202a\ud7ff\ue000'.split('')),
   );
   const agrees = fc.property(fc.string({ unit, maxLength: 60 }), (text) => {
     expect(jsonText(text)).toBe(JSON.stringify(text).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029'));
