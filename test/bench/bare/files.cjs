@@ -5,7 +5,7 @@ const sync = require('node:util').promisify(fdatasync);
 const lines = readFileSync(JSON.parse(process.argv[2]).input.file.paths[0], 'latin1').split('\n').slice(0, -1);
 let next = 0;
 async function writeSome() {
-  for (let id; (id = next++) < lines.length; ) {
+  for (let id; (id = next++) < lines.length;) {
     const file = openSync(`kept/.${id}`, 'wx');
     writeSync(file, lines[id]);
     await sync(file);

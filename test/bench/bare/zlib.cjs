@@ -13,6 +13,8 @@ let at = 0;
 function convertNext() {
   if (at === bytes.length) return;
   const line = bytes.subarray(at, (at = bytes.indexOf(0x0a, at) + 1));
-  pack(line, (_, packed) => unpack(packed, { chunkSize: 1 << 15 }, (_, plain) => (writeSync(out, plain), convertNext())));
+  pack(line, (_, packed) =>
+    unpack(packed, { chunkSize: 1 << 15 }, (_, plain) => (writeSync(out, plain), convertNext())),
+  );
 }
 for (let lane = 0; lane < 16; lane++) convertNext();
