@@ -65,8 +65,8 @@ export function fits(row: Sampled, header: Sampled): boolean {
 }
 
 export function namesAnyOf(record: Sampled, names: Iterable<string>): boolean {
-  const own = new Set(record.filled.map(foldName));
-  return [...names].some((name) => own.has(foldName(name)));
+  const wanted = new Set([...names].map(foldName));
+  return wanted.size > 0 && record.filled.some((cell) => wanted.has(foldName(cell)));
 }
 
 const UNIT =

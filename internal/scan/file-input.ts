@@ -1,6 +1,6 @@
 /** Reads files once, one after another, through a scanner. */
 import type { Stats } from 'node:fs';
-import { open, stat, unlink, type FileHandle, type FileReadResult } from 'node:fs/promises';
+import { stat, unlink } from 'node:fs/promises';
 import { z } from 'zod';
 import { describeError, errorCode } from '../base/errors.ts';
 import { KIB, MIB } from '../base/units.ts';
@@ -11,6 +11,7 @@ import type { Ack, Emit } from '../component/transaction.ts';
 import { countMessages } from '../message/message.ts';
 import { Timestamp } from '../time/timestamp.ts';
 import { compareText } from '../message/value.ts';
+import { FileOpener, type OpenFile } from './open-file.ts';
 import { expand } from './paths.ts';
 import { emitPages, PAGE_MESSAGES } from './scanning.ts';
 
@@ -43,8 +44,8 @@ export function fileInput(
     deletions.add(deletion);
   }
 
-  async function readFile(path: string, file: FileHandle, emit: Emit, signal: AbortSignal): Promise<void> {
-    const stats = await file.stat();
+  async function readFile(path: string, file: OpenFile, emit: Emit, signal: AbortSignal): Promise<void> {
+    const { stats } = file;
     const seconds = Math.floor(stats.mtimeMs / 1000);
     const modified = new Timestamp(seconds, 0, -60 * stats.mtime.getTimezoneOffset());
     const metadata = { path, mod_time: modified.toString(), mod_time_unix: seconds };
@@ -55,13 +56,15 @@ export function fileInput(
       if (--unsettled === 0 && deletable) remove(path, stats);
     };
     let chunkBytes = CHUNK_BYTES.least;
-    const chunks = readAhead(file, () => chunkBytes);
+    const chunks = file.chunks(() => chunkBytes);
     await emitPages(scanner.scan(chunks, { name: path, metadata }), {
       emit,
       signal,
       batchSize,
       nextAck({ batches, progress }) {
-        const isSparse = batchSize === 1 && countMessages(batches) < PAGE_MESSAGES / 4;
+        // As values, wide rows take many times the room of their text, and a large page of them outlives the young heap.
+        const isSparse =
+          batchSize === 1 && !batches[0]?.[0]?.isStructured && countMessages(batches) < PAGE_MESSAGES / 4;
         chunkBytes = isSparse
           ? Math.min(chunkBytes * 2, CHUNK_BYTES.most)
           : Math.max(chunkBytes >> 1, CHUNK_BYTES.least);
@@ -85,11 +88,12 @@ export function fileInput(
       if (path !== undefined && config.paths.includes(path)) await stat(path);
     },
     async run(emit, signal) {
+      const opener = new FileOpener();
       for (; done < paths!.length && !signal.aborted; done++) {
         const path = paths![done]!;
-        let file: FileHandle | undefined;
+        let file: OpenFile | undefined;
         try {
-          file = await open(path);
+          file = await opener.open(path);
           await readFile(path, file, emit, signal);
         } catch (error) {
           if (isAwaited(path, error)) throw error;
@@ -103,22 +107,6 @@ export function fileInput(
       await Promise.all(deletions);
     },
   };
-}
-
-/** Reads each chunk while the one before it is in use. */
-async function* readAhead(file: FileHandle, size: () => number): AsyncGenerator<Buffer> {
-  const read = (): Promise<FileReadResult<Buffer>> => {
-    const reading = file.read(Buffer.allocUnsafe(size()));
-    // Nobody hears of its failure if the reader has stopped by then.
-    reading.catch(() => {});
-    return reading;
-  };
-  for (let next = read(); ;) {
-    const { buffer, bytesRead } = await next;
-    if (bytesRead === 0) return;
-    next = read();
-    yield buffer.subarray(0, bytesRead);
-  }
 }
 
 async function listFiles(patterns: readonly string[]): Promise<string[]> {

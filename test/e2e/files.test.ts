@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, renameSync, utimesSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, renameSync, utimesSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { eventually, freePort, scrape, workspace } from '../support/tiffin.ts';
@@ -140,4 +140,16 @@ test('with no buffer, a row that was delivered but not confirmed comes again wit
 
   expect(await home.run({ input, output: ids })).toMatchObject({ code: 0, lines: first.lines() });
   expect(await home.run({ input, output: ids })).toMatchObject({ code: 0, lines: [] });
+});
+
+test('a folder of small, empty and large files is read whole and in order, and each is deleted', async () => {
+  const sizes = Array.from({ length: 300 }, (_, file) => (file % 50 === 7 ? 20_000 : file % 4));
+  const linesIn = (file: number) => Array.from({ length: sizes[file]! }, (_, line) => `${file}:${line}`);
+  const name = (file: number) => `in/${1000 + file}.txt`;
+  const home = workspace(Object.fromEntries(sizes.map((_, file) => [name(file), linesIn(file).join('\n')])));
+  const input = { file: { paths: ['in/*'], delete_on_finish: true } };
+  const { lines } = await home.run({ input, ...showing('root = @path + " " + content().string()') });
+
+  expect(lines.join()).toBe(sizes.flatMap((_, file) => linesIn(file).map((line) => `${name(file)} ${line}`)).join());
+  expect(readdirSync(home.path('in'))).toEqual([]);
 });
