@@ -6,16 +6,20 @@ import { sightFolder } from './sighting.ts';
 import type { Trail } from './trail.ts';
 import type { Trails } from './trails.ts';
 
-/** Whether `path` is such as `data.csv.1` or `data-20240305.csv`, for `data.csv`. */
+/** The stems that `path` could be a copy's name for, as `data.csv.1` and `data-20240305.csv` are for `data`. */
+function stemsIn(path: string): string[] {
+  return [...path.matchAll(/[-_.~ ](?=[^/]*$)/g)].map(({ index }) => path.slice(0, index));
+}
+
 function namesCopy(path: string, { place }: Trail): boolean {
-  return path.startsWith(place.stem) && path !== place.path && /^[-_.~ ][^/]*$/.test(path.slice(place.stem.length));
+  return path.startsWith(place.stem) && path !== place.path && stemsIn(path).includes(place.stem);
 }
 
 /** The trails that have been read from, and whose copy this one could be by its name. */
 export function originalsOf({ place }: Trail, trails: Trails): Trail[] {
-  return [...trails.byId.values()].filter(
-    (other) => other.position.offset > 0 && other.position.fate === null && namesCopy(place.path, other),
-  );
+  return stemsIn(place.path)
+    .flatMap((stem) => trails.byStem.find(stem))
+    .filter((other) => other.position.offset > 0 && other.position.fate === null && other.place.path !== place.path);
 }
 
 /** Moves a trail whose file is lost to a copy in the same folder, whether or not the patterns match that. */

@@ -53,7 +53,12 @@ export async function fingerprintAt(file: FileHandle, offset: number): Promise<F
 }
 
 export async function headMatches(crc: Fingerprint, file: FileHandle, offset: number): Promise<boolean> {
-  return offset <= EDGE || crc32(await readAt(file, 0, EDGE)) === crc.head;
+  return offset <= EDGE || beginsWith(crc, await readAt(file, 0, EDGE), offset);
+}
+
+/** `head` is the file up to `EDGE`. */
+export function beginsWith(crc: Fingerprint, head: Buffer, offset: number): boolean {
+  return crc32(head.subarray(0, offset)) === crc.head;
 }
 
 /** Whether a file starts with what was read, as far as the fingerprint can tell. */

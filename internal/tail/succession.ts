@@ -1,7 +1,7 @@
 /** Decides, by content, what it means when a name leads to another inode, or an inode holds other bytes. */
 import type { Logger } from '../component/context.ts';
 import { moveToCopy, originalsOf } from './copies.ts';
-import { matches } from './fingerprint.ts';
+import { beginsWith, EDGE, matches, readAt } from './fingerprint.ts';
 import type { Format } from './settings.ts';
 import { deviceOf, sightOpen } from './sighting.ts';
 import type { Trail } from './trail.ts';
@@ -95,10 +95,13 @@ export class Succession {
   /** A new file that starts like a namesake waits to see whether that one is about to be emptied or deleted. */
   private async isNoCopy(trail: Trail): Promise<boolean> {
     if (trail.isOriginal) return true;
+    // Files such as `data.1` to `data.900` are all namesakes, and one read rules them out.
+    let head: Buffer | undefined;
     for (const original of originalsOf(trail, this.trails)) {
       const { crc, offset, path, gone_since: goneSince } = original.position;
       if (goneSince !== null && Date.now() - goneSince > LONGEST_MOVE_MS) continue;
-      const same = await matches(crc, trail.file!, offset);
+      head ??= await readAt(trail.file!, 0, EDGE);
+      const same = beginsWith(crc, head, offset) && (await matches(crc, trail.file!, offset));
       if (!same && trail.seen!.size >= offset) continue;
       if (this.isBefore(trail.foundAt + COPY_MS)) return this.putOff(trail);
       if (!same) continue;

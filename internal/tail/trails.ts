@@ -10,6 +10,7 @@ import { POSITION_VERSION, shortHash, type FilePosition, type SourcePosition } f
 import { SentRecords } from './sent-records.ts';
 import type { Format } from './settings.ts';
 import { sightOpen, type Sighting } from './sighting.ts';
+import { TrailIndex } from './trail-index.ts';
 import { Trail } from './trail.ts';
 
 /** An open file can be read to its end wherever it is moved, even once deleted. Beyond this many, the quietest close. */
@@ -17,6 +18,8 @@ const MOST_OPEN = 512;
 
 export class Trails {
   readonly byId = new Map<string, Trail>();
+  readonly byStem = new TrailIndex((trail) => trail.place.stem);
+  private readonly byInode = new TrailIndex((trail) => trail.position.inode);
   sourceId = '';
   readonly rotations: Counter;
   private readonly lostBytes: Counter;
@@ -110,11 +113,12 @@ export class Trails {
 
   /** The inode is no longer that of any trail that had it. */
   disown(inode: string): void {
-    for (const trail of this.byId.values()) if (trail.position.inode === inode) this.update(trail, { inode: null });
+    for (const trail of this.byInode.find(inode)) this.update(trail, { inode: null });
   }
 
   update(trail: Trail, changes: Partial<FilePosition>): void {
     Object.assign(trail.position, changes);
+    if (this.byId.get(trail.id) === trail) this.index(trail);
     this.save(trail);
   }
 
@@ -124,6 +128,8 @@ export class Trails {
 
   async remove(trail: Trail): Promise<void> {
     this.byId.delete(trail.id);
+    this.byStem.delete(trail);
+    this.byInode.delete(trail);
     this.changed.delete(trail);
     trail.sent.forgetAll();
     this.changes.push(this.positions.remove(`file/${trail.id}`));
@@ -193,7 +199,13 @@ export class Trails {
   private track(id: string, position: FilePosition): Trail {
     const trail = new Trail(id, position, new SentRecords(id, this.positions, (change) => this.changes.push(change)));
     this.byId.set(id, trail);
+    this.index(trail);
     return trail;
+  }
+
+  private index(trail: Trail): void {
+    this.byStem.put(trail);
+    this.byInode.put(trail);
   }
 
   private async closeQuietest(): Promise<void> {

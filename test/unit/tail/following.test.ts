@@ -202,6 +202,22 @@ describe.concurrent('rotation', () => {
     });
   }
 
+  test('of many namesakes, only the one that starts alike is taken for a copy', async (t) => {
+    const rows = numbered(0, 30);
+    const tail = follower(
+      t,
+      { paths: ['a.*'] },
+      Object.fromEntries(rows.map((row, at) => [`a.${at}`, `${H}${row}\n`])),
+    );
+    await tail.start();
+    await eventually(() => t.expect(tail.messages).toHaveLength(30));
+    await tail.stop();
+    tail.write('a.kept', `${H}17,17\nx,1\n`);
+    tail.remove('a.17');
+    await tail.runToEnd();
+    t.expect(tail.messages.slice(30).map(({ value }) => value)).toEqual([{ id: 'x', v: '1' }]);
+  });
+
   test('a writer that keeps its offset after a truncation loses no row to the hole', async (t) => {
     const tail = follower(t, {}, { 'a.csv': `${H}1,10\n` });
     await tail.start();
