@@ -148,7 +148,7 @@ export const arrayMethods: MethodFamily = {
       variadic: true,
       params: [param.array('items', 'The items to add.')],
       examples: [['root = this.append(3, 4)', '[1,2]', '[1,2,3,4]']],
-      run: (items, more) => [...items, ...more],
+      run: (items, more) => items.concat(more),
     }),
     defineMethod({
       name: 'concat',
