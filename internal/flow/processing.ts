@@ -28,7 +28,7 @@ export interface Helpers {
   /** Takes the batches if that is worthwhile. It resolves to undefined if it fails, and they are processed here after all. */
   offer(batches: readonly Batch[]): Promise<Outcome | undefined> | undefined;
   /** Tells it how long this thread has just spent processing. */
-  worked(ms: number, messages: number): void;
+  worked(ms: number): void;
 }
 
 /** `processor` must never throw, as is true of those from `Context.processors`. */
@@ -119,13 +119,11 @@ class Processing implements Stage {
   private startSome(job: Job): void {
     const { batches } = job.transaction;
     const began = this.helpers ? performance.now() : 0;
-    let messages = 0;
     for (let index = job.results.length; index < batches.length && this.canStart(); index++) {
       this.start(job, index, batches[index]!);
-      messages += batches[index]!.length;
       if (index % BATCHES_BETWEEN_PAUSES === 0) this.pauseFor(this.pacer.pause());
     }
-    this.helpers?.worked(performance.now() - began, messages);
+    this.helpers?.worked(performance.now() - began);
   }
 
   private handOver(job: Job): boolean {
