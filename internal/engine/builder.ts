@@ -49,7 +49,7 @@ export class BuildFailed extends ExpectedError {}
 
 export class Builder {
   readonly resources: ResourceTable;
-  readonly links = new Map<string, Link>();
+  links: Link[] = [];
   /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
   readonly outputs = new Map<string, Sink>();
   private readonly closables: { open?(): Awaitable<void>; close?(): Awaitable<void> }[] = [];
@@ -240,7 +240,10 @@ export class Builder {
 
   private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: Context): Link {
     const link = new Link(kind, component, context);
-    this.links.set(context.path + context.label, link);
+    // An input that is started again takes the place of its last run. Copies stand side by side.
+    const isSpent = (old: Link): boolean =>
+      old.state === 'closed' && old.context.path === context.path && old.context.label === context.label;
+    this.links = [...this.links.filter((old) => !isSpent(old)), link];
     return link;
   }
 

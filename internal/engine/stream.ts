@@ -66,8 +66,8 @@ export class Stream {
       builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
   }
 
-  get links(): Link[] {
-    return [...this.builder.links.values()];
+  get links(): readonly Link[] {
+    return this.builder.links;
   }
 
   /** Why it cannot do its work now. Empty when it can. */
@@ -78,7 +78,7 @@ export class Stream {
   }
 
   stateAt(path: string): State | undefined {
-    const link = this.links.find(({ context }) => context.path === path);
+    const link = this.links.findLast(({ context }) => context.path === path);
     if (link === undefined || link.state === 'new') return undefined;
     if (link.state === 'closed') return 'finished';
     return link.healthy ? 'working' : link.error === undefined ? 'connecting' : 'failing';

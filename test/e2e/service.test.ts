@@ -1,4 +1,5 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { eventually, freePort, linesOf, scrape, workspace } from '../support/tiffin.ts';
 
@@ -57,6 +58,18 @@ describe('the HTTP port', () => {
     expect(await scrape(port, 'input_received')).toBeLessThan(100_000);
     rmSync(folder.path('out'), { recursive: true });
     await eventually(async () => expect((await get('/ready')).status).toBe(200));
+  });
+
+  it.each([0, 1])('is not ready once copy %i of an input has lost its connection', async (copy) => {
+    const sockets: Socket[] = [];
+    const port = await freePort();
+    const server = createServer((socket) => sockets.push(socket.on('error', () => {}))).listen(port, '127.0.0.1');
+    const inputs = [{ socket: { network: 'tcp', address: `127.0.0.1:${port}` } }];
+    const { get } = await serving({ input: { broker: { copies: 2, inputs } } });
+    await eventually(async () => expect([sockets.length, (await get('/ready')).status]).toEqual([2, 200]));
+    server.close();
+    sockets[copy]!.destroy();
+    await eventually(async () => expect((await get('/ready')).status).toBe(503));
   });
 });
 
