@@ -44,6 +44,16 @@ export function reading(row: number) {
 export const readingsCsv = (bench: Bench) =>
   writeLines(bench, 'readings.csv', (row) => Object.values(reading(row)).join(), Object.keys(reading(0)).join());
 
+const WIDE_NAMES = Array.from({ length: 300 }, (_, column) => (column === 0 ? 'value' : `column_${column}`));
+
+export const wideCsv = (bench: Bench) =>
+  writeLines(
+    bench,
+    'wide.csv',
+    (row) => WIDE_NAMES.map((_, column) => noise(row, column, 100_000) / 10).join(),
+    WIDE_NAMES.join(),
+  );
+
 export const readingsJson = (bench: Bench) =>
   writeLines(bench, 'readings.jsonl', (row) => JSON.stringify(reading(row)));
 

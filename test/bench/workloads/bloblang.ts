@@ -1,4 +1,4 @@
-import { noise, reading, readingsJson, throughProcessors, writeLines } from '../data.ts';
+import { noise, reading, readingsJson, throughProcessors, wideCsv, writeLines } from '../data.ts';
 import { linesIn, type Bench, type Workload } from '../workload.ts';
 
 const TEN_ASSIGNMENTS = `root.id = this.id
@@ -45,6 +45,23 @@ export default [
     200_000,
     'mutation',
   ),
+  {
+    name: 'a field added to 300 columns',
+    rows: 20_000,
+    prepare: (bench) =>
+      throughProcessors('', [{ mapping: 'root = this\nroot.number = this.value.number()' }], {
+        input: { csv: { paths: [wideCsv(bench)] } },
+      }),
+  },
+  ...[1, 2].map((threads): Workload => ({
+    name: `a long, heavy job on ${threads === 1 ? 'one thread' : 'two threads'}`,
+    rows: 500_000,
+    alone: true,
+    prepare(bench) {
+      const processors = [{ mapping: 'root = this.id + range(0, 1500).map_each(n -> n * 2).sum()' }];
+      return throughProcessors(readingsJson(bench), [], { pipeline: { threads, processors } });
+    },
+  })),
   family('large documents', 'root = this\nroot.count = this.items.length()', orders(2000), 1000),
   family(
     'strings',

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { noise, readingsCsv, writeLines } from '../data.ts';
+import { noise, readingsCsv, wideCsv, writeLines } from '../data.ts';
 import { linesIn, OUT, type Bench, type Job, type Workload } from '../workload.ts';
 
 const convert = { processors: [{ mapping: 'root = this\nroot.value = this.value.number() * 1.8 + 32' }] };
@@ -17,8 +17,6 @@ const packed = {
 const csvJob = (path: string, batch_count: number, buffer: object) => ({
   config: { input: { csv: { paths: [path], batch_count } }, buffer, pipeline: convert, output: OUT },
 });
-
-const wideNames = Array.from({ length: 300 }, (_, column) => (column === 0 ? 'value' : `column_${column}`));
 
 function drain(bench: Bench): Job {
   const fill = { csv: { paths: [readingsCsv(bench)] } };
@@ -56,17 +54,7 @@ export default [
     name: 'CSV of 300 columns, tuned',
     rows: 20_000,
     target: 5,
-    prepare: (bench) =>
-      csvJob(
-        writeLines(
-          bench,
-          'wide.csv',
-          (row) => wideNames.map((_, column) => noise(row, column, 100_000) / 10).join(),
-          wideNames.join(),
-        ),
-        100,
-        packed,
-      ),
+    prepare: (bench) => csvJob(wideCsv(bench), 100, packed),
   },
   {
     name: 'CSV of 3 columns, quoted and not ASCII, tuned',

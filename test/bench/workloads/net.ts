@@ -120,9 +120,14 @@ const toBackend = (settings: object) => async (bench: Bench, received: string[])
   http_client: { url: await backend(bench, (body) => (received.push(body), '')), ...settings },
 });
 
-async function webSocketServer(bench: Bench, connected: (socket: WebSocket) => void) {
+async function webSocketServer(bench: Bench, connected: (socket: WebSocket, wire: Socket) => void) {
   const server = createHttpServer();
-  new WebSocketServer({ server }).on('connection', (socket) => connected(socket.on('error', () => {})));
+  new WebSocketServer({ server }).on('connection', (socket, request) =>
+    connected(
+      socket.on('error', () => {}),
+      request.socket,
+    ),
+  );
   return { websocket: { url: `ws://${await listen(bench, server)}` } };
 }
 
@@ -196,7 +201,17 @@ export default [
     rows: 300_000,
     async prepare(bench) {
       const rows = rowsOf(bench);
-      const input = await webSocketServer(bench, (socket) => rows.forEach((row) => socket.send(row)));
+      const input = await webSocketServer(bench, (socket, wire) => {
+        wire.cork();
+        for (const [at, row] of rows.entries()) {
+          socket.send(row);
+          if (at % 500 === 0) {
+            wire.uncork();
+            wire.cork();
+          }
+        }
+        wire.uncork();
+      });
       return { config: { input, output: OUT }, drive: allWritten(bench) };
     },
   },
