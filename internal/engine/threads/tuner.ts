@@ -8,8 +8,8 @@
 const SPAN = { ms: 250, pages: 30 };
 /** More threads are tried only while processing takes this share of the main thread's time. */
 const BUSY_SHARE = 0.3;
-/** The wait for a trial. Starting a thread takes about 0.4 s of the machine, which a shorter job would not earn back. */
-const PATIENCE_MS = { first: 2000, most: 120_000 };
+/** The wait for a trial. Starting and warming a thread costs about half a second, which a shorter job does not earn back. */
+const PATIENCE_MS = { first: 5000, most: 120_000 };
 /** A new thread runs code that is not yet optimized, so its first spans say nothing of the later ones. */
 const WARM_UP_SPANS = 4;
 /** Each is a span with more threads, then one with fewer. The median pair decides, since a pause may fall into any. */

@@ -22,7 +22,7 @@ function machine(most: number) {
 const onCores = (cores: number) => (threads: number) => 8 / Math.min(threads + 1, cores);
 
 test('a short job, or one that leaves the main thread idle, starts no thread', () => {
-  expect(machine(1)(1.9, onCores(2))[1]).toBe(0);
+  expect(machine(1)(4.9, onCores(2))[1]).toBe(0);
   expect(machine(1)(600, onCores(2), 0.2)[1]).toBe(0);
 });
 
