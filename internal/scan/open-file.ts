@@ -1,6 +1,7 @@
 /** Opens files that are read once from start to end. */
 import { readFileSync, statSync, type Stats } from 'node:fs';
 import { open, type FileHandle, type FileReadResult } from 'node:fs/promises';
+import type { Awaitable } from '../base/awaitable.ts';
 import { KIB } from '../base/units.ts';
 
 const SMALL_FILE = 64 * KIB;
@@ -11,7 +12,7 @@ export interface OpenFile {
   readonly stats: Stats;
   /** `size` is asked before each read. */
   chunks(size: () => number): AsyncIterable<Buffer>;
-  close(): Promise<void> | undefined;
+  close(): Awaitable<void>;
 }
 
 /**
