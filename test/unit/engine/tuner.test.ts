@@ -41,8 +41,8 @@ test('threads that slow the pipeline down are seldom tried', () => {
 
 test('threads end when the load has passed, and come back with it', () => {
   const run = machine(3);
-  expect(run(60, onCores(4))[3]).toBeGreaterThan(30);
+  expect(run(60, onCores(4))[3]).toBeGreaterThan(39);
   run(300, () => 20, 0.05);
   expect(run(60, () => 20, 0.05)[0]).toBeCloseTo(60, 0);
-  expect(run(60, onCores(4))[3]).toBeGreaterThan(30);
+  expect(run(60, onCores(4))[3]).toBeGreaterThan(39);
 });
