@@ -15,7 +15,7 @@ export default define({
   details: `\`@StartTime\` and \`@EndTime\` are bound as parameters, in the reference field's type, format and zone. Whichever
 comparisons the query uses, no row is lost or sent twice at an edge, on a tie, or when it arrives within \`look_back\`.
 Aggregates and \`LIMIT\` are outside that promise. A row with a time that cannot be read is a dead letter. See
-[SQL](../sql.md).
+[Polling a database](../sql-polling.md).
 
 | Metadata | Holds |
 | --- | --- |

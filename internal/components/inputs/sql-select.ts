@@ -17,7 +17,7 @@ fails partway ends the input, and the program's exit code is then 1.
 
 With \`cursor\`, the table is read by key, and the cursor is stored with each page of rows. Rows that tie, and rows that
 commit within \`look_back\` of the cursor passing them, are delivered once. The metadata \`sql_columns\` lists the columns
-in order. [SQL](../sql.md) says what no cursor can see.`,
+in order. [This page](../sql-polling.md) says what no cursor can see.`,
   config: z.strictObject({
     ...connectionFields,
     timeout: optionalDuration.describe(
