@@ -9,7 +9,7 @@ import type { Targets } from './targets.ts';
 /** A compiled mapping. A failure at run time is thrown as a `Refusal`. */
 export interface Mapping {
   readonly source: string;
-  /** Whether it keeps no state and reads no other message of the batch, so that any thread may run it on any message. */
+  /** Whether it keeps no state and reads no other message of the batch, so that messages may pass it in any order. */
   readonly stateless: boolean;
   /** The names of the functions that it calls. */
   readonly functions: ReadonlySet<string>;

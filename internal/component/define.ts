@@ -25,7 +25,7 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly summary: string;
   /** Markdown for the reference: metadata, guarantees, limits. */
   readonly details?: string;
-  /** For a built-in processor: what it makes of a batch depends on nothing else, so any thread may run a copy of it. */
+  /** For a processor: what it makes of a batch depends on nothing else, so batches may pass it in any order. */
   readonly stateless?: true;
   /** For a built-in processor: whether it may be given hundreds of batches at once, whose waits then share round trips. */
   overlaps?(config: z.output<Schema>): boolean;
@@ -69,7 +69,6 @@ export interface ComponentConfig<K extends Kind = Kind> {
   readonly path: string;
   /** Those of an input or output. */
   readonly processors: readonly ComponentConfig<'processor'>[];
-  readonly isFromTemplate?: boolean;
   /** From the template that it came out of. */
   readonly metricsMapping?: Mapping | undefined;
   /** Reports a mistake at this component's place in its file. */

@@ -209,7 +209,6 @@ export class Checker {
       : { definition, settings };
     if (found === undefined) return undefined;
     const config: ComponentConfig = {
-      isFromTemplate: this.template !== undefined,
       metricsMapping: this.template?.metricsMapping,
       ...found,
       label,

@@ -23,8 +23,7 @@ export function withPlugins(
   return {
     catalogs: withDefinitions(
       catalogs,
-      // Another thread would not have the plugin.
-      plugins.filter((plugin) => 'kind' in plugin).map((plugin) => ({ ...plugin, stateless: undefined })),
+      plugins.filter((plugin) => 'kind' in plugin),
     ),
     functions: [
       ...functions,

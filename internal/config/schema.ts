@@ -142,7 +142,7 @@ export const configSchema = z.strictObject({
         .int()
         .default(-1)
         .describe(
-          'How many batches are processed at once; -1 for one a core, or for 256 if the pipeline only maps and looks things up. Under sustained load, a pipeline that keeps no state uses as many of these threads as are measured to help. Order is kept.',
+          'How many batches are processed at once; -1 for one a core, or for 256 if the pipeline only maps and looks things up. Their waits overlap, and order is kept. Computing itself takes one core.',
         ),
       processors: childProcessors.describe('Applied to each batch in turn.'),
     })

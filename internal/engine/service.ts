@@ -54,9 +54,9 @@ export class Service {
     return new Stream(config, this.servicesFor(config, name), parent);
   }
 
-  /** Builds a config's resources alone, for streams, tests or a thread of the pipeline to use. */
-  resources(config: Config, lifetime: Lifetime, stream: string = ''): Builder {
-    return new Builder(config, this.servicesFor(config, stream), lifetime);
+  /** Builds a config's resources alone, for streams or tests to use. */
+  resources(config: Config, lifetime: Lifetime): Builder {
+    return new Builder(config, this.servicesFor(config, ''), lifetime);
   }
 
   private servicesFor(config: Config, stream: string): Services {

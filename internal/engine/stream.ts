@@ -12,11 +12,9 @@ import { jsonText } from '../message/json-write.ts';
 import type { State } from '../observe/status/report.ts';
 import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
-import { batchesAtOnce, threadsOf } from './concurrency.ts';
+import { batchesAtOnce } from './concurrency.ts';
 import { Lifetime } from './lifetime.ts';
 import type { Link } from './link.ts';
-import { blueprintOf } from './threads/blueprint.ts';
-import { ThreadPool } from './threads/pool.ts';
 
 /** The share of `shutdown_timeout` that work in flight gets. The rest is for closing. */
 const DRAIN_SHARE = 0.75;
@@ -39,7 +37,6 @@ export class Stream {
   private readonly parts: Parts;
   /** Whether it got as far as reading. */
   hasOpened = false;
-  private readonly pool: ThreadPool | undefined;
   private isOpen = false;
   private readonly closings = new Map<string, Promise<void>>();
 
@@ -58,9 +55,6 @@ export class Stream {
       processor: builder.processors(settings.pipeline.processors),
       output: builder.attempt(() => builder.output(settings.output, CATCHES_NOTHING))!,
     };
-    const threads = threadsOf(config);
-    const blueprint = threads > 1 ? blueprintOf(config, services) : undefined;
-    this.pool = blueprint && new ThreadPool(blueprint, threads - 1, services.metrics, this.log);
     builder.store = this.parts.buffer?.store;
     if (builder.needsStore)
       builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
@@ -90,13 +84,7 @@ export class Stream {
     if (builder.errors.isOverruled)
       this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
-      const pipeline = processing(
-        parts.processor,
-        parts.output.send,
-        lifetime.stopped,
-        batchesAtOnce(this.config),
-        this.pool,
-      );
+      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, batchesAtOnce(this.config));
       await builder.open();
       for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
       await parts.output.start();
@@ -218,7 +206,6 @@ export class Stream {
       this.once('buffer', () => buffer.close()),
       this.once('output', () => output.close()),
       this.builder.close(),
-      this.pool?.close(),
     ]);
     const limit = AbortSignal.timeout(Math.ceil((this.config.settings.shutdown_timeout * (1 - DRAIN_SHARE)) / 2));
     for (const result of (await untilAborted(closing, limit)) ?? []) {

@@ -20,27 +20,10 @@ export interface Stage {
   idle(): Promise<void>;
 }
 
-/** For each batch of a transaction, what the processor made of it. */
-export type Outcome = readonly (readonly Batch[])[];
-
-/** Other threads that can run the same processor. */
-export interface Helpers {
-  /** Takes the batches if that is worthwhile. It resolves to undefined if it fails, and they are processed here after all. */
-  offer(batches: readonly Batch[]): Promise<Outcome | undefined> | undefined;
-  /** Tells it how long this thread has just spent processing. */
-  worked(ms: number): void;
-}
-
 /** `processor` must never throw, as is true of those from `Context.processors`. */
-export function processing(
-  processor: Processor,
-  emit: Emit,
-  stopped: AbortSignal,
-  concurrency: number = 1,
-  helpers?: Helpers,
-): Stage {
+export function processing(processor: Processor, emit: Emit, stopped: AbortSignal, concurrency: number = 1): Stage {
   if (processor === PASS_THROUGH) return { send: emit, idle: () => Promise.resolve() };
-  return new Processing(processor, emit, stopped, concurrency, helpers);
+  return new Processing(processor, emit, stopped, concurrency);
 }
 
 interface Job {
@@ -76,7 +59,6 @@ class Processing implements Stage {
     private readonly emit: Emit,
     private readonly stopped: AbortSignal,
     private readonly concurrency: number,
-    private readonly helpers: Helpers | undefined,
   ) {}
 
   readonly send: Emit = (transaction) => {
@@ -111,33 +93,17 @@ class Processing implements Stage {
   private startBatches(): void {
     while (this.canStart()) {
       const job = this.jobs.peek(this.started)!;
-      if (job.results.length > 0 || !this.handOver(job)) this.startSome(job);
+      this.startSome(job);
       if (job.results.length === job.transaction.batches.length) this.started++;
     }
   }
 
   private startSome(job: Job): void {
     const { batches } = job.transaction;
-    const began = this.helpers ? performance.now() : 0;
     for (let index = job.results.length; index < batches.length && this.canStart(); index++) {
       this.start(job, index, batches[index]!);
       if (index % BATCHES_BETWEEN_PAUSES === 0) this.pauseFor(this.pacer.pause());
     }
-    this.helpers?.worked(performance.now() - began);
-  }
-
-  private handOver(job: Job): boolean {
-    const { batches } = job.transaction;
-    const pending = this.helpers?.offer(batches);
-    if (pending === undefined) return false;
-    job.results.length = batches.length;
-    void pending.then(async (outcome) => {
-      for (const [index, batch] of batches.entries())
-        job.results[index] = outcome?.[index] ?? (await this.processor.process(batch, this.stopped));
-      job.finished = batches.length;
-      this.advance();
-    });
-    return true;
   }
 
   private start(job: Job, index: number, batch: Batch): void {

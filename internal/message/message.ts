@@ -81,7 +81,7 @@ export class Message {
     return new Message(undefined, value, metadata, undefined, undefined, undefined);
   }
 
-  /** A message as a store or another thread gives it back. It has `raw`, `value` or a deferred `archive`. */
+  /** A message as a store gives it back. It has `raw`, `value` or a deferred `archive`. */
   static restored(
     raw: Uint8Array | string | undefined,
     value: Value | undefined,

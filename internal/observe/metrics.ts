@@ -49,10 +49,10 @@ export class Timing implements Timer {
     this.untimed++;
   }
 
-  record(nanoseconds: number, times: number = 1): void {
-    const weight = this.untimed + times;
+  record(nanoseconds: number): void {
+    const weight = this.untimed + 1;
     this.untimed = 0;
-    this.count += times;
+    this.count++;
     this.sum += nanoseconds * weight;
     this.samples[this.taken++ % KEPT_SAMPLES] = nanoseconds;
     const bucket = this.boundsNs.findIndex((bound) => nanoseconds <= bound);
@@ -63,14 +63,6 @@ export class Timing implements Timer {
 export type Series = { readonly name: string; readonly labels: Labels; readonly mapping: Mapping | undefined } & (
   { readonly type: 'counter' | 'gauge'; readonly data: Tally } | { readonly type: 'timer'; readonly data: Timing }
 );
-
-/** What a counter or timer of another thread has gained. A timer's `amount` is in nanoseconds. */
-export interface MetricChange {
-  readonly name: string;
-  readonly labels: Labels;
-  readonly amount: number;
-  readonly timed?: number;
-}
 
 export class MetricsRegistry {
   private readonly byKey = new Map<string, Series>();
@@ -90,28 +82,6 @@ export class MetricsRegistry {
     for (const series of this.series)
       if (series.name === name && series.type !== 'timer' && matches(series)) sum += series.data.read();
     return sum;
-  }
-
-  /** Sets counters and timers back to zero, and returns what they had. */
-  takeChanges(): MetricChange[] {
-    const changes: MetricChange[] = [];
-    for (const { name, labels, type, data } of this.series) {
-      if (type === 'timer') {
-        if (data.count > 0) changes.push({ name, labels, amount: data.sum, timed: data.count });
-        data.count = data.sum = 0;
-      } else if (type === 'counter' && data.read() > 0) {
-        changes.push({ name, labels, amount: data.read() });
-        data.set(0);
-      }
-    }
-    return changes;
-  }
-
-  merge(changes: readonly MetricChange[]): void {
-    for (const { name, labels, amount, timed } of changes) {
-      if (timed === undefined) this.scope(labels).counter(name).add(amount);
-      else (this.scope(labels).timer(name) as Timing).record(amount / timed, timed);
-    }
   }
 
   /** Metrics whose series all have these labels. */
