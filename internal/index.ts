@@ -9,7 +9,7 @@ import { withPlugins, type Plugin } from './config/plugins.ts';
 import { planOf, Supervisor } from './engine/supervisor.ts';
 
 export { z } from 'zod';
-export { FatalError, Refusal } from './base/errors.ts';
+export { FatalError, Outage, Refusal } from './base/errors.ts';
 export { kind } from './bloblang/kinds.ts';
 export { defineFunction, defineMethod, param } from './bloblang/table.ts';
 export type { Context } from './component/context.ts';
@@ -35,5 +35,6 @@ export async function run(config: string | object, { plugins = [], signal }: Run
   await supervisor.start();
   await supervisor.finish(abortable(signal).signal, abortable().signal);
   if (supervisor.failure) throw supervisor.failure;
+  if (supervisor.setAside.length > 0) throw new FatalError(supervisor.setAside.join('; '));
   if (supervisor.isIncomplete) throw new FatalError('some data was left unread or undelivered; the log says which');
 }

@@ -11,6 +11,17 @@ export class ExpectedError extends Error {
 /** This data will never be accepted, however often it is offered. Any other error at an output is an outage. */
 export class Refusal extends ExpectedError {}
 
+/** A refusal that the config itself asks for, as a nack to the source. */
+export class Rejection extends Refusal {}
+
+/** What a processor throws when its server is away. The message then waits, and is processed again. */
+export class Outage extends ExpectedError {}
+
+/** For whatever talks to a server: a failure that does not blame the data is an outage. */
+export function refusalOrOutage(thrown: unknown): Error {
+  return thrown instanceof Refusal || thrown instanceof Outage ? thrown : new Outage(describeError(thrown));
+}
+
 /** Trying again cannot help, and the user must act. It stops the program with this message and exit code 1. */
 export class FatalError extends ExpectedError {}
 

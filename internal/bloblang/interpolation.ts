@@ -3,7 +3,7 @@ import type { Batch } from '../message/message.ts';
 import { compileQuery } from './compile/program.ts';
 import { newFrame, type Frame } from './compile/runtime.ts';
 import { Failure } from './failure.ts';
-import { isStateless, newOrigin } from './parse/calls.ts';
+import { isStateless, newOrigin, readsFlag } from './parse/calls.ts';
 import { Cursor } from './parse/cursor.ts';
 import { ExpressionParser } from './parse/expressions.ts';
 import type { Outcome } from './table.ts';
@@ -43,6 +43,7 @@ export function compileInterpolation(source: string, environment: Environment): 
   return {
     source,
     stateless: isStateless(origin),
+    readsFlag: readsFlag(origin),
     fixed: pieces.length === 0 ? prefix : undefined,
     prefix,
     text(batch, index, escape) {

@@ -3,22 +3,29 @@
  * once the answer is here. Each call with a side effect or a varying result is made only the first time, and its outcome is
  * replayed after that, so every run takes the same course.
  */
-import { describeError } from '../base/errors.ts';
+import { describeError, Outage } from '../base/errors.ts';
 import { Abort, asFailure, Failure } from './failure.ts';
 import type { Outcome } from './table.ts';
 
 /** Thrown by a function whose outcome is not here yet. */
 export class Pending extends Abort {
   readonly outcome: Promise<Outcome>;
+  /** Set once the outcome is here, if the server was away. */
+  outage: Outage | undefined;
 
   /** `message` is the failure for a place that cannot wait. */
   constructor(message: string, outcome: Promise<Outcome>) {
     super(message);
-    this.outcome = outcome.catch((error: unknown) => new Failure(describeError(error)));
+    this.outcome = outcome.catch((error: unknown) => {
+      if (error instanceof Outage) this.outage = error;
+      return new Failure(describeError(error));
+    });
   }
 }
 
 export class Journal {
+  /** An outage that a call met. If the mapping fails, it is put down to that. */
+  outage: Outage | undefined;
   /** By the order in which the calls began. `next` skips the calls made inside that one. */
   private readonly entries: ({ readonly outcome: Outcome; readonly next: number } | undefined)[] = [];
   private position = 0;
@@ -35,7 +42,11 @@ export class Journal {
     try {
       return record(call(), this.position);
     } catch (thrown) {
-      if (thrown instanceof Pending) this.waiting ??= thrown.outcome.then((outcome) => void record(outcome, slot + 1));
+      if (thrown instanceof Pending)
+        this.waiting ??= thrown.outcome.then((outcome) => {
+          this.outage ??= thrown.outage;
+          record(outcome, slot + 1);
+        });
       return record(asFailure(thrown), this.position);
     }
   }

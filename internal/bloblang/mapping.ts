@@ -7,7 +7,7 @@ import { compileProgram, type Options, type Run } from './compile/program.ts';
 import { documentOf, editedMessage, newFrame, type Frame } from './compile/runtime.ts';
 import { Failure, wrongType } from './failure.ts';
 import { Journal } from './journal.ts';
-import { isStateless, newOrigin } from './parse/calls.ts';
+import { isStateless, newOrigin, readsFlag } from './parse/calls.ts';
 import { parseProgram } from './parse/statements.ts';
 import type { Outcome } from './table.ts';
 import { targetsOf } from './targets.ts';
@@ -43,7 +43,9 @@ export function compileMapping(
       (mutating ??= compileProgram(program, { mutates: true, journaled, readDocument }))(frame, start),
     );
     if (!(outcome instanceof Failure)) return resultOf(batch[index]!, frame, outcome === start ? NOTHING : outcome);
-    throw new FailedMutation(outcome.message, frame.floats.unbounded ? batch[index]! : editedMessage(frame));
+    throw new FailedMutation(outcome.message, frame.notes.unbounded ? batch[index]! : editedMessage(frame), {
+      cause: journal?.outage,
+    });
   }
 
   function startingRoot(message: Message): Result {
@@ -59,6 +61,7 @@ export function compileMapping(
   return {
     source,
     stateless: isStateless(origin),
+    readsFlag: readsFlag(origin),
     functions: new Set(functions.map(({ name }) => name)),
     targets: () => targetsOf(program),
     map: (batch, index) => map(batch, index),
@@ -90,8 +93,8 @@ export function compileMapping(
 }
 
 /** Fails a document with NaN or an infinity in it now, while the failure can still be handled. */
-function holdable({ floats }: Frame, outcome: Outcome): Outcome {
-  if (!floats.unbounded || typeof outcome === 'symbol' || outcome instanceof Failure) return outcome;
+function holdable({ notes }: Frame, outcome: Outcome): Outcome {
+  if (!notes.unbounded || typeof outcome === 'symbol' || outcome instanceof Failure) return outcome;
   try {
     jsonBytes(outcome);
     return outcome;
@@ -102,14 +105,15 @@ function holdable({ floats }: Frame, outcome: Outcome): Outcome {
 
 function succeeded(frame: Frame, outcome: Outcome): Result {
   const checked = holdable(frame, outcome);
-  if (checked instanceof Failure) throw new Refusal(checked.message);
+  if (checked instanceof Failure) throw new Refusal(checked.message, { cause: frame.journal?.outage });
   return checked;
 }
 
-function resultOf(message: Message, { metadata }: Frame, root: Result): Message | null {
+function resultOf(message: Message, { metadata, notes }: Frame, root: Result): Message | null {
   if (root === DELETED) return null;
-  if (root !== NOTHING) return message.withResult(root, metadata);
-  return metadata === message.metadata ? message : message.withMetadata(metadata);
+  const source = notes.viewed ? message.mergedWith([...new Set(notes.viewed)]) : message;
+  if (root !== NOTHING) return source.withResult(root, metadata);
+  return metadata === source.metadata ? source : source.withMetadata(metadata);
 }
 
 /** Makes the attempt again each time that it stopped to wait. */

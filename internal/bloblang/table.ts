@@ -145,7 +145,7 @@ export interface Scope {
 export type FunctionDefinition<P extends readonly Parameter[] = readonly Parameter[]> = Entry<P> &
   Body<Scope, Arguments<P>> & {
     /** The part of `message` that it reads. */
-    readonly reads?: 'payload' | 'metadata';
+    readonly reads?: 'payload' | 'metadata' | 'flag';
     /** With these literal arguments it always gives the same value, which is then worked out once. */
     readonly constant?: (...args: Arguments<P>) => boolean;
     /** It may have to wait; see journal.ts. */

@@ -11,6 +11,8 @@ export interface Mapping {
   readonly source: string;
   /** Whether it keeps no state and reads no other message of the batch, so that messages may pass it in any order. */
   readonly stateless: boolean;
+  /** Whether it may read the error flag. */
+  readonly readsFlag: boolean;
   /** The names of the functions that it calls. */
   readonly functions: ReadonlySet<string>;
   targets(): Targets;
@@ -33,8 +35,9 @@ export class FailedMutation extends Refusal {
     message: string,
     /** The message with the changes made before the failure. */
     readonly edited: Message,
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
   }
 }
 
@@ -43,6 +46,7 @@ export interface Interpolation {
   readonly source: string;
   /** As in `Mapping`. */
   readonly stateless: boolean;
+  readonly readsFlag: boolean;
   /** The text, if it has no queries in it. */
   readonly fixed: string | undefined;
   /** The text before the first query. */
@@ -73,12 +77,10 @@ export interface Environment {
   /** Users' own, by name. Filled in before mappings are compiled. */
   readonly functions: Map<string, FunctionDefinition>;
   readonly methods: Map<string, MethodDefinition>;
-  /** The name of each function and method that has been compiled. */
-  readonly called: Set<string>;
 }
 
 export function newEnvironment(folder: string): Environment {
-  return { folder, caches: new Map(), counts: new Map(), functions: new Map(), methods: new Map(), called: new Set() };
+  return { folder, caches: new Map(), counts: new Map(), functions: new Map(), methods: new Map() };
 }
 
 /** A mistake in the text of a mapping. The message holds no position; `line` and `column` count from 1. */

@@ -5,13 +5,13 @@
 import { describeError, FatalError } from '../base/errors.ts';
 import { Notifier } from '../base/notifier.ts';
 import type { Context } from '../component/context.ts';
-import type { Input, MessageBuffer, Processor, Sink } from '../component/contracts.ts';
+import type { Input, MessageBuffer, Processor, Store } from '../component/contracts.ts';
 import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../component/define.ts';
 import { ignoreAck } from '../component/transaction.ts';
 import { fatalSeverities, refuseProblems } from '../config/load.ts';
 import { Service } from '../engine/service.ts';
 import { processing, type Stage } from '../flow/processing.ts';
-import { batchedAsSet, processedSink } from '../flow/sinks.ts';
+import { processedSink } from '../flow/sinks.ts';
 import { jsonText } from '../message/json-write.ts';
 import type { Message } from '../message/message.ts';
 import { readConfig, type Setup } from './options.ts';
@@ -20,6 +20,9 @@ import { readConfig, type Setup } from './options.ts';
 const QUIET_MS = 2000;
 const FLUSH_MS = 500;
 const CHECK_MS = 100;
+const SET_ASIDE = 'set aside';
+
+type Print = (message: Message, fate: string) => void;
 
 interface QueueSettings {
   readonly pre_processors: readonly ComponentConfig<'processor'>[];
@@ -31,13 +34,15 @@ export async function preview(path: string | undefined, count: number, setup: Se
   if (!(Number.isInteger(count) && count > 0)) throw new FatalError('--count takes a whole number above 0');
   let left = count;
 
-  function print(message: Message, { name }: Context): void {
+  function print(message: Message, fate: string): void {
     if (left-- <= 0) return;
     const notes = Object.keys(message.metadata).length > 0 ? [`metadata ${jsonText(message.metadata)}`] : [];
     if (message.error !== undefined) notes.push(`failed: ${message.error}`);
-    console.error(`# ${[`to ${name}`, ...notes].join(', ')}`);
+    console.error(`# ${[fate, ...notes].join(', ')}`);
     try {
-      process.stdout.write(Buffer.concat([message.bytes, Buffer.from('\n')]));
+      // Standard output has only what the outputs would get.
+      if (fate.startsWith(SET_ASIDE)) console.error(`#   ${message.text}`);
+      else process.stdout.write(Buffer.concat([message.bytes, Buffer.from('\n')]));
     } catch (error) {
       console.error(`# ${describeError(error)}`);
     }
@@ -47,6 +52,7 @@ export async function preview(path: string | undefined, count: number, setup: Se
   const vocabulary = { ...setup.vocabulary, catalogs: withStandIns(setup.vocabulary.catalogs, print) };
   const config = await readConfig(path, { ...setup, vocabulary, 'log.level': setup['log.level'] ?? 'warn' });
   const service = new Service(config, true);
+  service.stateFile = () => printingStore(print);
   const stream = service.build(config);
   refuseProblems(config.files, fatalSeverities(setup));
 
@@ -67,7 +73,7 @@ export async function preview(path: string | undefined, count: number, setup: Se
   return stream.lifetime.isIncomplete ? 1 : 0;
 }
 
-function withStandIns(catalogs: Catalogs, print: (message: Message, context: Context) => void): Catalogs {
+function withStandIns(catalogs: Catalogs, print: Print): Catalogs {
   return {
     ...catalogs,
     input: replaced(catalogs.input, (real, settings, context) => {
@@ -75,7 +81,7 @@ function withStandIns(catalogs: Catalogs, print: (message: Message, context: Con
       return 'source' in made ? made : unacknowledged(made);
     }),
     buffer: replaced(catalogs.buffer, (real, settings, context) =>
-      real.name === 'sqlite'
+      real.holds === 'on disk'
         ? passingThrough(queueProcessor(settings, context), context)
         : real.create(settings, context),
     ),
@@ -84,18 +90,36 @@ function withStandIns(catalogs: Catalogs, print: (message: Message, context: Con
         return processedSink(
           context.output((settings as QueueSettings).output),
           queueProcessor(settings, context),
-          context.stopped,
+          context.checkpoint('pre_processors'),
         );
       const made = real.create(settings, context);
       if ('send' in made) return made;
-      const printer: Sink = {
-        start() {},
-        send: ({ batches }) => batches.flat().forEach((message) => print(message, context)),
-        drain() {},
-        async close() {},
+      return {
+        maxInFlight: Infinity,
+        write(batches) {
+          for (const message of batches.flat()) print(message, `to ${context.name}`);
+          // An ack would let a processor such as `dedupe` remember the message.
+          return new Promise(() => {});
+        },
       };
-      return batchedAsSet(printer, settings, context);
     }),
+  };
+}
+
+function printingStore(print: Print): Store {
+  const nothing = async (): Promise<void> => {};
+  return {
+    path: '',
+    letters: { held: 0, added: 0 },
+    isFull: false,
+    open: nothing,
+    positions: async () => new Map(),
+    async commit({ badRows }) {
+      for (const { batch, component, reason } of badRows)
+        for (const message of batch) print(message, `${SET_ASIDE} by ${component} (${reason})`);
+    },
+    replay: nothing,
+    close: nothing,
   };
 }
 
@@ -144,7 +168,7 @@ function passingThrough(processor: Processor, context: Context): MessageBuffer {
     send: (transaction) => stage.send(transaction),
     end: () => ended.notify(),
     async run(emit) {
-      stage = processing(processor, emit, context.stopped);
+      stage = processing(processor, context.checkpoint('pre_processors'), emit);
       await ended.next();
       await stage.idle();
     },

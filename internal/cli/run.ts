@@ -97,8 +97,12 @@ async function supervise(
   clearInterval(alive);
   summarise();
 
+  const lastWords = supervisor.setAside.join('; ');
+  if (lastWords !== '' && service.log.enabled('error')) service.log.error(lastWords);
+  else if (lastWords !== '') console.error(lastWords);
+
   if (supervisor.failure && !service.log.enabled('fatal')) throw supervisor.failure;
-  const exitCode = supervisor.failure || supervisor.isIncomplete ? 1 : 0;
+  const exitCode = supervisor.failure || supervisor.isIncomplete || lastWords !== '' ? 1 : 0;
   // What is still in a full pipe was never acknowledged, and must not keep the process from ending.
   setTimeout(() => process.exit(exitCode), LAST_WORDS_MS).unref();
   return exitCode;

@@ -5,7 +5,7 @@ import type { Awaitable } from '../base/awaitable.ts';
 import type { Refusal } from '../base/errors.ts';
 import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
-import type { Cache, Catches, Processor, RateLimit, Scanner, Sink, Source, Store } from './contracts.ts';
+import type { Cache, Catches, Checkpoint, Processor, RateLimit, Scanner, Sink, Source, Store } from './contracts.ts';
 import type { ComponentConfig } from './define.ts';
 import type { Position } from './transaction.ts';
 
@@ -18,8 +18,6 @@ export interface Context {
   readonly name: string;
   /** The label of the config's input, or else its type. */
   readonly inputLabel: string;
-  /** Whether the config may make one message of several others, with no trace of them in its origins. */
-  readonly mergesMessages: boolean;
   readonly log: Logger;
   /** Series made here get the component's `label` and `path`. */
   readonly metrics: Metrics;
@@ -38,6 +36,8 @@ export interface Context {
   input(config: ComponentConfig<'input'>): Source;
   /** One processor that runs them all in turn. The engine closes them. */
   processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
+  /** For a list of processors that stands in the stream itself, at `field` of this component. */
+  checkpoint(field: string, side?: 'into store'): Checkpoint;
   /** The child inherits `catches` unless it is given. */
   output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
   /** A child behind this output's own queue. Its dead letters go to `store`, which the engine opens and closes. */
@@ -48,7 +48,7 @@ export interface Context {
   /** The resource with this label. Call it in `create`, so that a missing one is a lint error. */
   resource<K extends keyof Resources>(kind: K, label: string): Resources[K];
 
-  /** Counts and logs a processor's failure, and returns the message with its error flag set. */
+  /** Counts and logs a processor's failure, and returns the message with its error flag set. See `Outage`. */
   flag(message: Message, error: unknown): Message;
   /** Logs that data was left unread or undelivered. The program goes on, and ends with exit code 1. */
   incomplete(reason: string): void;
@@ -59,7 +59,7 @@ export interface Context {
    * An input's stored positions. Call it in `create`: it is what gives a config with no SQLite buffer a state file.
    * They are keyed by the input's label or, without one, by `reads`, which must hold no password.
    */
-  positions(reads: string): SourcePositions;
+  positions(reads: string, need?: 'if any are kept'): SourcePositions;
   /** Serves `path` on the program's HTTP port. A `{name}` in it matches one segment; a final `/` matches any rest. */
   route(path: string, description: string, handler: RouteHandler): void;
   /** One value for the whole config, such as the channel behind an `inproc` name. The first caller makes it. */

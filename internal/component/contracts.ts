@@ -4,6 +4,7 @@
  */
 import type { Awaitable } from '../base/awaitable.ts';
 import { ExpectedError } from '../base/errors.ts';
+import type { Fault } from '../message/fault.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
 import { firstError, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
 import type { Value } from '../message/value.ts';
@@ -33,23 +34,55 @@ export interface Source {
 }
 
 export interface Processor {
+  /** Set by `eachMessage`: each result comes of one message alone, and says which. */
+  readonly takesEachAlone?: true;
   /** Loads what it needs, before any message is read. What it throws stops the program. */
   open?(): Awaitable<void>;
   /**
-   * Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. One that runs other
-   * processors hands `delivery` on to them.
+   * Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. The error is an
+   * `Outage` if a server is away. One that runs other
+   * processors hands `receipt` on to them.
    */
-  process(batch: Batch, signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]>;
+  process(batch: Batch, signal: AbortSignal, receipt?: Receipt): Awaitable<readonly Batch[]>;
   close?(): Awaitable<void>;
 }
 
 /** Tells a processor what became of a batch, for one that must not remember a message that will be offered again. */
-export interface Delivery {
-  onSettled(listener: SettledListener): void;
+export interface Receipt {
+  listen(listener: ReceiptListener): void;
+  /** Takes back what came of these messages, since they are to be processed again, now or as dead letters. */
+  undo(sources: Batch): void;
 }
 
-/** A message failed if it, or one of its origins, is in `failures`. The source hears once this is done. It never fails. */
-export type SettledListener = (failures?: Failures) => Awaitable<void>;
+export interface ReceiptListener {
+  undone(sources: Batch): void;
+  /** All that was not undone is safe. The source hears once this is done. It never fails. */
+  settled(): Awaitable<void>;
+}
+
+/**
+ * Where messages leave a list of processors, and failures that nothing has handled are dealt with. A dead letter comes
+ * back in at the start of the same list.
+ */
+export interface Checkpoint {
+  /** The name of the list. */
+  readonly entrance: string;
+  readonly stopped: AbortSignal;
+  /** Whether no later part of the config can read an error flag. */
+  readonly isLast: boolean;
+  /** Whether a store comes later, which must not take a message that an outage has left incomplete. */
+  readonly isBeforeStore: boolean;
+  /** Whether dead letters can travel on as progress, and so commit together with the position of their source. */
+  readonly lettersTravel: boolean;
+  /** Says where a replay sends dead letters. */
+  open(entrance: Emit): void;
+  /** Resolves once they are stored. If not, they must be nacked. */
+  setAside(letters: readonly DeadLetter[]): Promise<boolean>;
+  /** Waits for an ack, and sees to it that no partial batch holds that back. */
+  awaitAck(acknowledged: Promise<void>): Promise<void>;
+  /** Repeats `attempt`, with backoff, until it meets no outage. Health shows it meanwhile. */
+  waitOut(outage: Fault, attempt: () => Promise<Fault | undefined>): Promise<void>;
+}
 
 /** An output that talks to a destination. */
 export interface Output {
@@ -92,7 +125,7 @@ export interface Sink {
 export interface Catches {
   /** If not, an outage is retried in place, for ever. */
   readonly outages: boolean;
-  /** If not, a refused message becomes a dead letter or, with no store, a nack. */
+  /** If not, a refused message becomes a dead letter. */
   readonly refusals: boolean;
 }
 
@@ -117,6 +150,9 @@ export interface Store {
   commit(progress: Progress): Promise<void>;
   /** Sends the dead letters that an operator has asked for again, and resolves when none is left to send. */
   replay(): Promise<void>;
+  /** How many dead letters it holds, and how many messages this run has set aside. */
+  readonly letters: { readonly held: number; readonly added: number };
+  readonly path: string;
   /** Whether new input is waiting for room. */
   readonly isFull: boolean;
   /** Called by the engine after everything else has closed. */
@@ -129,9 +165,11 @@ export type Redeliver = (batch: Batch) => Promise<Failures | undefined>;
 export interface StoreHost {
   /** Sends dead letters' messages straight to the output called `name`. Undefined if the config has no such output. */
   redeliver(name: string): Redeliver | undefined;
+  /** The start of the list of processors called `name`, once it is running. Undefined if the config has none. */
+  reprocess(name: string): Promise<Redeliver | undefined>;
   /** Sends messages that an input could not read on through the pipeline. */
   readonly resubmit: Redeliver;
-  /** The error of an output that is failing now. */
+  /** The error of an output that is failing now, or of a processor that is waiting out an outage. */
   outputError(): string | undefined;
 }
 

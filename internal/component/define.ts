@@ -29,6 +29,10 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly stateless?: true;
   /** For a built-in processor: whether it may be given hundreds of batches at once, whose waits then share round trips. */
   overlaps?(config: z.output<Schema>): boolean;
+  /** Whether it may handle failures: of the messages that it is given, or only of its own children's results. */
+  readonly readsFlags?: 'given' | "children's";
+  /** For a buffer: where it holds messages. Undefined if it only passes them on. */
+  readonly holds?: 'in memory' | 'on disk' | 'unacknowledged';
   /** For an input: what it has read exists nowhere else, so a reload waits for it however long an outage lasts. */
   readonly cannotRedeliver?: true;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */

@@ -1,7 +1,8 @@
 import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
+import { refusalOrOutage } from '../base/errors.ts';
 import { Message, type Batch } from '../message/message.ts';
 import type { Context } from './context.ts';
-import type { Delivery, Processor } from './contracts.ts';
+import type { Receipt, Processor } from './contracts.ts';
 
 /** What becomes of one message: another, several, or none. */
 export type Outcome = Message | Batch | null;
@@ -11,20 +12,15 @@ export type MessageStep = (
   index: number,
   batch: Batch,
   signal: AbortSignal,
-  delivery: Delivery | undefined,
+  receipt: Receipt | undefined,
 ) => Awaitable<Outcome>;
 
 /** A processor that takes a batch's messages one after another. Where `step` throws, that message is flagged and kept. */
 export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): Processor {
-  function attempt(
-    batch: Batch,
-    index: number,
-    signal: AbortSignal,
-    delivery: Delivery | undefined,
-  ): Awaitable<Outcome> {
+  function attempt(batch: Batch, index: number, signal: AbortSignal, receipt: Receipt | undefined): Awaitable<Outcome> {
     const message = batch[index]!;
     try {
-      const outcome = step(message, index, batch, signal, delivery);
+      const outcome = step(message, index, batch, signal, receipt);
       return outcome instanceof Promise ? outcome.catch((error: unknown) => context.flag(message, error)) : outcome;
     } catch (error) {
       return context.flag(message, error);
@@ -32,17 +28,29 @@ export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): 
   }
 
   return {
-    process(batch, signal, delivery) {
-      if (batch.length === 1) return after(attempt(batch, 0, signal, delivery), asBatches);
+    takesEachAlone: true,
+    process(batch, signal, receipt) {
+      if (batch.length === 1) return after(attempt(batch, 0, signal, receipt), asBatches);
       const results: Message[] = [];
       const keep = (outcome: Outcome): void => {
         if (outcome instanceof Message) results.push(outcome);
         else if (outcome !== null) for (const piece of numbered(outcome)) results.push(piece);
       };
-      const done = inTurn(batch, (_, index) => after(attempt(batch, index, signal, delivery), keep));
+      // Behind an outage that is to be waited out, the rest wait too, so that the server sees them in order.
+      const next = (message: Message, index: number): Awaitable<Outcome> =>
+        isWaiting(results.at(-1)) ? message.withFlag(results.at(-1)!.flag) : attempt(batch, index, signal, receipt);
+      const done = inTurn(batch, (message, index) => after(next(message, index), keep));
       return after(done, () => (results.length === 0 ? [] : [results]));
     },
   };
+}
+
+/** For a step that talks to a server: what it throws is an outage, unless it is a `Refusal`. */
+export function askingServer(
+  context: Pick<Context, 'flag'>,
+  blame: (error: unknown) => unknown = (error) => error,
+): Pick<Context, 'flag'> {
+  return { flag: (message, error) => context.flag(message, refusalOrOutage(blame(error))) };
 }
 
 function asBatches(outcome: Outcome): Batch[] {
@@ -51,9 +59,10 @@ function asBatches(outcome: Outcome): Batch[] {
 }
 
 function numbered(pieces: Batch): Batch {
-  for (let place = 0; pieces.length > 1 && place < pieces.length; place++) {
-    const piece = pieces[place]!;
-    if (piece.origin instanceof Message) piece.piece ??= place;
-  }
-  return pieces;
+  return pieces.length === 1 ? pieces : pieces.map((piece, place) => piece.asPiece(place));
+}
+
+function isWaiting(message: Message | undefined): boolean {
+  const fault = message?.fault;
+  return fault !== undefined && fault.isOutage && fault.isFinal;
 }

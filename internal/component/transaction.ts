@@ -28,7 +28,7 @@ export type Emit = (transaction: Transaction) => Awaitable<void>;
 export interface Progress {
   /** Where sources resume once this transaction and all earlier ones are safe. Applied in order. */
   readonly positions: readonly Position[];
-  /** Records that a source could not read. */
+  /** Records that a source could not read, or that its processors failed on. */
   readonly badRows: readonly DeadLetter[];
   /** The source reads no more until this is acknowledged, so it must not wait for a batch to fill. */
   readonly isAwaited?: boolean;
@@ -43,12 +43,17 @@ export interface Position {
 }
 
 export interface DeadLetter {
-  /** As the output received it. For a bad row, its text, with `path` and `line` or the like as metadata. */
-  readonly message: Message;
+  /**
+   * One message, unless several were merged: as the output received it, or as it was before the processors. For a bad
+   * row, its text, with `path` and `line` or the like as metadata.
+   */
+  readonly batch: Batch;
   readonly reason: string;
-  readonly stage: 'input' | 'buffer' | 'output';
+  readonly stage: 'input' | 'buffer' | 'processor' | 'output';
   /** The `name` of the component that gave up on it. */
   readonly component: string;
+  /** The list of processors that a replay sends it through. */
+  readonly entrance?: string | undefined;
 }
 
 /** The ack of a source that has nothing to do on delivery. */

@@ -8,7 +8,7 @@ import { describeError } from '../base/errors.ts';
 import { suggestion } from '../base/nearest.ts';
 import { findPasswords } from '../base/secrets.ts';
 import { compileInterpolation, compileMapping } from '../bloblang/index.ts';
-import { CompileError, type Environment, type Mapping } from '../bloblang/types.ts';
+import { CompileError, type Environment, type Interpolation, type Mapping } from '../bloblang/types.ts';
 import type { Catalogs, ComponentConfig, Definition, Kind } from '../component/define.ts';
 import { childProcessors, isRecord, slotOf, type Slot } from '../component/fields.ts';
 import { bentoComponents } from './bento-components.ts';
@@ -23,8 +23,8 @@ export interface Findings {
   readonly environment: Environment;
   readonly components: ComponentConfig[];
   readonly secrets: Set<string>;
-  /** The paths of mappings and interpolations that are not `stateless`. */
-  readonly statefulFields: string[];
+  /** Every mapping and interpolation. */
+  readonly fields: { readonly path: string; readonly compiled: Mapping | Interpolation }[];
 }
 
 const BOOLEANS = new Map([
@@ -160,7 +160,7 @@ export class Checker {
         text,
         this.findings.environment,
       );
-      if (!compiled.stateless) this.findings.statefulFields.push(['root', ...path].join('.'));
+      this.findings.fields.push({ path: ['root', ...path].join('.'), compiled });
       return compiled;
     } catch (error) {
       if (!(error instanceof CompileError)) return this.file.report(path, describeError(error));

@@ -25,7 +25,7 @@ export function newFindings(folder: string, { catalogs, functions = [], methods 
   const environment = newEnvironment(folder);
   for (const definition of functions) environment.functions.set(definition.name, definition);
   for (const definition of methods) environment.methods.set(definition.name, definition);
-  return { catalogs, environment, components: [], secrets: new Set(), statefulFields: [] };
+  return { catalogs, environment, components: [], secrets: new Set(), fields: [] };
 }
 
 /** Throws a `ConfigError` with every mistake, if any is an `error`. */

@@ -1,7 +1,10 @@
+import { after } from '../base/awaitable.ts';
 import { FatalError } from '../base/errors.ts';
 import type { FunctionDefinition, MethodDefinition } from '../bloblang/table.ts';
+import type { Processor } from '../component/contracts.ts';
 import { withDefinitions, type Definition } from '../component/define.ts';
 import { isRecord } from '../component/fields.ts';
+import { identified } from '../flow/trace.ts';
 import type { Vocabulary } from './load.ts';
 
 /** What `define`, `defineFunction` and `defineMethod` return. */
@@ -21,14 +24,28 @@ export function withPlugins(
       );
   }
   return {
-    catalogs: withDefinitions(
-      catalogs,
-      plugins.filter((plugin) => 'kind' in plugin),
-    ),
+    catalogs: withDefinitions(catalogs, plugins.filter((plugin) => 'kind' in plugin).map(withLineage)),
     functions: [
       ...functions,
       ...plugins.filter((plugin): plugin is FunctionDefinition => !('kind' in plugin || 'target' in plugin)),
     ],
     methods: [...methods, ...plugins.filter((plugin) => 'target' in plugin)],
+  };
+}
+
+/** A plugin's processor need not say which messages it has split or merged, so that is worked out from its results. */
+function withLineage(plugin: Definition): Definition {
+  if (plugin.kind !== 'processor') return plugin;
+  return {
+    ...plugin,
+    create(config, context): Processor {
+      const processor = plugin.create(config, context) as Processor;
+      if (processor.takesEachAlone) return processor;
+      return {
+        open: () => processor.open?.(),
+        process: (batch, ...rest) => after(processor.process(batch, ...rest), (made) => identified(batch, made)),
+        close: () => processor.close?.(),
+      };
+    },
   };
 }

@@ -107,9 +107,9 @@ const tracer = z.strictObject({
 const errorHandling = z.strictObject({
   strategy: z
     .enum(['none', 'reject', 'retry'])
-    .default('none')
+    .default('reject')
     .describe(
-      'What becomes of a message that a processor fails on: it goes on flagged, is refused, or is processed again.',
+      'What becomes of a message whose failure nothing handles. `reject` waits out an outage, and makes a dead letter of any other. `retry` processes it again until it goes through. `none` delivers it as it is.',
     ),
   log: z
     .strictObject({
@@ -152,7 +152,11 @@ export const configSchema = z.strictObject({
   ...resourceFields,
   state: z
     .strictObject({
-      path: z.string().min(1).default('./tiffin-state.db').describe('Made only if an input has a position to keep.'),
+      path: z
+        .string()
+        .min(1)
+        .default('./tiffin-state.db')
+        .describe('Made only if there is a position or a dead letter to keep.'),
     })
     .prefault({})
     .describe('Where positions and dead letters are kept when there is no `sqlite` buffer.'),

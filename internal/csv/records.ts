@@ -64,7 +64,7 @@ export function tooLong(field: string, limit: number): string {
 /** The bytes are copied, since readers reuse theirs. */
 export function badRow(text: string | Uint8Array, reason: string, metadata: Metadata, component: string): DeadLetter {
   const message = Message.of(typeof text === 'string' ? text : Buffer.from(text), metadata);
-  return { message, reason, stage: 'input', component };
+  return { batch: [message], reason, stage: 'input', component };
 }
 
 /** Where an `Unreadable` was met, and why. */

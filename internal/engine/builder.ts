@@ -1,11 +1,14 @@
 /** Turns a checked config into running parts, and gives each component its `Context`. Building does no I/O. */
 import type { Awaitable } from '../base/awaitable.ts';
-import { describeError, ExpectedError, type Refusal } from '../base/errors.ts';
+import { untilAborted } from '../base/clock.ts';
+import { describeError, ExpectedError, Rejection, type Refusal } from '../base/errors.ts';
+import { once } from '../base/once.ts';
 import type { Context, Labels, RouteHandler, SourcePositions } from '../component/context.ts';
 import { PartialFailure } from '../component/contracts.ts';
 import type {
   Cache,
   Catches,
+  Checkpoint,
   MessageBuffer,
   Output,
   Processor,
@@ -15,7 +18,7 @@ import type {
   Store,
 } from '../component/contracts.ts';
 import type { ComponentConfig, Instances, Kind } from '../component/define.ts';
-import { firstError, type Failures } from '../component/transaction.ts';
+import { firstError, type DeadLetter, type Failures } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
 import { chain, PASS_THROUGH } from '../flow/chain.ts';
 import { batchedAsSet, processedSink } from '../flow/sinks.ts';
@@ -24,12 +27,16 @@ import type { Message } from '../message/message.ts';
 import type { Logs } from '../observe/logs.ts';
 import type { MetricsRegistry } from '../observe/metrics.ts';
 import { isInPipeline, overlapsLookUps, threadsOf } from './concurrency.ts';
+import type { Entrances } from './entrances.ts';
 import { ErrorPolicy } from './error-policy.ts';
+import { FlagReaders } from './flag-readers.ts';
 import type { Lifetime } from './lifetime.ts';
 import { Link } from './link.ts';
 import { measuredBuffer, measuredCache, measuredProcessor, measuredRateLimit } from './measured.ts';
+import { Outages } from './outages.ts';
 import { reader } from './reader.ts';
 import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
+import { Stores } from './stores.ts';
 import { Writer } from './writer.ts';
 
 /** What the streams of one process share. */
@@ -39,10 +46,17 @@ export interface Services {
   /** Added to each log line and series. */
   readonly labels: Labels;
   readonly shared: Map<string, unknown>;
+  readonly entrances: Entrances;
+  stateFile(path: string, context: Context): Store;
   route(path: string, description: string, handler: RouteHandler): void;
 }
 
+/** A component, or a section of the config that stands for one. */
+type Owner = Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>;
+
 export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
+
+const STATE = { label: '', path: 'root.state' };
 
 /** A component could not be created, and its config has been told why. */
 export class BuildFailed extends ExpectedError {}
@@ -55,13 +69,12 @@ export class Builder {
   private readonly closables: { open?(): Awaitable<void>; close?(): Awaitable<void> }[] = [];
   /** An input may be built again and again while running. Its processors are built, and opened, once. */
   private readonly builtProcessors = new Map<ComponentConfig, Processor>();
-  readonly errors: ErrorPolicy;
+  readonly stores: Stores;
+  readonly outages: Outages;
+  private readonly readers: FlagReaders;
+  private readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
   needsStore = false;
-  /** Set once the buffer is built. */
-  store: Store | undefined;
-  /** For each output that is behind a `buffered` one, by path: the store of the nearest. */
-  readonly queueOf = new Map<string, Store>();
   private queueBeingBuilt: Store | undefined;
   private readonly pipelineLanes: number;
   private readonly claims = new Map<string, ComponentConfig>();
@@ -72,9 +85,16 @@ export class Builder {
     private readonly lifetime: Lifetime,
     /** Whose resources are used where this config has none with the label. */
     parent?: Builder,
+    /** Whether other configs will use this one's resources. */
+    isShared?: boolean,
   ) {
+    const log = services.logs.logger(services.labels);
+    const stateContext = once(() => this.context(STATE));
+    this.stores = new Stores(() => services.stateFile(config.settings.state.path, stateContext()), log);
+    this.outages = new Outages(log, lifetime.stopped);
+    this.readers = new FlagReaders(config, parent?.readers, isShared);
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
-    this.errors = new ErrorPolicy(config);
+    this.errors = new ErrorPolicy(config, this.readers, this.outages);
     this.pipelineLanes = overlapsLookUps(config) ? threadsOf(config) : Infinity;
     for (const resource of RESOURCE_KINDS.flatMap((kind) => this.resources.listed(kind))) {
       if (resource.label === '') resource.complain('a resource needs a label');
@@ -85,26 +105,22 @@ export class Builder {
     }
   }
 
-  get stores(): Store[] {
-    return [...new Set([...(this.store ? [this.store] : []), ...this.queueOf.values()])];
-  }
-
   input(config: ComponentConfig<'input'>): Source {
     const [made, context] = this.create(config);
     const source = 'source' in made ? made.source : reader(made, this.link('input', made, context), context);
-    return processedSource(source, this.processors(config.processors), this.lifetime.stopped);
+    return processedSource(source, this.processors(config.processors), context.checkpoint('processors'));
   }
 
   buffer(config: ComponentConfig<'buffer'>): MessageBuffer {
     const [buffer, context] = this.create(config);
-    return config.definition.name === 'none' ? buffer : measuredBuffer(buffer, context);
+    return config.definition.holds === undefined ? buffer : measuredBuffer(buffer, context);
   }
 
   processors(configs: readonly ComponentConfig<'processor'>[]): Processor {
     const build = (config: ComponentConfig<'processor'>): Processor => {
       const [processor, context] = this.create(config);
       this.closables.push(processor);
-      const built = this.errors.around(measuredProcessor(processor, context));
+      const built = this.errors.around(measuredProcessor(processor, context), config.path);
       this.builtProcessors.set(config, built);
       return built;
     };
@@ -114,20 +130,13 @@ export class Builder {
   }
 
   output(config: ComponentConfig<'output'>, catches: Catches): Sink {
-    if (this.queueBeingBuilt) this.queueOf.set(config.path, this.queueBeingBuilt);
+    if (this.queueBeingBuilt) this.stores.queues.set(config.path, this.queueBeingBuilt);
     const [made, context] = this.create(config, catches);
     const processor = this.processors(config.processors);
-    if ('send' in made) {
-      this.outputs.set(context.name, made);
-      return processedSink(made, processor, this.lifetime.stopped);
-    }
-
-    const output = this.errors.before(made);
-    const writer = new Writer(output, this.link('output', output, context), context, (refused) =>
-      this.setAside(refused, context),
-    );
-    this.outputs.set(context.name, writer);
-    return processedSink(batchedAsSet(writer, config.settings, context), processor, this.lifetime.stopped);
+    const sink = 'send' in made ? made : this.writer(made, this.link('output', made, context), context, config);
+    this.outputs.set(context.name, sink);
+    const batched = 'send' in made ? sink : batchedAsSet(sink, config.settings, context);
+    return this.errors.withOwnFaults(processedSink(batched, processor, context.checkpoint('processors')));
   }
 
   cache(config: ComponentConfig<'cache'>): Cache {
@@ -162,10 +171,7 @@ export class Builder {
     }
   }
 
-  context(
-    config: Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>,
-    catches: Catches = CATCHES_NOTHING,
-  ): Context {
+  context(config: Owner, catches: Catches = CATCHES_NOTHING): Context {
     const { lifetime, services } = this;
     const { label, path } = config;
     const { input } = this.config.settings;
@@ -177,7 +183,6 @@ export class Builder {
       path,
       name: label || path,
       inputLabel: input.label || input.definition.name,
-      mergesMessages: ['from', 'from_all'].some((method) => this.config.environment.called.has(method)),
       log,
       metrics,
       stopping: lifetime.stopping,
@@ -187,15 +192,22 @@ export class Builder {
       lanes: isInPipeline(path) ? this.pipelineLanes : Infinity,
       input: (child) => this.input(child),
       processors: (children) => this.processors(children),
+      checkpoint: (field, side) => this.checkpoint(config, field, side),
       output: (child, childCatches = catches) => this.output(child, childCatches),
       outputBehind: (store, child) => this.outputBehind(store, child),
       refuser: (reason) => this.refuser(reason, context),
       scanner: (child) => this.create(child)[0],
-      resource: (kind, name) => this.resources.get(kind, name, catches),
+      resource: (kind, name) => {
+        if (kind !== 'cache' && kind !== 'rate_limit') this.readers.usesResource(path);
+        return this.resources.get(kind, name, catches);
+      },
       flag: this.errors.flagger(log, metrics, { type: config.definition?.name ?? '', label, path }),
       incomplete: (reason) => lifetime.incomplete(log, reason),
       fail: (error) => lifetime.fail(error),
-      positions: (reads) => this.positions(label || reads, config),
+      positions: (reads, need) => {
+        this.needsStore ||= need === undefined;
+        return this.positions(label || reads, config);
+      },
       route: (...route) => services.route(...route),
       shared: <T>(key: string, make: () => T): T => {
         if (!services.shared.has(key)) services.shared.set(key, make());
@@ -233,9 +245,45 @@ export class Builder {
         throw new PartialFailure(new Map(batches.flat().map((message) => [message, reason(message)])));
       },
     };
-    return new Writer(output, new Link('output', output, context), context, (refused) =>
-      this.setAside(refused, context),
-    );
+    return this.writer(output, new Link('output', output, context), context);
+  }
+
+  private writer(output: Output, link: Link, context: Context, config?: ComponentConfig): Sink {
+    const writer = new Writer(output, link, context, (refused) => this.setAside(refused, context));
+    if (config?.definition.readsFlags) return writer;
+    return this.errors.before(writer, config?.path ?? '', { ...context.checkpoint(''), isLast: true });
+  }
+
+  private checkpoint(owner: Owner, field: string, side?: 'into store'): Checkpoint {
+    const { lifetime, stores, config } = this;
+    const { stream } = this.services.labels;
+    const entrance = `${stream ? `${stream}/` : ''}${owner.label || owner.path}.${field}`;
+    const isInput = owner.definition?.kind === 'input';
+    const isBuffered = config.settings.buffer.definition.holds !== undefined;
+    const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
+    const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
+    return {
+      entrance,
+      stopped: lifetime.stopped,
+      get isLast() {
+        return isLast();
+      },
+      isBeforeStore: side !== undefined || (isInput && isBuffered),
+      get lettersTravel() {
+        return side !== undefined || (isInput && stores.main !== undefined);
+      },
+      open: this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped),
+      setAside: async (letters) =>
+        !letters.some(({ batch }) => batch.some(isAnswered)) && stores.setAside(letters, owner.path),
+      awaitAck: (acknowledged) => untilAborted(lifetime.ackWaits.during(acknowledged), lifetime.stopped),
+      waitOut: this.outages.waitOut,
+    };
+  }
+
+  /** Whether its failure goes to someone who is waiting for an answer. Behind a buffer, nobody is. */
+  private isAnswered(message: Message, path: string): boolean {
+    const isBuffered = this.config.settings.buffer.definition.holds !== undefined;
+    return !isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
   }
 
   private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: Context): Link {
@@ -255,31 +303,32 @@ export class Builder {
 
   private positions(source: string, config: Pick<ComponentConfig, 'label' | 'path'>): SourcePositions {
     this.claim(`the stored position "${source}"`, config, '; give each input a label of its own');
-    this.needsStore = true;
     return {
       source,
-      load: () => this.store!.positions(source),
+      load: async () => (await this.stores.main?.positions(source)) ?? new Map(),
       put: (key, value) => ({ source, key, value }),
       remove: (key) => ({ source, key, value: undefined }),
     };
   }
 
-  private async setAside(refused: Failures, { name, path, log }: Context): Promise<boolean> {
-    const store = this.queueOf.get(path) ?? this.store;
+  /** Returns those that are nacked instead. */
+  private async setAside(refused: Failures, { name, path, log }: Context): Promise<Failures> {
+    const isNacked = (message: Message, error: Error): boolean =>
+      error instanceof Rejection
+        ? this.stores.allowsNack(message, path) || (!this.stores.of(path) && Boolean(message.flag?.fault.isOutage))
+        : this.isAnswered(message, path);
+    const nacked = new Map([...refused].filter(([message, error]) => isNacked(message, error)));
+    const letters = [...refused]
+      .filter(([message]) => !nacked.has(message))
+      .map(([message, error]): DeadLetter => ({
+        batch: [message],
+        reason: error.message,
+        stage: 'output',
+        component: name,
+      }));
+    const isStored = letters.length > 0 && (await this.stores.setAside(letters, path));
     const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
-    const reason = firstError(refused).message;
-    if (store === undefined) {
-      log.limited.error(`${what}: ${reason}`);
-      return false;
-    }
-    const badRows = [...refused].map(([message, error]) => ({
-      message,
-      reason: error.message,
-      stage: 'output' as const,
-      component: name,
-    }));
-    await store.commit({ positions: [], badRows });
-    log.limited.error(`${what}, now among the dead letters: ${reason}`);
-    return true;
+    log.limited.error(`${what}${isStored ? ', now among the dead letters' : ''}: ${firstError(refused).message}`);
+    return isStored ? nacked : refused;
   }
 }

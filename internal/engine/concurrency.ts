@@ -16,12 +16,12 @@ export function threadsOf({ settings }: Config): number {
 }
 
 /** A pipeline that only looks things up takes many batches at once, unless its config says how many. */
-export function overlapsLookUps({ settings, components, statefulFields }: Config): boolean {
+export function overlapsLookUps({ settings, components, fields }: Config): boolean {
   const parts = components.filter(({ path }) => isInPipeline(path));
   const overlaps = ({ definition, settings: own }: ComponentConfig): boolean => definition.overlaps?.(own) ?? false;
   return (
     settings.pipeline.threads <= 0 &&
-    !statefulFields.some(isInPipeline) &&
+    fields.every(({ path, compiled }) => compiled.stateless || !isInPipeline(path)) &&
     parts.some(overlaps) &&
     parts.every((part) => part.definition.stateless || overlaps(part))
   );

@@ -8,6 +8,9 @@ export class Lifetime {
   private readonly stoppingController = abortable(this.stoppedController.signal);
   readonly stopping: AbortSignal = this.stoppingController.signal;
   readonly stopped: AbortSignal = this.stoppedController.signal;
+  private readonly readingController = abortable(this.stoppedController.signal);
+  /** Aborts when the buffer has been told that nothing more will come. */
+  readonly inputEnded: AbortSignal = this.readingController.signal;
   readonly ackWaits = new AckWaits();
   /** The error that stopped it, if one did. */
   failure: Error | undefined;
@@ -23,6 +26,10 @@ export class Lifetime {
   stop(reason: 'shutdown' | 'reload' = 'shutdown'): void {
     this.isReloading = reason === 'reload';
     this.stoppingController.abort();
+  }
+
+  endInput(): void {
+    this.readingController.abort();
   }
 
   abandon(): void {

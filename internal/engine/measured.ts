@@ -1,5 +1,6 @@
 /** Wraps components so that they give Bento's standard metrics. */
 import { after, type Awaitable } from '../base/awaitable.ts';
+import { refusalOrOutage } from '../base/errors.ts';
 import type { Context, Metrics } from '../component/context.ts';
 import type { Cache, MessageBuffer, Processor, RateLimit } from '../component/contracts.ts';
 import type { Emit } from '../component/transaction.ts';
@@ -37,11 +38,11 @@ export function measuredProcessor(processor: Processor, context: Context): Proce
   }
 
   return {
-    process(batch, signal, delivery) {
+    process(batch, signal, receipt) {
       received(batch.length, 1);
       const started = latency.start();
       try {
-        const result = processor.process(batch, signal, delivery);
+        const result = processor.process(batch, signal, receipt);
         return result instanceof Promise ? finishLater(result, batch, started) : finish(result, started);
       } catch (error) {
         return finish(flagAll(batch, error), started);
@@ -82,11 +83,11 @@ export function measuredBuffer(buffer: MessageBuffer, { metrics }: Context): Mes
   };
 }
 
-/** Runs `work`, and tells `onError` of a failure before passing it on. */
+/** Runs `work`, and tells `onError` of a failure before passing it on as a refusal or an outage. */
 function watched<T>(work: () => Awaitable<T>, onResult: (result: T) => void, onError: () => void): Awaitable<T> {
   const fail = (error: unknown): never => {
     onError();
-    throw error;
+    throw refusalOrOutage(error);
   };
   try {
     const pending = work();

@@ -5,6 +5,7 @@ import type { Resources } from '../component/context.ts';
 import type { Cache, Catches, Processor, RateLimit, Sink } from '../component/contracts.ts';
 import type { ComponentConfig } from '../component/define.ts';
 import type { Settings } from '../config/schema.ts';
+import { SharedInput } from '../flow/shared-input.ts';
 import type { Builder } from './builder.ts';
 
 type ResourceKind = keyof Resources;
@@ -48,7 +49,11 @@ export class ResourceTable {
     const { path } = config;
     switch (config.definition.kind) {
       case 'input':
-        return this.acyclic(config, () => builder.input(config as ComponentConfig<'input'>));
+        return this.once(
+          config,
+          '',
+          () => new SharedInput(() => builder.input(config as ComponentConfig<'input'>)),
+        ).use();
       case 'output':
         // What an output does on failure depends on what is above it, so each such setting gets its own.
         return this.once(config, JSON.stringify(catches), () =>

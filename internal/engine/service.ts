@@ -10,7 +10,9 @@ import { Logs } from '../observe/logs.ts';
 import { MetricsRegistry } from '../observe/metrics.ts';
 import { History } from '../observe/status/history.ts';
 import { describeStream, type Report } from '../observe/status/report.ts';
+import { stateFile } from '../store/state-file.ts';
 import { Builder, type Services } from './builder.ts';
+import { Entrances } from './entrances.ts';
 import type { Lifetime } from './lifetime.ts';
 import { Stream } from './stream.ts';
 
@@ -27,10 +29,13 @@ export class Service {
   readonly streams = new Map<string, Stream>();
   /** Whether a named stream's routes go under its name. */
   prefixesRoutes = true;
+  /** Makes the store of a config with no SQLite buffer. */
+  stateFile: Services['stateFile'] = stateFile;
   private readonly settings: Settings;
   private readonly logs: Logs;
   private readonly http: HttpServer;
   private readonly shared = new Map<string, unknown>();
+  private readonly entrances = new Entrances();
   private readonly backlog = new History(() => this.metrics.total('buffer_backlog_messages'));
   private metricsPage: Promise<() => Promise<string>> | undefined;
   private hasComponentRoutes = false;
@@ -56,7 +61,7 @@ export class Service {
 
   /** Builds a config's resources alone, for streams or tests to use. */
   resources(config: Config, lifetime: Lifetime): Builder {
-    return new Builder(config, this.servicesFor(config, ''), lifetime);
+    return new Builder(config, this.servicesFor(config, ''), lifetime, undefined, true);
   }
 
   private servicesFor(config: Config, stream: string): Services {
@@ -66,6 +71,8 @@ export class Service {
       metrics: this.metrics,
       labels: stream === '' ? {} : { stream },
       shared: this.shared,
+      entrances: this.entrances,
+      stateFile: this.stateFile,
       route: (path, description, handler) => {
         this.hasComponentRoutes = true;
         this.http.route(stream !== '' && this.prefixesRoutes ? `/${stream}${path}` : path, description, handler);
@@ -119,10 +126,14 @@ export class Service {
     http.route('/ping', 'Answers as long as the process runs.', (_, response) => reply(response, 200, 'pong'));
     http.route('/version', 'The version.', (_, response) => reply(response, 200, ...json({ version: VERSION })));
     http.route('/endpoints', 'This list.', (_, response) => reply(response, 200, ...json(http.endpoints)));
-    http.route('/ready', '200 while every input and output is connected, and 503 otherwise.', (_, response) => {
-      const unready = [...this.streams.values()].flatMap((stream) => stream.unready);
-      reply(response, unready.length === 0 ? 200 : 503, unready.length === 0 ? 'OK' : `${unready.join('\n')}\n`);
-    });
+    http.route(
+      '/ready',
+      '200 while every input and output is connected and no processor is waiting for a server, and 503 otherwise.',
+      (_, response) => {
+        const unready = [...this.streams.values()].flatMap((stream) => stream.unready);
+        reply(response, unready.length === 0 ? 200 : 503, unready.length === 0 ? 'OK' : `${unready.join('\n')}\n`);
+      },
+    );
     http.route('', 'The status page.', async (_, response) =>
       (await import('../observe/status/page.ts')).serveStatusPage(response),
     );

@@ -1,16 +1,26 @@
 /** One config's input, buffer, pipeline and output: built, run to the end, and shut down in order. */
+import { allOf } from '../base/awaitable.ts';
 import { aborted, sleep, untilAborted } from '../base/clock.ts';
 import { asError, describeError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
-import type { MessageBuffer, Processor, Sink, Source, Store, StoreHost } from '../component/contracts.ts';
-import type { DeadLetter, Emit } from '../component/transaction.ts';
+import type {
+  Checkpoint,
+  MessageBuffer,
+  Processor,
+  Redeliver,
+  Sink,
+  Source,
+  Store,
+  StoreHost,
+} from '../component/contracts.ts';
+import type { Ack, DeadLetter, Emit } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
+import { AckJoin } from '../flow/ack-join.ts';
 import { processing, type Stage } from '../flow/processing.ts';
 import { ProgressOrder } from '../flow/progress-order.ts';
 import { deliver } from '../flow/retrying.ts';
 import { jsonText } from '../message/json-write.ts';
 import type { State } from '../observe/status/report.ts';
-import { stateFile } from '../store/state-file.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
 import { batchesAtOnce } from './concurrency.ts';
 import { Lifetime } from './lifetime.ts';
@@ -26,6 +36,7 @@ interface Parts {
   readonly input: Source;
   readonly buffer: MessageBuffer;
   readonly processor: Processor;
+  readonly checkpoint: Checkpoint;
   readonly output: Sink;
 }
 
@@ -37,6 +48,8 @@ export class Stream {
   private readonly parts: Parts;
   /** Whether it got as far as reading. */
   hasOpened = false;
+  /** Whether its input ended by itself. */
+  isFinite = false;
   private isOpen = false;
   private readonly closings = new Map<string, Promise<void>>();
 
@@ -53,11 +66,15 @@ export class Stream {
       input: builder.attempt(() => builder.input(settings.input))!,
       buffer: builder.attempt(() => builder.buffer(settings.buffer))!,
       processor: builder.processors(settings.pipeline.processors),
+      checkpoint: builder.context({ label: '', path: 'root.pipeline' }).checkpoint('processors'),
       output: builder.attempt(() => builder.output(settings.output, CATCHES_NOTHING))!,
     };
-    builder.store = this.parts.buffer?.store;
-    if (builder.needsStore)
-      builder.store ??= stateFile(settings.state.path, builder.context({ label: '', path: 'root.state' }));
+    builder.stores.main = this.parts.buffer?.store ?? (builder.needsStore ? builder.stores.stateFile() : undefined);
+  }
+
+  /** Those that this run has added dead letters to. */
+  get storesWithNewLetters(): Store[] {
+    return this.builder.stores.all.filter(({ letters }) => letters.added > 0 && letters.held > 0);
   }
 
   get links(): readonly Link[] {
@@ -68,10 +85,16 @@ export class Stream {
   get unready(): string[] {
     if (!this.isOpen) return ['not running'];
     const waiting = this.links.filter((link) => link.state === 'connecting' || (link.state === 'up' && !link.healthy));
-    return waiting.map(({ kind, context }) => `${kind} ${context.name} is not connected`);
+    return [
+      ...waiting.map(({ kind, context }) => `${kind} ${context.name} is not connected`),
+      ...this.builder.outages.causes.map(
+        ({ source }) => `processor ${source?.label || source?.path} is failing, so rows wait`,
+      ),
+    ];
   }
 
   stateAt(path: string): State | undefined {
+    if (this.builder.outages.at(path)) return 'failing';
     const link = this.links.findLast(({ context }) => context.path === path);
     if (link === undefined || link.state === 'new') return undefined;
     if (link.state === 'closed') return 'finished';
@@ -81,12 +104,10 @@ export class Stream {
   /** Resolves once everything is closed. `lifetime` then says how it went. */
   async run(): Promise<void> {
     const { lifetime, builder, parts } = this;
-    if (builder.errors.isOverruled)
-      this.log.warn('error_handling.strategy is off, because this config handles errors itself');
     try {
-      const pipeline = processing(parts.processor, parts.output.send, lifetime.stopped, batchesAtOnce(this.config));
+      const pipeline = processing(parts.processor, parts.checkpoint, parts.output.send, batchesAtOnce(this.config));
       await builder.open();
-      for (const store of builder.stores) await store.open(this.storeHost(store, pipeline.send));
+      await builder.stores.open((store) => this.storeHost(store, pipeline.send));
       await parts.output.start();
       this.isOpen = this.hasOpened = true;
       const finished = await untilAborted(
@@ -105,19 +126,20 @@ export class Stream {
   private async flow(pipeline: Stage): Promise<void> {
     const { input, buffer, output } = this.parts;
     const { stopping } = this.lifetime;
+    const replay = (): Promise<unknown> =>
+      untilAborted(Promise.resolve(this.builder.stores.of('root')?.replay()), stopping);
     const read = async (): Promise<void> => {
-      await input.run(this.entrance(), stopping);
+      await Promise.all([input.run(this.entrance(), stopping), replay()]);
+      this.isFinite = !stopping.aborted;
+      this.lifetime.endInput();
       buffer.end();
       // Its acks then depend on no output.
       if (buffer.store) await this.once('input', () => input.close());
     };
     void aborted(stopping).then(() => output.drain());
-    const delivering = buffer.run(pipeline.send, stopping);
-    const replaying = this.builder.store?.replay();
-    await Promise.all([delivering, read()]);
+    await Promise.all([buffer.run(pipeline.send, stopping), read()]);
     await pipeline.idle();
     output.drain();
-    await untilAborted(Promise.resolve(replaying), stopping);
     await this.once('input', () => input.close());
     await this.once('buffer', () => buffer.close());
     await this.once('output', () => output.close());
@@ -126,18 +148,29 @@ export class Stream {
   /** The way into the buffer, which depends on who keeps the positions. */
   private entrance(): Emit {
     const { buffer } = this.parts;
-    const { store } = this.builder;
-    if (store) {
-      const { stopped, ackWaits } = this.lifetime;
-      const send = buffer.store ? buffer.send : new ProgressOrder(store, buffer.send, stopped, ackWaits).send;
+    const { stores } = this.builder;
+    const { stopped, ackWaits } = this.lifetime;
+    const report = (rows: readonly DeadLetter[]): void => {
+      for (const row of rows) if (row.stage === 'input') this.log.limited.warn(describeBadRow(row, KEPT));
+    };
+    if (stores.main) {
+      const send = buffer.store ? buffer.send : new ProgressOrder(stores.main, buffer.send, stopped, ackWaits).send;
       return (transaction) => {
-        for (const row of transaction.progress?.badRows ?? []) this.log.limited.warn(describeBadRow(row, KEPT));
+        report(transaction.progress?.badRows ?? []);
         return send(transaction);
       };
     }
     return ({ batches, progress, ack }) => {
-      for (const row of progress?.badRows ?? []) this.lifetime.incomplete(this.log, describeBadRow(row, NOT_KEPT));
-      return batches.length === 0 ? ack() : buffer.send({ batches, ack });
+      const join = new AckJoin(ack);
+      const setAside = async (rows: readonly DeadLetter[], done: Ack): Promise<void> => {
+        if (await stores.setAside(rows, 'root')) report(rows);
+        else for (const row of rows) this.lifetime.incomplete(this.log, describeBadRow(row, NOT_KEPT));
+        done();
+      };
+      const stored = progress?.badRows.length ? setAside(progress.badRows, join.part()) : undefined;
+      const pressure = batches.length === 0 ? undefined : buffer.send({ batches, ack: join.part() });
+      join.seal();
+      return allOf([stored, pressure]);
     };
   }
 
@@ -148,7 +181,7 @@ export class Stream {
     const { buffer, shutdown_timeout } = this.config.settings;
     const began = performance.now();
     const isForgetful = this.config.components.some(({ definition }) => definition.cannotRedeliver);
-    const hasOnlyCopy = buffer.definition.name === 'memory' || (isForgetful && !this.parts.buffer.store);
+    const hasOnlyCopy = buffer.definition.holds === 'in memory' || (isForgetful && !this.parts.buffer.store);
     if (this.lifetime.isReloading && hasOnlyCopy)
       this.log.info('The reload waits for messages that are only in memory');
     let since = began;
@@ -173,8 +206,9 @@ export class Stream {
 
   /** An outage is not worth waiting out when the rows are safe on disk, or when the program is failing anyway. */
   private isWaitingInVain(waitedMs: number): boolean {
-    if (waitedMs > FULL_STORE_MS && this.builder.stores.some((store) => store.isFull)) return true;
-    if (this.lifetime.failure) return this.links.some((link) => link.kind === 'output' && !link.healthy);
+    if (waitedMs > FULL_STORE_MS && this.builder.stores.all.some((store) => store.isFull)) return true;
+    const isWaiting = this.builder.outages.causes.length > 0;
+    if (this.lifetime.failure) return isWaiting || this.links.some((link) => link.kind === 'output' && !link.healthy);
     const { store } = this.parts.buffer;
     return store !== undefined && this.inputsAreDone && this.outputError(store) !== undefined;
   }
@@ -211,33 +245,45 @@ export class Stream {
     for (const result of (await untilAborted(closing, limit)) ?? []) {
       if (result.status === 'rejected') this.log.error(`Could not close cleanly: ${describeError(result.reason)}`);
     }
-    for (const store of this.builder.stores)
+    for (const store of this.builder.stores.all)
       await store.close().catch((error: unknown) => this.lifetime.fail(asError(error)));
   }
 
   /** The error of an output that this store's messages go to with no other queue in between. */
   private outputError(store: Store): string | undefined {
     const { builder } = this;
-    const isFedByStore = ({ context }: Link): boolean => (builder.queueOf.get(context.path) ?? builder.store) === store;
-    return this.links.find((link) => link.kind === 'output' && link.error !== undefined && isFedByStore(link))?.error;
+    const isFedByStore = ({ context }: Link): boolean => builder.stores.of(context.path) === store;
+    const failing = this.links.find((link) => link.kind === 'output' && link.error !== undefined && isFedByStore(link));
+    return (
+      failing?.error ??
+      builder.outages.causes.find(({ source }) => builder.stores.of(source?.path ?? '') === store)?.reason
+    );
   }
 
   private storeHost(store: Store, pipeline: Emit): StoreHost {
     const { ackWaits } = this.lifetime;
+    const into =
+      (emit: Emit): Redeliver =>
+      (batch) =>
+        ackWaits.during(deliver(emit, [batch]));
     return {
       redeliver: (name) => {
         const output = this.builder.outputs.get(name);
-        return output && ((batch) => ackWaits.during(deliver(output.send, [batch])));
+        return output && into(output.send);
       },
-      resubmit: (batch) => ackWaits.during(deliver(pipeline, [batch])),
+      reprocess: async (name) => {
+        const entrance = await this.services.entrances.find(name);
+        return entrance && into(entrance);
+      },
+      resubmit: into(pipeline),
       outputError: () => this.outputError(store),
     };
   }
 }
 
 const KEPT = 'which goes to the dead letters';
-const NOT_KEPT = 'and there is no sqlite buffer to keep it in';
+const NOT_KEPT = 'and there is nowhere to keep it';
 
-function describeBadRow({ message, reason, component }: DeadLetter, fate: string): string {
-  return `${component} could not read a record, ${fate}: ${reason} ${jsonText(message.metadata)}`;
+function describeBadRow({ batch, reason, component }: DeadLetter, fate: string): string {
+  return `${component} could not read a record, ${fate}: ${reason} ${jsonText(batch[0]!.metadata)}`;
 }

@@ -2,9 +2,11 @@
 import { sleep, untilAborted } from '../base/clock.ts';
 import { describeError, FatalError } from '../base/errors.ts';
 import { Notifier } from '../base/notifier.ts';
+import type { Store } from '../component/contracts.ts';
 import type { Severity } from '../component/define.ts';
 import { problemsIn, refuseProblems, type Config } from '../config/load.ts';
 import { describeProblems } from '../config/problems.ts';
+import { shellWord } from '../store/wording.ts';
 import type { Builder } from './builder.ts';
 import { Lifetime } from './lifetime.ts';
 import { Service, writesToStdout } from './service.ts';
@@ -31,6 +33,8 @@ export class Supervisor {
   /** The first error that stopped a stream. */
   failure: Error | undefined;
   isIncomplete = false;
+  /** For each finite stream that set messages aside: how many, and how to see them. */
+  readonly setAside: string[] = [];
   private readonly running = new Map<Stream, Promise<void>>();
   private readonly changed = new Notifier();
   private shared: Shared | undefined;
@@ -125,6 +129,7 @@ export class Supervisor {
       const { failure, isIncomplete } = stream.lifetime;
       this.running.delete(stream);
       this.isIncomplete ||= isIncomplete;
+      if (stream.isFinite) this.setAside.push(...stream.storesWithNewLetters.map(describeNewLetters));
       if (failure && fallback && !stream.hasOpened && !this.isStopping) {
         service.log.error(`Going back to the config as it was: ${describeError(failure)}`);
         this.launch(name, service.build(fallback, name, this.shared?.builder));
@@ -163,4 +168,9 @@ function buildShared(service: Service, plan: Plan): Shared | undefined {
 async function closeShared(shared: Shared | undefined): Promise<void> {
   shared?.lifetime.halt();
   await shared?.builder.close();
+}
+
+function describeNewLetters({ letters, path }: Store): string {
+  const count = letters.added === 1 ? '1 message was' : `${letters.added} messages were`;
+  return `${count} set aside. To see why, run: tiffin buffer dead list ${shellWord(path)}`;
 }

@@ -22,8 +22,8 @@ const MOST_QUEUED_BYTES = 4 * MIB;
 /** Added to each message's weight. Many small ones in flight cost the garbage collector far more than a few large ones. */
 const MESSAGE_OVERHEAD = KIB;
 
-/** Makes dead letters of refused messages. False if there is no store to keep them in. */
-export type SetAside = (refused: Failures) => Promise<boolean>;
+/** Makes dead letters of refused messages. Returns those that must be nacked instead. */
+export type SetAside = (refused: Failures) => Promise<Failures>;
 
 interface Queued {
   readonly batches: readonly Batch[];
@@ -141,7 +141,7 @@ export class Writer implements Sink {
 
       if (interrupted.size > 0) this.interrupted(firstError(interrupted));
       else this.link.working();
-      if (refused.size > 0 && !(await this.refused(refused))) for (const entry of refused) reported.set(...entry);
+      if (refused.size > 0) for (const entry of await this.refused(refused)) reported.set(...entry);
       if (this.context.catches.outages) for (const entry of interrupted) reported.set(...entry);
       if (interrupted.size === 0 || this.context.catches.outages) break;
       batches = failedBatches(batches, interrupted);
@@ -184,13 +184,13 @@ export class Writer implements Sink {
     if (this.output.connect) void this.link.lost().then(() => this.connect());
   }
 
-  /** Says whether they were set aside. */
-  private async refused(refused: Failures): Promise<boolean> {
+  /** Returns those that were not set aside. */
+  private async refused(refused: Failures): Promise<Failures> {
     if (!this.context.catches.refusals) return this.setAside(refused);
     this.context.log.limited.warn(
       `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}: ${firstError(refused).message}`,
     );
-    return false;
+    return refused;
   }
 }
 

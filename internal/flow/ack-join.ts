@@ -1,19 +1,23 @@
 import { after, allOf } from '../base/awaitable.ts';
-import type { Delivery, SettledListener } from '../component/contracts.ts';
+import type { Receipt, ReceiptListener } from '../component/contracts.ts';
 import type { Ack, Failures } from '../component/transaction.ts';
 import type { Batch, Message } from '../message/message.ts';
 
 /** Acknowledges a transaction that went on in parts, once every part has been handed out and acknowledged. */
-export class AckJoin implements Delivery {
+export class AckJoin implements Receipt {
   /** Starts at one, for `seal`. */
   private open = 1;
   private failures: Map<Message, Error> | undefined;
-  private listeners: SettledListener[] | undefined;
+  private listeners: ReceiptListener[] | undefined;
 
   constructor(private readonly ack: Ack) {}
 
-  onSettled(listener: SettledListener): void {
+  listen(listener: ReceiptListener): void {
     (this.listeners ??= []).push(listener);
+  }
+
+  undo(sources: Batch): void {
+    if (sources.length > 0) for (const listener of this.listeners ?? []) listener.undone(sources);
   }
 
   part(): Ack {
@@ -30,7 +34,8 @@ export class AckJoin implements Delivery {
     if (failures) for (const [message, error] of failures) (this.failures ??= new Map()).set(message, error);
     if (--this.open > 0) return;
     if (this.listeners === undefined) return this.ack(this.failures);
-    void after(allOf(this.listeners.map((listener) => listener(this.failures))), () => this.ack(this.failures));
+    this.undo([...(this.failures?.keys() ?? [])]);
+    void after(allOf(this.listeners.map((listener) => listener.settled())), () => this.ack(this.failures));
   };
 }
 

@@ -38,13 +38,14 @@ export function hasThreshold(policy: BatchPolicy): boolean {
 export function batching(policy: BatchPolicy, context: Context): (emit: Emit) => Batcher {
   const processors = context.processors(policy.processors);
   const processor = processors === PASS_THROUGH ? processors : keepingOneBatch(processors);
-  return (emit) => new Batcher(policy, processing(processor, emit, context.stopped), context);
+  const checkpoint = context.checkpoint('batching');
+  return (emit) => new Batcher(policy, processing(processor, checkpoint, emit), context);
 }
 
 /** Whatever a policy's processors make of a batch is still one batch. */
 function keepingOneBatch(processor: Processor): Processor {
   return {
-    process: (batch, signal, delivery) => after(processor.process(batch, signal, delivery), asOneBatch),
+    process: (batch, signal, receipt) => after(processor.process(batch, signal, receipt), asOneBatch),
   };
 }
 

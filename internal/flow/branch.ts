@@ -4,11 +4,11 @@ import { after, type Awaitable } from '../base/awaitable.ts';
 import { describeError, Refusal } from '../base/errors.ts';
 import type { Mapping } from '../bloblang/types.ts';
 import type { Context } from '../component/context.ts';
-import type { Delivery, Processor } from '../component/contracts.ts';
+import type { Receipt, Processor } from '../component/contracts.ts';
 import { childProcessor, optionalMapping } from '../component/fields.ts';
 import type { Batch, Message } from '../message/message.ts';
-import { joined, withoutError } from './each-alone.ts';
-import { sourceOf } from './trace.ts';
+import { joined, withoutFlag } from './each-alone.ts';
+import { Sources } from './trace.ts';
 
 export const branchSettings = z.strictObject({
   request_map: optionalMapping.describe(
@@ -38,19 +38,19 @@ export class Branch {
     this.children = context.processors(settings.processors);
   }
 
-  ask(batch: Batch, signal: AbortSignal, delivery?: Delivery, skips?: (index: number) => boolean): Awaitable<Answers> {
+  ask(batch: Batch, signal: AbortSignal, receipt?: Receipt, skips?: (index: number) => boolean): Awaitable<Answers> {
     const requests: Message[] = [];
     const outcomes = batch.map((message, index) => {
       if (skips?.(index)) return undefined;
       try {
         const request = this.requestMap ? this.requestMap.map(batch, index) : message;
-        return request === null ? undefined : requests.push(withoutError(request)) - 1;
+        return request === null ? undefined : requests.push(withoutFlag(request)) - 1;
       } catch (error) {
         return `request mapping failed: ${describeError(error)}`;
       }
     });
     if (requests.length === 0) return { outcomes, results: [] };
-    return after(this.children.process(requests, signal, delivery), (made) => {
+    return after(this.children.process(requests, signal, receipt), (made) => {
       const results = joined(made);
       if (results.length === requests.length) return { outcomes, results: matchedTo(requests, results) };
       const problem = `the branch's processors must give one result for each request, but gave ${results.length} for ${requests.length}`;
@@ -63,8 +63,8 @@ export class Branch {
     const outcome = outcomes[index];
     if (outcome === undefined) return undefined;
     if (typeof outcome === 'string') throw new Refusal(outcome);
-    const { error } = results[outcome]!;
-    if (error !== undefined) throw new Refusal(`processors failed: ${error}`);
+    const { error, fault } = results[outcome]!;
+    if (error !== undefined) throw new Refusal(`processors failed: ${error}`, { cause: fault });
     try {
       return this.resultMap?.mapOnto(message, results, outcome) ?? message;
     } catch (failure) {
@@ -75,16 +75,10 @@ export class Branch {
 
 /** Undoes any change of order, such as a `group_by` makes. Results that were not made one from each go by position. */
 function matchedTo(requests: Batch, results: Batch): Batch {
-  if (results.every((result, index) => comesFrom(result, requests[index]!))) return results;
-  const sources = new Set(requests);
-  const bySource = new Map(results.map((result) => [sourceOf(result, sources), result]));
-  return bySource.size < requests.length || bySource.has(undefined)
-    ? results
-    : requests.map((request) => bySource.get(request)!);
-}
-
-function comesFrom(result: Message, request: Message): boolean {
-  return sourceOf(result, { has: (step) => step === request }) !== undefined;
+  if (results.every(({ identity }, index) => identity === requests[index]!.identity)) return results;
+  const sources = new Sources(requests);
+  const byPlace = new Map(results.map((result) => [sources.placeOf(result), result]));
+  return byPlace.size < requests.length || byPlace.has(undefined) ? results : requests.map((_, at) => byPlace.get(at)!);
 }
 
 /** The branch behind each `branch` processor, by the label that a `workflow` may name it with. */

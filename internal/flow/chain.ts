@@ -1,5 +1,5 @@
 import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
-import type { Delivery, Processor } from '../component/contracts.ts';
+import type { Receipt, Processor } from '../component/contracts.ts';
 import type { Batch } from '../message/message.ts';
 
 /** The chain of no processors. */
@@ -13,33 +13,33 @@ export function chain(processors: readonly Processor[]): Processor {
     first: number,
     input: readonly Batch[],
     signal: AbortSignal,
-    delivery?: Delivery,
+    receipt?: Receipt,
   ): Awaitable<readonly Batch[]> {
     let batches = input;
     for (let index = first; index < processors.length; index++) {
-      const result = processAll(processors[index]!, batches, signal, delivery);
-      if (result instanceof Promise) return result.then((made) => runFrom(index + 1, made, signal, delivery));
+      const result = processAll(processors[index]!, batches, signal, receipt);
+      if (result instanceof Promise) return result.then((made) => runFrom(index + 1, made, signal, receipt));
       batches = result;
     }
     return batches;
   }
 
-  return { process: (batch, signal, delivery) => runFrom(0, [batch], signal, delivery) };
+  return { process: (batch, signal, receipt) => runFrom(0, [batch], signal, receipt) };
 }
 
 export function processAll(
   processor: Processor,
   batches: readonly Batch[],
   signal: AbortSignal,
-  delivery?: Delivery,
+  receipt?: Receipt,
 ): Awaitable<readonly Batch[]> {
-  if (batches.length === 1) return processor.process(batches[0]!, signal, delivery);
+  if (batches.length === 1) return processor.process(batches[0]!, signal, receipt);
   const results: Batch[] = [];
   const keep = (made: readonly Batch[]): void => {
     for (const batch of made) results.push(batch);
   };
   return after(
-    inTurn(batches, (batch) => after(processor.process(batch, signal, delivery), keep)),
+    inTurn(batches, (batch) => after(processor.process(batch, signal, receipt), keep)),
     () => results,
   );
 }

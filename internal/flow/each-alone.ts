@@ -1,14 +1,14 @@
 import { after, type Awaitable } from '../base/awaitable.ts';
 import { mapInParallel } from '../base/parallel.ts';
-import type { Delivery, Processor } from '../component/contracts.ts';
+import type { Receipt, Processor } from '../component/contracts.ts';
 import type { Batch, Message } from '../message/message.ts';
 
 /** A processor that gives `processor` each message as a batch of its own, up to `limit` at once, and joins the results. */
 export function eachAlone(processor: Processor, limit: number = 1): Processor {
   return {
-    process(batch: Batch, signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]> {
-      if (batch.length === 1) return after(processor.process(batch, signal, delivery), asOneBatch);
-      const results = mapInParallel(batch, limit, (message) => processor.process([message], signal, delivery));
+    process(batch: Batch, signal: AbortSignal, receipt?: Receipt): Awaitable<readonly Batch[]> {
+      if (batch.length === 1) return after(processor.process(batch, signal, receipt), asOneBatch);
+      const results = mapInParallel(batch, limit, (message) => processor.process([message], signal, receipt));
       return after(results, (made) => asOneBatch(joined(made)));
     },
   };
@@ -30,6 +30,7 @@ export function hasFailed(message: Message): boolean {
   return message.error !== undefined;
 }
 
-export function withoutError(message: Message): Message {
-  return hasFailed(message) ? message.withError(undefined) : message;
+/** For a copy that is thrown away: the failure is not handled by this. */
+export function withoutFlag(message: Message): Message {
+  return hasFailed(message) ? message.withFlag(undefined) : message;
 }

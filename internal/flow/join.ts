@@ -4,8 +4,8 @@ import { describeError, Refusal } from '../base/errors.ts';
 import { keepBoth, mergeObjects, type Clash } from '../bloblang/merge.ts';
 import { deletePath, getPath, parsePath, type Path } from '../bloblang/paths.ts';
 import { toText } from '../bloblang/values.ts';
-import type { Logger } from '../component/context.ts';
-import { Message } from '../message/message.ts';
+import type { DeadLetter } from '../component/transaction.ts';
+import type { Message } from '../message/message.ts';
 import { isObject, type Value, type ValueObject } from '../message/value.ts';
 
 export interface JoinRule {
@@ -21,12 +21,14 @@ const CLASHES = { array: keepBoth, replace: (_, second) => second, keep: (first)
 
 export class Join {
   readonly joined = new Map<string, Message>();
+  /** The messages that have nothing to be joined by. */
+  readonly left: DeadLetter[] = [];
   private readonly idPath: Path;
 
   constructor(
     private readonly rule: JoinRule,
     private readonly shard: number,
-    private readonly log: Logger,
+    private readonly component: string,
   ) {
     this.idPath = parsePath(rule.id_path);
   }
@@ -47,11 +49,14 @@ export class Join {
             CLASHES[this.rule.merge_strategy],
           )
         : value;
-      const result = Message.ofValue(merged, { ...earlier?.metadata, ...message.metadata });
+      const result = message
+        .withValue(merged, { ...earlier?.metadata, ...message.metadata })
+        .mergedWith(earlier ? [earlier] : []);
       this.joined.set(key, result);
       return result;
     } catch (error) {
-      if (this.shard === 0) this.log.limited.warn(`A message is left out of the join: ${describeError(error)}`);
+      const reason = `it cannot be joined: ${describeError(error)}`;
+      this.left.push({ batch: [message], reason, stage: 'input', component: this.component });
       return undefined;
     }
   }

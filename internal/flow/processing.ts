@@ -7,11 +7,12 @@ import type { Awaitable } from '../base/awaitable.ts';
 import { Pacer } from '../base/clock.ts';
 import { Fifo } from '../base/fifo.ts';
 import { Notifier } from '../base/notifier.ts';
-import type { Processor } from '../component/contracts.ts';
+import type { Checkpoint, Processor } from '../component/contracts.ts';
 import type { Ack, Emit, Transaction } from '../component/transaction.ts';
-import type { Batch } from '../message/message.ts';
+import { anyFault, type Batch } from '../message/message.ts';
 import { AckJoin } from './ack-join.ts';
 import { PASS_THROUGH } from './chain.ts';
+import { Clearance } from './checkpoint.ts';
 import { traceFailures } from './trace.ts';
 
 export interface Stage {
@@ -21,9 +22,13 @@ export interface Stage {
 }
 
 /** `processor` must never throw, as is true of those from `Context.processors`. */
-export function processing(processor: Processor, emit: Emit, stopped: AbortSignal, concurrency: number = 1): Stage {
-  if (processor === PASS_THROUGH) return { send: emit, idle: () => Promise.resolve() };
-  return new Processing(processor, emit, stopped, concurrency);
+export function processing(processor: Processor, checkpoint: Checkpoint, emit: Emit, concurrency: number = 1): Stage {
+  const stage =
+    processor === PASS_THROUGH
+      ? { send: emit, idle: () => Promise.resolve() }
+      : new Processing(processor, checkpoint, emit, concurrency);
+  checkpoint.open(stage.send);
+  return stage;
 }
 
 interface Job {
@@ -49,6 +54,8 @@ class Processing implements Stage {
   /** Nothing starts while the next stage, or the event loop, has asked for a pause. */
   private pauses = 0;
   private advancing = false;
+  /** Nothing overtakes results with faults while those are being dealt with. */
+  private isClearing = false;
   /** Set while the results of an unfinished page are held back. */
   private gathering: NodeJS.Timeout | undefined;
   private readonly pacer = new Pacer();
@@ -56,8 +63,8 @@ class Processing implements Stage {
 
   constructor(
     private readonly processor: Processor,
+    private readonly checkpoint: Checkpoint,
     private readonly emit: Emit,
-    private readonly stopped: AbortSignal,
     private readonly concurrency: number,
   ) {}
 
@@ -68,7 +75,7 @@ class Processing implements Stage {
   };
 
   idle(): Promise<void> {
-    return this.changed.until(() => this.jobs.length === 0);
+    return this.changed.until(() => this.jobs.length === 0 && !this.isClearing);
   }
 
   private readonly hasRoom = (): boolean =>
@@ -76,7 +83,7 @@ class Processing implements Stage {
 
   private advance(): void {
     // An ack may send again at once. The loop below picks that up.
-    if (this.advancing || this.stopped.aborted) return;
+    if (this.advancing || this.checkpoint.stopped.aborted) return;
     this.advancing = true;
     do {
       this.startBatches();
@@ -107,7 +114,7 @@ class Processing implements Stage {
   }
 
   private start(job: Job, index: number, batch: Batch): void {
-    const result = this.processor.process(batch, this.stopped, job.join);
+    const result = this.processor.process(batch, this.checkpoint.stopped, job.join);
     if (!(result instanceof Promise)) {
       job.results.push(result);
       job.finished++;
@@ -124,7 +131,7 @@ class Processing implements Stage {
   }
 
   private passOn(): void {
-    for (let job = this.jobs.peek(); job !== undefined; job = this.jobs.peek()) {
+    for (let job = this.jobs.peek(); job !== undefined && !this.isClearing; job = this.jobs.peek()) {
       const { batches, progress } = job.transaction;
       const complete = this.started > 0 && job.finished === batches.length;
       if (!complete && (progress !== undefined || this.gathering || job.results[job.passedOn] === undefined)) return;
@@ -136,7 +143,9 @@ class Processing implements Stage {
       job.results.fill(undefined, first, job.passedOn);
       const made: Batch[] = [];
       for (const result of results) for (const batch of result) made.push(batch);
-      if (made.length > 0 || progress !== undefined) {
+      if (anyFault(made)) {
+        this.pauseFor(this.clear(job, first, results));
+      } else if (made.length > 0 || progress !== undefined) {
         this.pauseFor(this.emit({ batches: made, progress, ack: tracingAck(job, first, results) }));
       }
       if (!complete) return;
@@ -144,6 +153,24 @@ class Processing implements Stage {
       this.started--;
       job.join.seal();
     }
+  }
+
+  private async clear(
+    { transaction, join }: Job,
+    first: number,
+    results: readonly (readonly Batch[])[],
+  ): Promise<void> {
+    const done = join.part();
+    this.isClearing = true;
+    const clearance = new Clearance(this.checkpoint, this.emit, join);
+    for (const [at, made] of results.entries()) {
+      const processed = { batch: transaction.batches[first + at]!, made };
+      if (anyFault(made)) await clearance.addProcessed(processed, this.processor);
+      else clearance.add(processed);
+    }
+    await clearance.finish(transaction.progress);
+    this.isClearing = false;
+    if (!this.checkpoint.stopped.aborted) done();
   }
 
   private readonly gathered = (): void => {

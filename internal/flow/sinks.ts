@@ -2,7 +2,7 @@
 import { allOf, type Awaitable } from '../base/awaitable.ts';
 import { Budget } from '../base/budget.ts';
 import type { Context } from '../component/context.ts';
-import type { Processor, Sink } from '../component/contracts.ts';
+import type { Checkpoint, Processor, Sink } from '../component/contracts.ts';
 import type { ComponentConfig } from '../component/define.ts';
 import { isRecord, type BatchPolicy } from '../component/fields.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
@@ -11,7 +11,6 @@ import { AckJoin } from './ack-join.ts';
 import { batching } from './batcher.ts';
 import { processing } from './processing.ts';
 import { Replayer } from './replayer.ts';
-import { endlessDelays, isOutage, retrying } from './retrying.ts';
 
 /** A sink that routes with `send`, and starts, drains and closes its children with itself. */
 export function sinkOver(children: readonly Sink[], send: Emit): Sink {
@@ -23,8 +22,8 @@ export function sinkOver(children: readonly Sink[], send: Emit): Sink {
   };
 }
 
-export function processedSink(sink: Sink, processor: Processor, stopped: AbortSignal): Sink {
-  const stage = processing(processor, sink.send, stopped);
+export function processedSink(sink: Sink, processor: Processor, checkpoint: Checkpoint): Sink {
+  const stage = processing(processor, checkpoint, sink.send);
   return { ...sinkOver([sink], stage.send), drain: () => void stage.idle().then(() => sink.drain()) };
 }
 
@@ -50,11 +49,6 @@ export function insistentOutput(config: ComponentConfig<'output'>, context: Cont
   const { refusals } = context.catches;
   const child = context.output(config, { outages: false, refusals });
   return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped, context.ackWaits).send);
-}
-
-/** For an output that is told of its children's outages: retries those that it passes up, unless they are caught above. */
-export function outlastingOutages(send: Emit, { catches, stopped, ackWaits }: Context): Emit {
-  return catches.outages ? send : retrying(send, { applies: isOutage, delays: endlessDelays }, stopped, ackWaits);
 }
 
 /** Keeps the back-pressure of sends made from an ack, where nobody can wait, for the next sender. */

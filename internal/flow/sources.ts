@@ -1,6 +1,6 @@
 /** Ways to put something behind a running input. */
 import type { Context } from '../component/context.ts';
-import type { Processor, Source } from '../component/contracts.ts';
+import type { Checkpoint, Processor, Source } from '../component/contracts.ts';
 import type { BatchPolicy } from '../component/fields.ts';
 import { batching } from './batcher.ts';
 import { processing } from './processing.ts';
@@ -15,9 +15,9 @@ export function sourceOver(children: readonly Source[], run: Source['run']): Sou
   };
 }
 
-export function processedSource(source: Source, processor: Processor, stopped: AbortSignal): Source {
+export function processedSource(source: Source, processor: Processor, checkpoint: Checkpoint): Source {
   return sourceOver([source], async (emit, signal) => {
-    const stage = processing(processor, emit, stopped);
+    const stage = processing(processor, checkpoint, emit);
     await source.run(stage.send, signal);
     await stage.idle();
   });

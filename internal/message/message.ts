@@ -3,6 +3,8 @@
  * that nothing changed leaves byte for byte, and one that stays structured never becomes JSON on the way.
  */
 import { asBuffer, type ByteWriter } from '../base/bytes.ts';
+import { Fault, type ErrorSource, type Flag } from './fault.ts';
+import { Identity } from './identity.ts';
 import { parseJsonLazily } from './json-lazy.ts';
 import { jsonBytes, jsonText, writeJson } from './json-write.ts';
 import { weigh, type Value, type ValueObject } from './value.ts';
@@ -13,19 +15,6 @@ export type Batch = readonly Message[];
 export type Metadata = ValueObject;
 
 export const NO_METADATA: Metadata = Object.freeze({});
-
-/** Whoever waits for an answer to a message, such as the client of an HTTP request. */
-export interface Requester {
-  respond(batch: Batch): void;
-}
-
-/** The row of a SQLite buffer that a message came out of. */
-export interface StoredRow {
-  /** With `id`, it tells this row from every other, in any file. */
-  readonly writer: string;
-  readonly id: number;
-  readonly batch: Batch;
-}
 
 /** The messages that `archive` made one message from. It stays with that message through later processors. */
 export interface Archive {
@@ -44,13 +33,6 @@ export interface DeferredArchive {
   encode(): Uint8Array;
 }
 
-/** The processor that flagged a message. */
-export interface ErrorSource {
-  readonly type: string;
-  readonly label: string;
-  readonly path: string;
-}
-
 const MESSAGE_BYTES = 96;
 
 export class Message {
@@ -59,26 +41,21 @@ export class Message {
     readonly raw: Uint8Array | string | undefined,
     private parsed: Value | undefined,
     readonly metadata: Metadata,
-    /** Why a processor failed on this message, if one did. */
-    readonly error: string | undefined,
-    /** What this message was made from. A failure or a response finds its way back along these links. */
-    readonly origin: Message | Requester | StoredRow | undefined,
+    readonly flag: Flag | undefined,
+    readonly identity: Identity,
     readonly archive: Archive | undefined,
   ) {}
 
-  /** Its place among the messages that one step made from a single one. It is set before any other stage sees it. */
-  piece: number | undefined;
   private encoded: Buffer | undefined;
-  private flaggedBy: ErrorSource | undefined;
 
   /** A message with this payload. */
-  static of(payload: Uint8Array | string, metadata: Metadata = NO_METADATA, requester?: Requester): Message {
-    return new Message(payload, undefined, metadata, undefined, requester, undefined);
+  static of(payload: Uint8Array | string, metadata: Metadata = NO_METADATA, identity = Identity.at()): Message {
+    return new Message(payload, undefined, metadata, undefined, identity, undefined);
   }
 
   /** A message whose payload is `value` as JSON. */
-  static ofValue(value: Value, metadata: Metadata = NO_METADATA): Message {
-    return new Message(undefined, value, metadata, undefined, undefined, undefined);
+  static ofValue(value: Value, metadata: Metadata = NO_METADATA, identity = Identity.at()): Message {
+    return new Message(undefined, value, metadata, undefined, identity, undefined);
   }
 
   /** A message as a store gives it back. It has `raw`, `value` or a deferred `archive`. */
@@ -86,11 +63,11 @@ export class Message {
     raw: Uint8Array | string | undefined,
     value: Value | undefined,
     metadata: Metadata,
-    error: string | undefined,
-    origin: StoredRow | Message | undefined,
+    flag: Flag | undefined,
+    identity: Identity,
     archive: Archive | undefined,
   ): Message {
-    return new Message(raw, value, metadata, error, origin, archive);
+    return new Message(raw, value, metadata, flag, identity, archive);
   }
 
   /** Throws a `Refusal` for a value that JSON cannot hold. */
@@ -125,18 +102,14 @@ export class Message {
     return MESSAGE_BYTES + (this.isStructured ? weigh(this.parsed!) : weighBatch(this.archive!.members));
   }
 
-  get requester(): Requester | undefined {
-    let { origin } = this;
-    while (origin instanceof Message) origin = origin.origin;
-    return origin !== undefined && 'respond' in origin ? origin : undefined;
+  /** Why a processor failed on this message, if one did. */
+  get error(): string | undefined {
+    return this.flag?.reason;
   }
 
-  /** Unknown for a flag that was set before the message was stored. */
-  get errorSource(): ErrorSource | undefined {
-    if (this.error === undefined) return undefined;
-    let { flaggedBy, origin } = this;
-    while (!flaggedBy && origin instanceof Message && origin.error === this.error) ({ flaggedBy, origin } = origin);
-    return flaggedBy;
+  /** The failure that keeps it from being delivered, if nothing has handled one. */
+  get fault(): Fault | undefined {
+    return this.flag === undefined || this.flag.fault.isHandled ? undefined : this.flag.fault;
   }
 
   /** Appends the payload with no copy in between. */
@@ -147,12 +120,12 @@ export class Message {
   }
 
   withPayload(payload: Uint8Array | string, metadata: Metadata = this.metadata): Message {
-    return new Message(payload, undefined, metadata, this.error, this, this.changedArchive());
+    return new Message(payload, undefined, metadata, this.flag, this.identity, this.changedArchive());
   }
 
   /** The payload becomes `value` as JSON, so a string gets quotes. */
   withValue(value: Value, metadata: Metadata = this.metadata): Message {
-    return new Message(undefined, value, metadata, this.error, this, this.changedArchive());
+    return new Message(undefined, value, metadata, this.flag, this.identity, this.changedArchive());
   }
 
   /** As a mapping sets a payload: text and bytes as they are, and anything else as JSON. */
@@ -163,26 +136,44 @@ export class Message {
 
   /** Replaces all metadata. */
   withMetadata(metadata: Metadata): Message {
-    return new Message(this.raw, this.parsed, metadata, this.error, this, this.archive);
+    return new Message(this.raw, this.parsed, metadata, this.flag, this.identity, this.archive);
   }
 
-  /** Sets the error flag, or clears it. */
-  withError(error: string | undefined, source?: ErrorSource): Message {
-    const flagged = new Message(this.raw, this.parsed, this.metadata, error, this, this.archive);
-    flagged.flaggedBy = source;
-    return flagged;
+  /** Sets the error flag, or clears it. Clearing it handles the failure. */
+  withError(reason: string | undefined, source?: ErrorSource): Message {
+    if (reason === undefined) this.flag?.fault.handle();
+    if (reason === undefined) return this.withFlag(undefined);
+    return this.withFlag({ reason, source, fault: this.fault ?? new Fault({ reason, source }, this.identity) });
+  }
+
+  withFlag(flag: Flag | undefined): Message {
+    return new Message(this.raw, this.parsed, this.metadata, flag, this.identity, this.archive);
   }
 
   /** Says what this message is an archive of, or that it is none. A deferred archive replaces the payload. */
   withArchive(archive: Archive | undefined): Message {
-    if (archive?.deferred) return new Message(undefined, undefined, this.metadata, this.error, this, archive);
+    if (archive?.deferred) return new Message(undefined, undefined, this.metadata, this.flag, this.identity, archive);
     const raw = this.archive?.deferred ? this.bytes : this.raw;
-    return new Message(raw, this.parsed, this.metadata, this.error, this, archive);
+    return new Message(raw, this.parsed, this.metadata, this.flag, this.identity, archive);
   }
 
-  /** This message, counted as made from `origin`: for one that was unpacked from it, or fetched on its behalf. */
-  derivedFrom(origin: Message | undefined): Message {
-    return new Message(this.raw, this.parsed, this.metadata, this.error, origin, this.archive);
+  /** One of several messages that are made from this one. No other may have the same `place`. */
+  asPiece(place: number | string): Message {
+    return new Message(this.raw, this.parsed, this.metadata, this.flag, this.identity.piece(place), this.archive);
+  }
+
+  /** This message, as one that was made from `others` too. It takes on a failure of theirs that nothing has handled. */
+  mergedWith(others: Batch): Message {
+    const rest = others.filter((other) => other.identity !== this.identity);
+    if (rest.length === 0) return this;
+    const identity = this.identity.mergedWith(rest.map((other) => other.identity));
+    const failed = [this, ...rest].filter(hasFault);
+    const parts = failed.map(({ fault }) => fault!);
+    const isOutage = parts.some((part) => part.isOutage);
+    const flag = failed[0]
+      ? { ...failed[0].flag!, fault: new Fault(parts[0]!.cause, identity, isOutage, parts) }
+      : this.flag;
+    return new Message(this.raw, this.parsed, this.metadata, flag, identity, this.archive);
   }
 
   private encode(): Buffer {
@@ -193,6 +184,15 @@ export class Message {
   private changedArchive(): Archive | undefined {
     return this.archive?.deferred ? { members: this.archive.members, stored: this.archive.stored } : this.archive;
   }
+}
+
+export function hasFault(message: Message): boolean {
+  return message.fault !== undefined;
+}
+
+export function anyFault(batches: readonly Batch[]): boolean {
+  for (const batch of batches) for (const message of batch) if (message.fault !== undefined) return true;
+  return false;
 }
 
 export function weighBatch(batch: Batch): number {

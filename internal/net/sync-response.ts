@@ -1,11 +1,12 @@
-import type { Batch, Message, Requester } from '../message/message.ts';
+import type { Requester } from '../message/identity.ts';
+import type { Batch, Message } from '../message/message.ts';
 
 /** Gives each message to whoever is waiting for an answer to it. A batch may hold the messages of many requests. */
 export function respond(batch: Batch): void {
-  if (batch.length === 1) return batch[0]!.requester?.respond(batch);
+  if (batch.length === 1) return batch[0]!.identity.origin.requester?.respond(batch);
   const answers = new Map<Requester, Message[]>();
   for (const message of batch) {
-    const { requester } = message;
+    const { requester } = message.identity.origin;
     if (requester === undefined) continue;
     const answer = answers.get(requester);
     if (answer) answer.push(message);
@@ -27,6 +28,7 @@ export class Answers implements Requester {
 }
 
 /** Messages with different senders have no order among them. Undefined if nobody waits for an answer. */
-export function senderOf({ requester }: Message): object | undefined {
+export function senderOf({ identity }: Message): object | undefined {
+  const { requester } = identity.origin;
   return (requester instanceof Answers && requester.sender) || requester;
 }

@@ -4,7 +4,7 @@ import { asError, Refusal } from '../base/errors.ts';
 import type { Interpolation, Mapping } from '../bloblang/types.ts';
 import type { Context } from '../component/context.ts';
 import { PartialFailure, type Output, type Processor } from '../component/contracts.ts';
-import { eachMessage } from '../component/each-message.ts';
+import { askingServer, eachMessage } from '../component/each-message.ts';
 import { interpolation } from '../component/fields.ts';
 import type { Batch, Message } from '../message/message.ts';
 import { argumentsOf } from './cells.ts';
@@ -34,6 +34,11 @@ function statementFor(settings: Settings, batch: Batch, index: number): Statemen
   return { sql, args: argumentsOf(args_mapping, batch, index) };
 }
 
+/** A statement that was made from a message may be malformed by that message's fault. */
+function blame(error: unknown, { unsafe_dynamic_query }: Settings): Error {
+  return unsafe_dynamic_query && error instanceof MalformedStatement ? new Refusal(error.message) : asError(error);
+}
+
 /** Replaces each message with an array of the result's rows, or else leaves it as it is. */
 export function queryProcessor(
   database: Database,
@@ -41,12 +46,15 @@ export function queryProcessor(
   result: 'rows' | 'none',
   context: Context,
 ): Processor {
-  const processor = eachMessage(context, async (message, index, batch, signal) => {
-    const statement = statementFor(settings, batch, index);
-    if (result === 'rows') return message.withValue(await database.rows(statement, signal));
-    await database.execute(statement, signal);
-    return message;
-  });
+  const processor = eachMessage(
+    askingServer(context, (error) => blame(error, settings)),
+    async (message, index, batch, signal) => {
+      const statement = statementFor(settings, batch, index);
+      if (result === 'rows') return message.withValue(await database.rows(statement, signal));
+      await database.execute(statement, signal);
+      return message;
+    },
+  );
   return { ...processor, close: () => database.close() };
 }
 
@@ -55,8 +63,6 @@ const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE',
 
 export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
   const isGroupable = (sql: string): boolean => GROUPED_VERBS.has(verbOf(sql, database.dialect));
-  const blame = (error: unknown): Error =>
-    settings.unsafe_dynamic_query && error instanceof MalformedStatement ? new Refusal(error.message) : asError(error);
 
   async function runApart(
     statements: readonly (readonly [Message, Statement])[],
@@ -65,7 +71,8 @@ export function statementOutput(database: Database, settings: Settings & { reado
   ): Promise<void> {
     let outage: Error | undefined;
     for (const [message, statement] of statements) {
-      const error = outage ?? (await database.execute(statement, signal).catch(blame));
+      const error =
+        outage ?? (await database.execute(statement, signal).catch((thrown: unknown) => blame(thrown, settings)));
       if (!error) continue;
       failures.set(message, error);
       if (!(error instanceof Refusal)) outage = error;
@@ -90,7 +97,7 @@ export function statementOutput(database: Database, settings: Settings & { reado
         });
       }
       if (statements.length > 0 && [...new Set(statements.map(({ sql }) => sql))].every(isGroupable)) {
-        await database.transact(statements, signal).catch((error: unknown) => Promise.reject(blame(error)));
+        await database.transact(statements, signal).catch((error: unknown) => Promise.reject(blame(error, settings)));
       } else {
         await runApart(
           statements.map((statement, index) => [messages[index]!, statement]),

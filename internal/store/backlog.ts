@@ -5,7 +5,8 @@ import { untilAborted } from '../base/clock.ts';
 import { describeError } from '../base/errors.ts';
 import { Fifo } from '../base/fifo.ts';
 import { KIB, MIB } from '../base/units.ts';
-import type { Batch, StoredRow } from '../message/message.ts';
+import type { Origin } from '../message/identity.ts';
+import type { Batch } from '../message/message.ts';
 import type { StoreClient } from './client.ts';
 import type { Page } from './protocol.ts';
 import { asStored, reviveBatch, type FlatBatch, type WrittenBatch } from './record.ts';
@@ -17,6 +18,13 @@ const MOST_REMEMBERED_BYTES = 3 * MIB;
  */
 const MOST_AHEAD_BYTES = 256 * KIB;
 const CATCH_UP_MS = 100;
+
+export interface StoredRow extends Origin {
+  /** With `id`, it tells this row from every other, in any file. */
+  readonly writer: string;
+  readonly id: number;
+  readonly batch: Batch;
+}
 
 export interface Rows {
   readonly rows: readonly StoredRow[];
@@ -151,6 +159,13 @@ export class Backlog {
 
   private emptyRow(id: number, { run }: FlatBatch): NewRow {
     if (this.lastWriter.run !== run) this.lastWriter = { run, writer: `${this.client.state.fileId}${run}` };
-    return { writer: this.lastWriter.writer, id, batch: NO_MESSAGES };
+    return {
+      writer: this.lastWriter.writer,
+      id,
+      batch: NO_MESSAGES,
+      get name() {
+        return `${this.writer}-${this.id}-`;
+      },
+    };
   }
 }

@@ -2,6 +2,7 @@
  * Values as cells: MessagePack's scalars and arrays, and nothing else. An array's first item says what it holds: the
  * place of an object's shape, or one of the tags below. With no maps and no extensions, no key is special.
  */
+import type { Held } from '../message/fault.ts';
 import {
   isArray,
   isObject,
@@ -31,6 +32,7 @@ export const DEEPEST = MAX_DEPTH + 200;
 /** Turns the values of one record into cells, and collects their shapes. */
 export class Flattener {
   readonly shapes: Shape[] = [];
+  readonly helds = new Map<Held, number>();
   /** Whether anything deeper than `DEEPEST` was left out. */
   cut = false;
   /** Whether any value will come back as another. */

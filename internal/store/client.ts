@@ -59,7 +59,7 @@ export class StoreClient {
   /** Commits what is waiting if it can. Whatever cannot be committed fails. */
   async close(): Promise<void> {
     try {
-      if (!this.ended) await this.call('close');
+      if (!this.ended) this.state = await this.call('close');
     } finally {
       await this.worker.terminate();
       this.end(new ExpectedError(`${this.settings.path} is closed`));

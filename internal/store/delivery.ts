@@ -3,14 +3,14 @@ import { after, type Awaitable } from '../base/awaitable.ts';
 import { Budget } from '../base/budget.ts';
 import { MIB } from '../base/units.ts';
 import type { Context, Counter } from '../component/context.ts';
-import type { Processor } from '../component/contracts.ts';
+import type { Checkpoint, Processor } from '../component/contracts.ts';
 import { failedBatches, ignoreAck, type Emit, type Failures } from '../component/transaction.ts';
 import { AckJoin } from '../flow/ack-join.ts';
 import { PASS_THROUGH } from '../flow/chain.ts';
+import { ownFaults, ownOutages } from '../flow/checkpoint.ts';
 import { Replayer } from '../flow/replayer.ts';
-import { Trial } from '../flow/trial.ts';
-import { weighBatches, type Batch, type StoredRow } from '../message/message.ts';
-import type { Rows } from './backlog.ts';
+import { weighBatches, type Batch } from '../message/message.ts';
+import type { Rows, StoredRow } from './backlog.ts';
 import type { StoreClient } from './client.ts';
 import type { IdRange } from './protocol.ts';
 
@@ -37,6 +37,7 @@ export class Delivery {
   constructor(
     private readonly client: StoreClient,
     private readonly postProcessors: Processor,
+    private readonly checkpoint: Checkpoint,
     private readonly emit: Emit,
     private readonly context: Context,
   ) {
@@ -74,20 +75,33 @@ export class Delivery {
       flight.ends.push(flight.batches.push(row.batch));
       return;
     }
-    const trial = new Trial();
-    return after(this.postProcessors.process(row.batch, this.context.stopped, trial), (made) => {
-      // A processor that shutdown has cut short fails through no fault of the row.
-      if (this.context.stopping.aborted) return;
-      const error = newError(row.batch, made);
-      if (error !== undefined) {
-        this.setAside(row.id, `a post-processor failed: ${error}`, flight.rowBytes);
-        return trial.discard(row.batch);
-      }
-      trial.keep(flight.outcome);
-      for (const batch of made) flight.batches.push(batch);
-      flight.ids.push(row.id);
-      flight.ends.push(flight.batches.length);
+    const { outcome } = flight;
+    const process = (): Awaitable<readonly Batch[]> =>
+      this.postProcessors.process(row.batch, this.context.stopped, outcome);
+    return after(process(), (made) => {
+      const outage = ownOutages(row.batch, made)[0];
+      if (outage === undefined) return this.add(row, made, flight);
+      return this.checkpoint.waitOut(outage, async () => {
+        outcome.undo(row.batch);
+        const again = await process();
+        const [next] = ownOutages(row.batch, again);
+        if (next === undefined) this.add(row, again, flight);
+        return next;
+      });
     });
+  }
+
+  private add(row: StoredRow, made: readonly Batch[], flight: Flight): void {
+    // A processor that shutdown has cut short fails through no fault of the row.
+    if (this.context.stopping.aborted) return;
+    const [fault] = ownFaults(row.batch, made);
+    if (fault !== undefined) {
+      this.setAside(row.id, `a post-processor failed: ${fault.cause.reason}`, flight.rowBytes);
+      return flight.outcome.undo(row.batch);
+    }
+    for (const batch of made) flight.batches.push(batch);
+    flight.ids.push(row.id);
+    flight.ends.push(flight.batches.length);
   }
 
   private async launch(flight: Flight): Promise<void> {
@@ -149,21 +163,6 @@ export class Delivery {
 
 /** A change fails only once the file is closed or unusable. Its rows are then still stored, for the next run. */
 function rowsStay(): void {}
-
-/** An error that the post-processors raised, as opposed to one that was stored with the batch. */
-function newError(stored: Batch, made: readonly Batch[]): string | undefined {
-  let known: Set<string | undefined> | undefined;
-  for (const batch of made) {
-    for (const { error } of batch) {
-      if (error !== undefined && !(known ??= new Set(errorsOf(stored))).has(error)) return error;
-    }
-  }
-  return undefined;
-}
-
-function errorsOf(batch: Batch): (string | undefined)[] {
-  return batch.flatMap((message) => [message.error, ...errorsOf(message.archive?.members ?? [])]);
-}
 
 function asRanges(ids: readonly number[]): IdRange[] {
   const ranges: [number, number][] = [];

@@ -14,7 +14,7 @@ export interface Forecast {
   readonly secondsUntilDrained: number | undefined;
 }
 
-type Counted = 'commits' | 'failedCommits' | 'dropped';
+type Counted = 'commits' | 'failedCommits' | 'dropped' | 'setAside';
 
 export class Monitor {
   private state: StoreState | undefined;
@@ -46,6 +46,7 @@ export class Monitor {
     this.counters = [
       ['commits', metrics.counter('buffer_commits')],
       ['failedCommits', metrics.counter('buffer_write_errors')],
+      ['setAside', metrics.counter('buffer_messages_set_aside')],
       ['dropped', metrics.counter('buffer_dropped')],
     ];
   }

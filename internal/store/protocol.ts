@@ -30,7 +30,7 @@ export interface Write {
   readonly letters: readonly (LetterCause & { messages: number; record: Span })[];
 }
 
-export type LetterCause = Omit<DeadLetter, 'message'>;
+export type LetterCause = Omit<DeadLetter, 'batch' | 'entrance'>;
 
 /** The ids from `first` to `last`, inclusive. */
 export type IdRange = readonly [first: number, last: number];
@@ -85,6 +85,8 @@ export interface Totals {
   bytes: number;
   deadLetters: number;
   deadBytes: number;
+  /** How many messages have been set aside, or have failed again, since the file was opened. */
+  setAside: number;
 }
 
 export type FullReason = 'max_size' | 'dead_letters' | 'disk';

@@ -8,9 +8,10 @@
 import { z } from 'zod';
 import { aborted, Pacer, sleep, untilAborted } from '../base/clock.ts';
 import type { Context } from '../component/context.ts';
-import type { MessageBuffer, Processor } from '../component/contracts.ts';
+import type { Checkpoint, MessageBuffer, Processor } from '../component/contracts.ts';
 import { childProcessors, size } from '../component/fields.ts';
 import type { Emit } from '../component/transaction.ts';
+import { withholding } from '../flow/checkpoint.ts';
 import { processing, type Stage } from '../flow/processing.ts';
 import { deliver } from '../flow/retrying.ts';
 import { Backlog } from './backlog.ts';
@@ -48,6 +49,7 @@ export class Queue implements MessageBuffer {
   readonly store: SqliteStore;
   readonly send: Emit;
   private readonly entrance: Stage;
+  private readonly checkpoint: Checkpoint;
   private readonly postProcessors: Processor;
   private opened: { intake: Intake; backlog: Backlog } | undefined;
   private delivery: Delivery | undefined;
@@ -62,7 +64,8 @@ export class Queue implements MessageBuffer {
       deliver(this.send, [batch]),
     );
     const store: Emit = (transaction) => this.parts.intake.send(transaction);
-    this.entrance = processing(context.processors(config.pre_processors), store, context.stopped);
+    const checkpoint = (this.checkpoint = context.checkpoint('pre_processors', 'into store'));
+    this.entrance = processing(context.processors(config.pre_processors), checkpoint, withholding(checkpoint, store));
     this.send = this.entrance.send;
     this.postProcessors = context.processors(config.post_processors);
   }
@@ -76,7 +79,13 @@ export class Queue implements MessageBuffer {
 
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     const { backlog } = this.parts;
-    const delivery = (this.delivery = new Delivery(this.store.client, this.postProcessors, emit, this.context));
+    const delivery = (this.delivery = new Delivery(
+      this.store.client,
+      this.postProcessors,
+      this.checkpoint,
+      emit,
+      this.context,
+    ));
     const pacer = new Pacer();
     const halted = (): boolean => signal.aborted || this.context.stopping.aborted;
     void this.store.replay();

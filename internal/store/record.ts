@@ -8,7 +8,8 @@ import { randomBytes } from 'node:crypto';
 import type * as Msgpackr from 'msgpackr';
 import type { ByteWriter } from '../base/bytes.ts';
 import { lazyPackage } from '../base/modules.ts';
-import { Message, NO_METADATA, type Batch, type Metadata, type StoredRow } from '../message/message.ts';
+import { Identity, type Origin } from '../message/identity.ts';
+import { Message, NO_METADATA, type Batch, type Metadata } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import { Flattener, revive, type Cell } from './cells.ts';
 import { beginRecord, ENVELOPE_BYTES } from './envelope.ts';
@@ -27,6 +28,8 @@ export interface FlatBatch {
   readonly metadata: Metadata;
   readonly shapes: readonly Shape[];
   readonly cells: Cell[];
+  /** For a dead letter: the list of processors that a replay sends it through. */
+  readonly entrance?: string | undefined;
 }
 
 export interface WrittenBatch extends FlatBatch {
@@ -51,7 +54,7 @@ export class Records {
   private written: { metadata: Metadata; packed: Buffer; cut: boolean } | undefined;
   private read: Head | undefined;
 
-  writeBatch(out: ByteWriter, batch: Batch, payloads: Payloads): WrittenBatch {
+  writeBatch(out: ByteWriter, batch: Batch, payloads: Payloads, entrance?: string): WrittenBatch {
     const metadata = batch[0]?.metadata ?? NO_METADATA;
     if (this.written?.metadata !== metadata) this.written = { metadata, ...this.packValue(metadata) };
     const flattener = new Flattener(this.shapes);
@@ -61,7 +64,7 @@ export class Records {
     out.bytes(this.runBytes);
     out.length = out.reserve(4).writeUInt32BE(this.written.packed.length, out.length);
     out.bytes(this.written.packed);
-    out.bytes(this.pack(flattener, cells));
+    out.bytes(this.pack(flattener, cells, entrance));
     const { shapes, cut, changed } = flattener;
     return { run: this.run, metadata, shapes, cells, cut: cut || this.written.cut, changed };
   }
@@ -77,8 +80,8 @@ export class Records {
         metadata: this.unpackValue(bytes, start + HEAD_AT, headEnd) as Metadata,
       };
     }
-    const [shapes, cells] = this.unpack(bytes, headEnd, end);
-    return { run: this.read.run, metadata: this.read.metadata, shapes, cells: cells as Cell[] };
+    const [shapes, cells, entrance] = this.unpack(bytes, headEnd, end);
+    return { run: this.read.run, metadata: this.read.metadata, shapes, cells: cells as Cell[], entrance };
   }
 
   writeValue(out: ByteWriter, value: Value): void {
@@ -100,28 +103,35 @@ export class Records {
     return revive(cell, shapes);
   }
 
-  private pack({ shapes }: Flattener, cell: Cell): Buffer {
-    return this.packr.pack([shapes.map((shape) => shape.names), cell]);
+  private pack({ shapes }: Flattener, cell: Cell, entrance?: string): Buffer {
+    return this.packr.pack([shapes.map((shape) => shape.names), cell, ...(entrance === undefined ? [] : [entrance])]);
   }
 
-  private unpack(bytes: Buffer, start: number, end: number): [Shape[], Cell] {
-    const [names, cell] = this.packr.unpack(bytes, { start, end }) as [string[][], Cell];
-    return [names.map((list) => this.shapes.of(list)), cell];
+  private unpack(bytes: Buffer, start: number, end: number): [Shape[], Cell, string | undefined] {
+    const [names, cell, entrance] = this.packr.unpack(bytes, { start, end }) as [string[][], Cell, string?];
+    return [names.map((list) => this.shapes.of(list)), cell, entrance];
   }
 }
 
 /** Uses `flat` up. */
-export function reviveBatch(flat: FlatBatch, row?: StoredRow): Batch {
-  return reviveMessages(flat.cells, flat.shapes, flat.metadata, row);
+export function reviveBatch(flat: FlatBatch, origin?: Origin): Batch {
+  return reviveMessages(flat.cells, flat.shapes, flat.metadata, origin);
 }
 
 /** What `batch` will be once it is read back. Uses `written` up. */
-export function asStored(batch: Batch, written: WrittenBatch, row?: StoredRow): Batch {
-  if (written.changed || !batch.every(isKeptWhole)) return reviveBatch(written, row);
-  return batch.map((message) => {
-    const { raw, metadata, error, archive } = message;
+export function asStored(batch: Batch, written: WrittenBatch, origin?: Origin): Batch {
+  if (written.changed || !batch.every(isKeptWhole)) return reviveBatch(written, origin);
+  return batch.map((message, place) => {
+    const { raw, metadata, archive } = message;
     const value = message.isStructured ? message.value : undefined;
-    return Message.restored(raw, value, metadata, error, row, archive && { ...archive, stored: true });
+    return Message.restored(
+      raw,
+      value,
+      metadata,
+      undefined,
+      Identity.at(origin, place),
+      archive && { ...archive, stored: true },
+    );
   });
 }
 

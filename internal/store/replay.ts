@@ -1,16 +1,14 @@
 /** Sends again the dead letters that an operator has asked for. The request is stored, so it outlasts a restart. */
+import type { Awaitable } from '../base/awaitable.ts';
 import { asBuffer } from '../base/bytes.ts';
 import type { Context, Counter } from '../component/context.ts';
 import type { Redeliver, StoreHost } from '../component/contracts.ts';
-import { firstError, type DeadLetter } from '../component/transaction.ts';
-import type { Message } from '../message/message.ts';
+import { firstError } from '../component/transaction.ts';
 import type { StoreClient } from './client.ts';
 import type { StoredLetter } from './protocol.ts';
 import { reviveBatch } from './record.ts';
 
 export class Replay {
-  /** Messages on their way, each with the reason why its output refused it again, if it has. */
-  private readonly refusals = new Map<Message, string | undefined>();
   private readonly replayed: Counter;
   private passes: Promise<void> = Promise.resolve();
 
@@ -26,13 +24,6 @@ export class Replay {
   run(): Promise<void> {
     // Once the file is closed or unusable, what is left stays due.
     return (this.passes = this.passes.then(() => this.pass()).catch(() => {}));
-  }
-
-  /** Whether this is a message being replayed. It then stays the letter that it was, and does not become another. */
-  takeBack({ message, reason }: DeadLetter): boolean {
-    if (!this.refusals.has(message)) return false;
-    this.refusals.set(message, reason);
-    return true;
   }
 
   private async pass(): Promise<void> {
@@ -54,23 +45,30 @@ export class Replay {
   /** Returns why it failed, if it did. */
   private async send(letter: StoredLetter): Promise<string | undefined> {
     if (letter.damage !== undefined) return letter.damage;
-    const destination = this.destinationOf(letter);
+    const flat = this.client.records.readBatch(asBuffer(letter.record));
+    const destination = await this.destinationOf(letter, flat.entrance);
     if (destination === undefined) {
-      return `the config has no output named "${letter.replayTo || letter.component}"; name one with --to`;
+      const missing =
+        letter.replayTo || !flat.entrance
+          ? `output named "${letter.replayTo || letter.component}"`
+          : `"${flat.entrance}" running`;
+      return `the config has no ${missing}; name an output with --to`;
     }
-    const batch = reviveBatch(this.client.records.readBatch(asBuffer(letter.record)));
-    for (const message of batch) this.refusals.set(message, undefined);
-    const failures = await destination(batch);
-    let reason = failures && firstError(failures).message;
-    for (const message of batch) {
-      reason ??= this.refusals.get(message);
-      this.refusals.delete(message);
-    }
-    return reason;
+    let reason: string | undefined;
+    let isOver = false;
+    const failAgain = (why: string): boolean => {
+      reason ??= why;
+      return !isOver;
+    };
+    const failures = await destination(reviveBatch(flat, { failAgain }));
+    isOver = true;
+    return failures ? firstError(failures).message : reason;
   }
 
-  private destinationOf({ replayTo, stage, component }: StoredLetter): Redeliver | undefined {
+  private destinationOf(letter: StoredLetter, entrance: string | undefined): Awaitable<Redeliver | undefined> {
+    const { replayTo, stage, component } = letter;
     if (replayTo) return this.host.redeliver(replayTo);
+    if (entrance !== undefined) return this.host.reprocess(entrance);
     return stage === 'output' ? this.host.redeliver(component) : this.host.resubmit;
   }
 }

@@ -47,6 +47,15 @@ export class SqliteStore implements Store {
     return this.opened!.client;
   }
 
+  get path(): string {
+    return this.settings.path;
+  }
+
+  get letters(): Store['letters'] {
+    const { deadLetters = 0, setAside = 0 } = this.opened?.client.state ?? {};
+    return { held: deadLetters, added: setAside };
+  }
+
   get isFull(): boolean {
     return this.opened?.client.state.full !== undefined;
   }
@@ -92,9 +101,9 @@ export class SqliteStore implements Store {
     return positions;
   }
 
-  commit({ positions, badRows }: Progress): Promise<void> {
-    const { client, builder, replay } = this.opened!;
-    builder.addProgress({ positions, badRows: badRows.filter((letter) => !replay.takeBack(letter)) });
+  commit(progress: Progress): Promise<void> {
+    const { client, builder } = this.opened!;
+    builder.addProgress(progress);
     // Behind a queue, a dead letter takes the place of a row, and so never waits for room.
     const committing = client.call(this.enqueue ? 'record' : 'admit', builder.finish());
     // It fails only once the program is ending. Never resolving leaves whatever waits for it unacknowledged.

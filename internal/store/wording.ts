@@ -18,3 +18,8 @@ export function formatSeconds(exact: number): string {
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** A path as it must be written in a command to paste. */
+export function shellWord(path: string): string {
+  return /^[\w./@:+,=-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,11 +1,11 @@
 import { ByteWriter } from '../base/bytes.ts';
 import { FatalError } from '../base/errors.ts';
 import { KIB, MIB } from '../base/units.ts';
-import type { Progress } from '../component/transaction.ts';
+import type { DeadLetter, Progress } from '../component/transaction.ts';
 import type { Batch } from '../message/message.ts';
 import { DEEPEST } from './cells.ts';
 import { LARGEST_RECORD } from './envelope.ts';
-import type { LetterCause, Write } from './protocol.ts';
+import type { Write } from './protocol.ts';
 import { countRows, type Records, type WrittenBatch } from './record.ts';
 
 const USUAL_BYTES = 64 * KIB;
@@ -40,7 +40,7 @@ export class WriteBuilder {
     }
     this.out.length = start;
     const reason = `it is nested more than ${DEEPEST} levels deep, and what lies deeper was not kept`;
-    this.addLetter(batch, { stage: 'buffer', component: this.component, reason });
+    this.addLetter({ batch, stage: 'buffer', component: this.component, reason });
     return undefined;
   }
 
@@ -50,8 +50,7 @@ export class WriteBuilder {
       if (value !== undefined) this.records.writeValue(this.out, value);
       this.positions.push({ source, key, record: value === undefined ? undefined : [start, this.out.length] });
     }
-    for (const { message, stage, component, reason } of badRows)
-      this.addLetter([message], { stage, component, reason });
+    for (const letter of badRows) this.addLetter(letter);
   }
 
   finish(): Write {
@@ -63,9 +62,9 @@ export class WriteBuilder {
     return write;
   }
 
-  private addLetter(batch: Batch, cause: LetterCause): void {
+  private addLetter({ batch, entrance, ...cause }: DeadLetter): void {
     const start = this.out.length;
-    this.records.writeBatch(this.out, batch, 'exact');
+    this.records.writeBatch(this.out, batch, 'exact', entrance);
     this.letters.push({ ...cause, messages: countRows(batch), record: [start, this.out.length] });
   }
 }

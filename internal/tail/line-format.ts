@@ -29,14 +29,18 @@ export function lineFormat(limit: number): Format {
       read: (bytes, options, sink) => readLines(bytes, cursor, limit, options, sink),
       layout: () => true,
     }),
-    message: (row, path, { line, offset }, rowId) =>
-      Message.of(row as string | Uint8Array, {
-        file_tail_path: path,
-        file_tail_position: String(offset),
-        path,
-        line: Number.isNaN(line) ? null : line,
-        row_id: rowId,
-      }),
+    message: (row, path, { line, offset }, rowId, identity) =>
+      Message.of(
+        row as string | Uint8Array,
+        {
+          file_tail_path: path,
+          file_tail_position: String(offset),
+          path,
+          line: Number.isNaN(line) ? null : line,
+          row_id: rowId,
+        },
+        identity,
+      ),
   };
 }
 

@@ -2,6 +2,7 @@
 import { KIB, MIB } from '../base/units.ts';
 import type { DeadLetter } from '../component/transaction.ts';
 import { badRow, type Pause, type RecordSink } from '../csv/records.ts';
+import { Identity, type Origin } from '../message/identity.ts';
 import { jsonText } from '../message/json-write.ts';
 import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
@@ -154,19 +155,23 @@ export class PageReader {
     const { format, trails, component } = this;
     const { position, cursor, sent } = trail;
     const { path } = position;
-    let prefix: string | undefined;
+    let origin: Origin | undefined;
     const isNews = (name: string): boolean => sent.meet(name) && cursor.offset >= position.skip_until;
 
     function keyedMessage(row: Value): Message | undefined {
       const name = recordName(jsonText(reader.keyOf!(row)), jsonText(row));
-      return isNews(name) ? format.message(row, path, cursor, `${trails.sourceId}-${trail.id}-${name}`) : undefined;
+      // A record that changes back has its old id again, so that is no name to drop repeats by.
+      return isNews(name)
+        ? format.message(row, path, cursor, `${trails.sourceId}-${trail.id}-${name}`, Identity.at())
+        : undefined;
     }
 
     function message(row: Value): Message {
       // The first row tells this content from any that the inode had during a run which stored nothing.
       position.generation ??= shortHash(trail.id + jsonText(row));
-      prefix ??= `${trails.sourceId}-${position.generation}-`;
-      return format.message(row, path, cursor, prefix + cursor.offset);
+      origin ??= { name: `${trails.sourceId}-${position.generation}-` };
+      const identity = Identity.at(origin, cursor.offset);
+      return format.message(row, path, cursor, identity.name!, identity);
     }
 
     function deadLetter(text: string | Uint8Array, reason: string): DeadLetter {

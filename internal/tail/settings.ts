@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { duration, optionalDuration } from '../component/fields.ts';
 import type { Cursor, Pause, ReadOptions, RecordSink } from '../csv/records.ts';
+import type { Identity } from '../message/identity.ts';
 import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 
@@ -40,7 +41,7 @@ export interface Format {
   readonly keyed: boolean;
   reader(start: ReaderStart): RecordReader;
   /** The cursor is at the row's start. */
-  message(row: Value, path: string, cursor: Cursor, rowId: string): Message;
+  message(row: Value, path: string, cursor: Cursor, rowId: string, identity: Identity): Message;
 }
 
 export interface ReaderStart {

@@ -17,8 +17,8 @@ export function tableFormat(dialect: Dialect, key: readonly string[], log: Logge
     overwriteAdvice: '; if it is a circular or rewritten file, set key to send only the records that change',
     keyed: key.length > 0,
     reader: (start) => tableReader(dialect, key, start, log),
-    message: (row, path, { line }, rowId) =>
-      Message.ofValue(row, { path, line: Number.isNaN(line) ? null : line, row_id: rowId }),
+    message: (row, path, { line }, rowId, identity) =>
+      Message.ofValue(row, { path, line: Number.isNaN(line) ? null : line, row_id: rowId }, identity),
   };
 }
 

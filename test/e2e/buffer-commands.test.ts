@@ -72,7 +72,7 @@ describe.each(['running', 'stopped'])('on a %s file', MANY_RUNS, (state) => {
     const all = await space.tool('dead', 'replay', file, '--all');
     expect([all.code, all.stdout]).toEqual([running ? 1 : 0, expect.stringContaining('could not read were left')]);
     await space.json('dead', 'replay', file, bad, '--payload', '{"n":"4","dir":"a"}');
-    if (!running) expect((await space.run(config(false))).code).toBe(0);
+    if (!running) expect((await space.run(config(false))).code).toBe(1);
     await eventually(() => expect(space.delivered('a/rows.jsonl')).toEqual([10, 40]));
     expect(space.delivered('b/rows.jsonl')).toEqual([20]);
 

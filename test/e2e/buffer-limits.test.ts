@@ -78,7 +78,7 @@ describe('at max_size', () => {
       expect(await space.status()).toMatchObject({ full: 'dead_letters', dead_letters: 1, messages: 0, dropped: 0 });
 
       expect(await space.json('dead', 'delete', 'buffer.db', '--all', '--yes')).toEqual([{ deleted: 1 }]);
-      expect((await tiffin.exited).code).toBe(0);
+      expect((await tiffin.exited).code).toBe(1);
       expect(await space.json('dead', 'show', 'buffer.db')).toMatchObject([{ id: 2, batch: [{ payload: 'waits' }] }]);
     },
   );

@@ -202,7 +202,7 @@ describe('failures at an output', () => {
       buffer: { sqlite: { path: 'buffer.db' } },
       output: { drop_on: { error_patterns: ['^other'], output: { reject: 'never' } } },
     });
-    expect([code, log]).toEqual([0, expect.stringContaining('now among the dead letters: never')]);
+    expect([code, log]).toEqual([1, expect.stringContaining('now among the dead letters: never')]);
   });
 
   it('drops nothing for a child that is quick enough for each message, though not for all of them', async () => {

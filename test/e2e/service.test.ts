@@ -18,7 +18,7 @@ describe('the HTTP port', () => {
   it("has Bento's endpoints and metric names", async () => {
     const { port, get, text } = await serving({
       input: { label: 'in', ...once },
-      pipeline: { processors: [{ mapping: 'root = throw("x")' }] },
+      pipeline: { processors: [{ mapping: 'root = throw("x")' }, { catch: [] }] },
     });
     await eventually(async () => expect(await scrape(port, 'output_sent', 'label="",path="root.output"')).toBe(1));
     expect(await scrape(port, 'input_received', 'label="in",path="root.input"')).toBe(1);

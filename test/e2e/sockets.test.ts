@@ -43,8 +43,7 @@ test('socket_server reads each connection and datagram on its own, and outlives 
     expect(run.lines().toSorted()).toEqual(['after', 'tcp one', 'tcp two', 'tls', 'udp one', 'udp three', 'udp two']),
   );
   await connectTo(tcp);
-  // With no store for it, the line that was too long counts as data left unread.
-  expect((await run.stop()).code).toBe(1);
+  expect((await run.stop()).log).toMatch(/goes to the dead letters: .*longer than/);
 });
 
 test('a Unix socket carries messages in order from one program to another, also after a kill', async () => {

@@ -92,7 +92,7 @@ describe('the sqlite buffer', MANY_RUNS, () => {
     const { code, log } = await space.drain({
       post_processors: [{ mapping: 'root = if this.n == 4 { throw("no") }' }],
     });
-    expect([code, space.delivered()], log).toEqual([0, [5, 6]]);
+    expect([code, space.delivered()], log).toEqual([1, [5, 6]]);
     expect(log).toContain('tiffin buffer dead list buffer.db');
     expect(await space.json('dead', 'show', 'buffer.db')).toMatchObject([
       { stage: 'buffer', error: 'the record fails its checksum', messages: 2, record_base64: expect.any(String) },
@@ -139,7 +139,7 @@ describe('the buffered output', MANY_RUNS, () => {
     const space = bufferSpace();
     const cases = [{ check: 'this.n == 2', output: { label: 'picky', reject: 'not two' } }, { output: TO_FILE }];
     const output = { broker: { outputs: [{ switch: { cases } }], batching: { count: 100 } } };
-    expect((await space.run({ input: numbered(3), output: fanOut({ path: 'cloud.db', output }) })).code).toBe(0);
+    expect((await space.run({ input: numbered(3), output: fanOut({ path: 'cloud.db', output }) })).code).toBe(1);
     expect([space.delivered(), space.delivered('local.jsonl')]).toEqual([[1, 3], range(3)]);
     expect(await space.json('dead', 'list', 'cloud.db')).toMatchObject([{ component: 'picky', error: 'not two' }]);
   });

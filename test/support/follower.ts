@@ -58,7 +58,10 @@ export function follower(
     const { batches, progress, ack } = transaction;
     transactions.push(transaction);
     for (const message of batches.flat()) messages.push(message);
-    for (const { message, reason } of progress!.badRows) {
+    for (const {
+      batch: [message],
+      reason,
+    } of progress!.badRows) {
       badRows.push({ text: message.text, reason, line: message.metadata.line });
     }
     for (const { key, value } of progress!.positions) {

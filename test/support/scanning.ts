@@ -13,7 +13,11 @@ export async function scanAll(scanner: Scanner, content: string | Uint8Array, ch
   try {
     for await (const page of scanner.scan(chunks(), { name, metadata: {} })) {
       for (const message of page.messages) messages.push(message);
-      for (const { message, reason } of page.badRows ?? []) badRows.push(`${message.text} → ${reason}`);
+      for (const {
+        batch: [message],
+        reason,
+      } of page.badRows ?? [])
+        badRows.push(`${message.text} → ${reason}`);
     }
   } catch (thrown) {
     error = (thrown as Error).message;

@@ -19,6 +19,7 @@ export async function openQueue(path: string, fields: object = {}) {
     stopping: stop.signal,
     stopped: stop.signal,
     processors: () => PASS_THROUGH,
+    checkpoint: () => ({ open: nothing, stopped: stop.signal }),
     claim: nothing,
     incomplete: nothing,
     fail(error: Error) {

@@ -32,7 +32,7 @@ export function convert(kind: Kind<unknown>, value: string, place: Place): strin
 }
 
 export function noteUnbounded(value: string, { code }: Place): void {
-  code.line(`if (typeof ${value} === 'number' && !Number.isFinite(${value})) frame.floats.unbounded = true;`);
+  code.line(`if (typeof ${value} === 'number' && !Number.isFinite(${value})) frame.notes.unbounded = true;`);
 }
 
 /** As `checked`, for code that may also throw. */
@@ -67,7 +67,7 @@ function targetOf({ definition, target, args: [first] }: MethodCall, place: Plac
 }
 
 function scopeOf({ definition }: FunctionCall, place: Place): string {
-  if (definition.reads) place.output?.showEdits(definition.reads);
+  if (definition.reads && definition.reads !== 'flag') place.output?.showEdits(definition.reads);
   return place.scope;
 }
 

@@ -66,7 +66,7 @@ export function dynamicMapping(source: string, environment: Environment): MapFun
   const code = new Code();
   defineMap('run', 'bloblang', statements, withMaps(startingPlace(code), maps));
   const run = code.evaluate<MapFunction>('run');
-  return ({ floats }, value, depth) => run({ ...newFrame([], 0, environment), floats }, value, depth);
+  return ({ notes }, value, depth) => run({ ...newFrame([], 0, environment), notes }, value, depth);
 }
 
 export function compileQuery(node: Expression): (frame: Frame) => Outcome {

@@ -12,28 +12,46 @@ import type { Scope } from '../table.ts';
 import type { Environment } from '../types.ts';
 import { DELETED, NOTHING, toText, type Result } from '../values.ts';
 
+/** What a run has met, from whichever message it was looking. */
+interface Notes {
+  /** Whether any calculation has given NaN or an infinity. */
+  unbounded: boolean;
+  /** The other messages that it has read, which makes its result a merger. */
+  viewed: Message[] | undefined;
+}
+
 /** The state of one run of a mapping. */
 export interface Frame extends Scope {
   message: Message;
   metadata: Metadata;
   /** In a mutation, the document with the changes made so far. Undefined until there is one. */
   edited: Value | undefined;
-  /** Whether any calculation has given NaN or an infinity. */
-  readonly floats: { unbounded: boolean };
+  readonly notes: Notes;
   readonly journal: Journal | undefined;
 }
 
 export function newFrame(batch: Batch, index: number, environment: Environment, journal?: Journal): Frame {
   const message = batch[index] ?? NO_MESSAGE;
   const { metadata } = message;
-  return { batch, index, environment, message, metadata, edited: undefined, floats: { unbounded: false }, journal };
+  return {
+    batch,
+    index,
+    environment,
+    message,
+    metadata,
+    edited: undefined,
+    notes: { unbounded: false, viewed: undefined },
+    journal,
+  };
 }
 
 const NO_MESSAGE = Message.of('');
 
 /** The same run, seen from another message of the batch. */
 export function viewFrom(frame: Frame, index: number): Frame {
-  return { ...frame, index, message: frame.batch.at(index) ?? NO_MESSAGE };
+  const message = frame.batch.at(index);
+  if (message) (frame.notes.viewed ??= []).push(message);
+  return { ...frame, index, message: message ?? NO_MESSAGE };
 }
 
 /** The message of a mutation, as it stands. */

@@ -1,4 +1,5 @@
-import type { ErrorSource, Metadata } from '../../message/message.ts';
+import type { ErrorSource, Flag } from '../../message/fault.ts';
+import type { Message, Metadata } from '../../message/message.ts';
 import { copyObject, float, getField, NumberText, type Value } from '../../message/value.ts';
 import { getPath, parsePath } from '../paths.ts';
 import { defineFunction, param, type FunctionDefinition, type FunctionFamily } from '../table.ts';
@@ -18,13 +19,22 @@ function plainNumber(number: NumberText): Value {
   return integerOf(number) ?? (Number.isFinite(nearest) && !/^-?\d+$/.test(number.text) ? float(nearest) : number);
 }
 
+/** A config that looks at the flag has handled the failure. */
+function readFlag({ flag }: Message): Flag | undefined {
+  flag?.fault.handle();
+  return flag;
+}
+
 function errorSource(part: string, what: string, read: (source: ErrorSource) => string): FunctionDefinition {
   return defineFunction({
     name: `error_source_${part}`,
     summary: `${what} of the processor that failed on the message, or null.`,
-    reads: 'metadata',
+    reads: 'flag',
     examples: [[`root.${part} = error_source_${part}()`, '{}', `{"${part}":null}`]],
-    run: ({ message: { errorSource } }) => (errorSource === undefined ? null : read(errorSource)),
+    run({ message }) {
+      const source = readFlag(message)?.source;
+      return source === undefined ? null : read(source);
+    },
   });
 }
 
@@ -81,16 +91,16 @@ export const messageFunctions: FunctionFamily = {
     defineFunction({
       name: 'error',
       summary: 'Why a processor failed on the message, or null.',
-      reads: 'metadata',
+      reads: 'flag',
       examples: [['root.problem = error()', '{}', '{"problem":null}']],
-      run: ({ message }) => message.error ?? null,
+      run: ({ message }) => readFlag(message)?.reason ?? null,
     }),
     defineFunction({
       name: 'errored',
       summary: 'Whether a processor failed on the message.',
-      reads: 'metadata',
+      reads: 'flag',
       examples: [['root.status = if errored() { 400 } else { 200 }', '{}', '{"status":200}']],
-      run: ({ message }) => message.error !== undefined,
+      run: ({ message }) => readFlag(message) !== undefined,
     }),
     errorSource('type', 'The name, such as `mapping`,', ({ type }) => type),
     errorSource('label', 'The label', ({ label }) => label),

@@ -35,6 +35,10 @@ export function isStateless({ used }: Origin): boolean {
   return [...used].every(({ impure }) => impure !== 'shared');
 }
 
+export function readsFlag({ used }: Origin): boolean {
+  return [...used].some((definition) => 'reads' in definition && definition.reads === 'flag');
+}
+
 const LEFT_OUT = /^(geoip_\w+|parse_parquet|tracing_\w+)$/;
 
 function spellings({ name, deprecatedNames = [] }: Definition): readonly string[] {
@@ -59,7 +63,6 @@ function lookUp<D extends Definition>(
     throw new Failure(`the ${what} '${name}' is not available in a dynamic mapping`);
   }
   origin.used.add(definition);
-  origin.environment.called.add(definition.name);
   return definition;
 }
 

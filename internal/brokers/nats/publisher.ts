@@ -10,12 +10,12 @@ import { interpolation, unsupported } from '../../component/fields.ts';
 import type { Batch, Message } from '../../message/message.ts';
 import type { Value } from '../../message/value.ts';
 import { includeFilter, selectMetadata } from '../../net/metadata-filter.ts';
-import { deliveryId } from '../../store/delivery-id.ts';
 import { ANSWER_TIMEOUT_MS } from '../dial.ts';
 import { maxInFlight } from '../fields.ts';
 import { brokerOutput, quoted, type Answers } from '../output.ts';
 import { nats, natsDialer, natsFields } from './connection.ts';
 import { toHeaders } from './headers.ts';
+import { messageId } from './message-id.ts';
 
 export const natsOutputSettings = z.strictObject({
   ...natsFields,
@@ -62,9 +62,9 @@ export function coreOutput(settings: Settings, { label, log }: Context): Output 
 /** What was sent to a leader as it died gets no answer at all. */
 const STREAM_TIMEOUT_MS = 5_000;
 
-export function streamOutput(settings: Settings, { label, name, log, mergesMessages }: Context): Output {
+export function streamOutput(settings: Settings, { label, name, log }: Context): Output {
   const dial = natsDialer(settings, label);
-  const send = sender(settings, log, (message) => deliveryId(message, name, mergesMessages));
+  const send = sender(settings, log, (message) => messageId(message, name));
   return brokerOutput(async (answers, signal) => {
     const { client, close } = await dial(signal, (error) => answers.fail(error));
     watchDenials(client, (error) => answers.fail(error));

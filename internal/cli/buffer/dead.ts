@@ -56,7 +56,7 @@ export async function remove(file: OperatedFile, ids: number[], options: Options
 }
 
 /**
- * Each goes back in where it left: a refused message to its output, a row that was set aside to the end of the queue,
+ * Each goes back in where it left: a refused message to its output, a failed one to its processors, a row that was set aside to the end of the queue,
  * and a row that an input could not read into the stream, as its text.
  */
 export async function replay(file: OperatedFile, ids: number[], options: Options): Promise<void> {
@@ -64,7 +64,7 @@ export async function replay(file: OperatedFile, ids: number[], options: Options
   requireChoice(ids, options);
   if (payload !== undefined && ids.length !== 1) throw new ExpectedError('--payload needs the id of one dead letter.');
   const filter = await choose(file, ids, options);
-  const stages = filter.stages ?? (options.all ? ['buffer', 'output'] : undefined);
+  const stages = filter.stages ?? (options.all ? ['buffer', 'processor', 'output'] : undefined);
   const lastLetterId = await file.call('lastLetterId');
   const tally = { replayed: 0, requeued: 0, waiting: 0, failed: 0 };
   let firstFailure: string | undefined;
@@ -137,8 +137,16 @@ function batchOf(file: OperatedFile, letter: StoredLetter): Batch {
 function corrected(file: OperatedFile, letter: StoredLetter, payload: string): Uint8Array {
   if (letter.rowId !== null) throw new ExpectedError('A row that was set aside whole cannot be given a payload.');
   const out = new ByteWriter();
-  const message = batchOf(file, letter)[0]!.withPayload(payload).withArchive(undefined).withError(undefined);
-  file.records.writeBatch(out, [message], 'exact');
+  const flat = file.records.readBatch(asBuffer(letter.record));
+  const [message, ...others] = reviveBatch(flat);
+  if (others.length > 0)
+    throw new ExpectedError('A dead letter that holds several messages cannot be given a payload.');
+  file.records.writeBatch(
+    out,
+    [message!.withPayload(payload).withArchive(undefined).withFlag(undefined)],
+    'exact',
+    flat.entrance,
+  );
   return new Uint8Array(out.view());
 }
 
@@ -149,7 +157,7 @@ function factsOf(letter: StoredLetter): ValueObject {
 }
 
 function columns(id: string, time: string, attempts: string, stage: string, rest: string): string {
-  return harmless(`${id.padEnd(7)} ${time.padEnd(25)} ${attempts.padEnd(9)} ${stage.padEnd(7)} ${rest}`);
+  return harmless(`${id.padEnd(7)} ${time.padEnd(25)} ${attempts.padEnd(9)} ${stage.padEnd(9)} ${rest}`);
 }
 
 function summaryOf({ id, lastFailedAt, attempts, stage, component, reason, replayTo }: StoredLetter): string {

@@ -1,10 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { describeError } from '../../base/errors.ts';
+import { ignoreAck } from '../../component/transaction.ts';
 import { ConfigFile } from '../../config/config-file.ts';
 import { checkFile, loadConfig, refuseProblems } from '../../config/load.ts';
 import { Lifetime } from '../../engine/lifetime.ts';
 import { Service } from '../../engine/service.ts';
+import { AckJoin } from '../../flow/ack-join.ts';
 import { processAll } from '../../flow/chain.ts';
 import { jsonText } from '../../message/json-write.ts';
 import { Message, type Batch, type Metadata } from '../../message/message.ts';
@@ -78,7 +80,7 @@ async function runCase(each: TestCase, configPath: string, logLevel: string, set
 
   const batches = [each.input_batch, ...each.input_batches].filter((batch) => batch.length > 0);
   const inputs = batches.map((batch) => batch.map((message) => inputMessage(message, folder)));
-  const results = await processAll(processor, inputs, lifetime.stopped);
+  const results = await processAll(processor, inputs, lifetime.stopped, new AckJoin(ignoreAck));
   lifetime.halt();
   await builder.close();
   return compare(results, each, folder);

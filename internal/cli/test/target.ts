@@ -6,6 +6,9 @@ import { ConfigFile } from '../../config/config-file.ts';
 import { resourceFields } from '../../config/schema.ts';
 import type { TestCase } from './format.ts';
 
+/** A test looks at what the processors make of a message, failed or not. No output follows them. */
+const AS_THEY_ARE = { strategy: 'none' };
+
 export function targetOf(
   { target_mapping, target_processors, mocks }: TestCase,
   configPath: string,
@@ -13,6 +16,7 @@ export function targetOf(
 ): ConfigFile {
   if (target_mapping !== '') {
     const file = new ConfigFile(resolve(folder, target_mapping), '');
+    file.set(['error_handling'], AS_THEY_ARE);
     file.set(['pipeline', 'processors'], [{ mapping: `from ${JSON.stringify(file.name)}` }]);
     return file;
   }
@@ -32,6 +36,7 @@ export function targetOf(
   const kept = Object.entries(file.data).filter(([key]) => key in resourceFields);
   file.data = {
     ...Object.fromEntries(kept),
+    error_handling: AS_THEY_ARE,
     pipeline: { processors: isResource ? [{ resource: found.label }] : [found].flat() },
   };
   return file;

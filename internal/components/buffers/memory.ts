@@ -16,6 +16,7 @@ export default define({
   summary: 'Holds messages in memory, and acknowledges them on entry.',
   details:
     'What it holds is lost in a crash, unless its source keeps a position: a position never passes a row that has not been delivered. It has the gauge `buffer_active` and the counter `buffer_spillover`, both in bytes.',
+  holds: 'in memory',
   config: z.strictObject({
     limit: size.prefault(524_288_000).describe('Push back on the input at about this much memory.'),
     spillover: z.boolean().default(false).describe('Drop new messages at the limit instead.'),

@@ -11,6 +11,7 @@ kept. Behind the buffer a timestamp in a payload is its text, and bytes are stil
 
 A finite job ends when the buffer is empty. On a signal, the backlog stays stored. A buffer file of Bento's at \`path\` is
 imported. One process at a time may use the file; \`tiffin buffer\` works on it whether or not Tiffin is running.`,
+  holds: 'on disk',
   config: queueFields,
   create: (config, context) => new Queue(config, context),
 });

@@ -9,10 +9,10 @@ import { timeKind } from '../../bloblang/times.ts';
 import type { Mapping } from '../../bloblang/types.ts';
 import { toText } from '../../bloblang/values.ts';
 import type { Context, Counter } from '../../component/context.ts';
-import type { MessageBuffer } from '../../component/contracts.ts';
+import type { Checkpoint, MessageBuffer } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { duration, mapping, optionalDuration, size } from '../../component/fields.ts';
-import type { Emit, Transaction } from '../../component/transaction.ts';
+import { failAll, type DeadLetter, type Emit, type Failures, type Transaction } from '../../component/transaction.ts';
 import { AckJoin } from '../../flow/ack-join.ts';
 import { Replayer } from '../../flow/replayer.ts';
 import { Windows, type WindowShape } from '../../flow/windows.ts';
@@ -20,6 +20,7 @@ import { weighBatches, type Batch, type Message, type Metadata } from '../../mes
 import { Timestamp } from '../../time/timestamp.ts';
 
 const ARRIVAL_TIME = 'root = now()';
+const TOO_LATE = 'its window had closed; see allowed_lateness';
 
 const config = z.strictObject({
   timestamp_mapping: mapping
@@ -41,9 +42,10 @@ export default define({
   summary: 'Gathers messages into windows of time, and sends each as a batch when the clock passes its end.',
   details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once.
 
-A message whose windows have all closed is dropped, with a warning, and counted in \`buffer_late\`. One whose time cannot be worked out is flagged and sent on by itself.
+A message whose windows have all closed becomes a dead letter, and is counted in \`buffer_late\`. A replay puts it in a window if \`allowed_lateness\` has been raised far enough meanwhile. One whose time cannot be worked out is flagged and sent on by itself.
 
 Metadata: \`window_end_timestamp\`, in RFC 3339.`,
+  holds: 'unacknowledged',
   config,
   create: (settings, context) => new SystemWindow(settings, context),
 });
@@ -62,6 +64,7 @@ class SystemWindow implements MessageBuffer {
   private readonly memory: Budget;
   private readonly changed = new Notifier();
   private readonly late: Counter;
+  private readonly checkpoint: Checkpoint;
   private readonly untimed: Transaction[] = [];
   /** The end of the window that `run` is waiting for. */
   private awaited = Infinity;
@@ -75,17 +78,20 @@ class SystemWindow implements MessageBuffer {
     this.lateness = settings.allowed_lateness ?? 0;
     this.memory = new Budget(settings.limit);
     this.late = context.metrics.counter('buffer_late');
+    this.checkpoint = context.checkpoint('windows', 'into store');
+    this.checkpoint.open(this.send);
   }
 
   readonly send: Emit = ({ batches, ack }) => {
     const weight = weighBatches(batches);
-    const join = new AckJoin(() => {
+    const join = new AckJoin((failures) => {
       this.memory.release(weight);
-      ack();
+      ack(failures);
     });
     void this.memory.take(weight);
     const now = Date.now();
-    for (const batch of batches) batch.forEach((_, index) => this.place(batch, index, now, join));
+    const late = batches.flatMap((batch) => batch.filter((_, index) => !this.place(batch, index, now, join)));
+    if (late.length > 0) void this.setAside(late).then(join.part());
     join.seal();
     return this.memory.pressure();
   };
@@ -116,25 +122,38 @@ class SystemWindow implements MessageBuffer {
     return untilAborted(this.memory.empty(), this.context.stopped);
   }
 
-  private place(batch: Batch, index: number, now: number, join: AckJoin): void {
+  /** False if all its windows have closed. */
+  private place(batch: Batch, index: number, now: number, join: AckJoin): boolean {
     const { timestamp_mapping } = this.settings;
     const held = { message: batch[index]!, join, release: join.part() };
     try {
       const time = timestamp_mapping.source === ARRIVAL_TIME ? now : timeOf(timestamp_mapping, batch, index);
       const window = this.windows.add(held, time, now - this.lateness);
-      if (window === undefined) this.dropLate(held);
+      if (window === undefined) held.release();
       else if (this.windows.endOf(window) < this.awaited) this.changed.notify();
+      return window !== undefined;
     } catch (error) {
       const flagged = this.context.flag(held.message, `timestamp_mapping failed: ${describeError(error)}`);
+      if (flagged.fault) flagged.fault.held ??= { batch: [held.message], entrance: this.checkpoint.entrance };
       this.untimed.push({ batches: [[flagged]], ack: held.release });
       this.changed.notify();
+      return true;
     }
   }
 
-  private dropLate({ release }: Held): void {
-    this.late.add(1);
-    this.context.log.limited.warn('A message was dropped, since its window had closed; see allowed_lateness');
-    release();
+  private async setAside(late: Batch): Promise<Failures | undefined> {
+    const { name: component, log } = this.context;
+    const { entrance } = this.checkpoint;
+    this.late.add(late.length);
+    log.limited.warn(`A message is set aside, since ${TOO_LATE}`);
+    const letters = late.map((message): DeadLetter => ({
+      batch: [message],
+      reason: TOO_LATE,
+      stage: 'buffer',
+      component,
+      entrance,
+    }));
+    return (await this.checkpoint.setAside(letters)) ? undefined : failAll([late], new Refusal(TOO_LATE));
   }
 
   private async somethingDue(): Promise<void> {
@@ -175,6 +194,6 @@ function stamped(items: readonly Held[], end: number): Batch {
   let [given, made]: (Metadata | undefined)[] = [];
   return items.map(({ message }) => {
     if (message.metadata !== given) [given, made] = [message.metadata, { ...message.metadata, window_end_timestamp }];
-    return message.withMetadata(made!);
+    return message.withMetadata(made!).asPiece(end);
   });
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Backoff } from '../../base/backoff.ts';
 import { asBuffer } from '../../base/bytes.ts';
+import { describeError, Refusal } from '../../base/errors.ts';
 import { isReplyError, onDemand, redisFields, type RedisClient } from '../../brokers/redis/connection.ts';
 import { define } from '../../component/define.ts';
 import { backoffField, optionalDuration } from '../../component/fields.ts';
@@ -34,7 +35,8 @@ it there: a repeat is possible then, and a loss is not.`,
         try {
           return await redis.use(work);
         } catch (error) {
-          if (performance.now() >= deadline || stopped.aborted || String(error).includes('WRONGTYPE')) throw error;
+          if (String(error).includes('WRONGTYPE')) throw new Refusal(describeError(error));
+          if (performance.now() >= deadline || stopped.aborted) throw error;
           await backoff.wait(stopped);
         }
       }

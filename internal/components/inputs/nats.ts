@@ -10,7 +10,8 @@ import { headersOf, toHeaders } from '../../brokers/nats/headers.ts';
 import type { Logger } from '../../component/context.ts';
 import { define } from '../../component/define.ts';
 import { autoReplayNacks, count, optionalDuration, unsupported } from '../../component/fields.ts';
-import { Message, type Batch, type Requester } from '../../message/message.ts';
+import { Identity, type Requester } from '../../message/identity.ts';
+import { Message, type Batch } from '../../message/message.ts';
 import { setField, type Value } from '../../message/value.ts';
 
 interface Received {
@@ -107,5 +108,5 @@ function toReceived(received: Msg, log: Logger): Received {
   const metadata: Record<string, Value> = { nats_subject: subject, nats_reply_subject: reply };
   for (const [name, [value]] of headersOf(received, log) ?? []) setField(metadata, name, value!);
   const request = reply === '' ? undefined : new Request(reply);
-  return { message: Message.of(received.data, metadata, request), request };
+  return { message: Message.of(received.data, metadata, Identity.at({ requester: request })), request };
 }

@@ -1,21 +1,22 @@
 import { z } from 'zod';
 import { Backoff } from '../../base/backoff.ts';
-import { abortable } from '../../base/clock.ts';
+import { abortable, untilAborted } from '../../base/clock.ts';
 import { describeError } from '../../base/errors.ts';
 import type { Source } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childInput, duration, optionalDuration, optionalMapping } from '../../component/fields.ts';
 import { failAll, type Emit, type Transaction } from '../../component/transaction.ts';
 import { Unwanted } from '../../flow/replayer.ts';
-import { sourceOf } from '../../flow/trace.ts';
-import { Message, type Batch } from '../../message/message.ts';
+import { SentAhead } from '../../flow/sent-ahead.ts';
+import type { Identity } from '../../message/identity.ts';
+import { batchesWhere, type Batch, type Message } from '../../message/message.ts';
 
 export default define({
   kind: 'input',
   name: 'read_until',
   summary: 'Reads its child until a message passes a check, or none has come for a while.',
   details:
-    'The message that ends it is delivered, with the metadata `bento_read_until: final`. What the child had read beyond it is not acknowledged, and so stays with its source.',
+    'The message that ends it is delivered, with the metadata `bento_read_until: final`. What the child had read beyond it is not acknowledged, and so stays with its source. If the child keeps a position, the next run goes on from that message.',
   config: z
     .strictObject({
       input: childInput.describe('The child.'),
@@ -24,7 +25,7 @@ export default define({
       restart_input: z
         .boolean()
         .default(false)
-        .describe('Start the child again when it ends before the check has passed.'),
+        .describe('Start the child again when it ends before the check has passed, once all that it sent is safe.'),
       restart_backoff: z
         .strictObject({
           initial_interval: duration.prefault('1ms').describe('The first wait.'),
@@ -39,10 +40,11 @@ export default define({
     ),
   create({ input, check, idle_timeout, restart_input, restart_backoff }, context) {
     const backoff = new Backoff(restart_backoff.initial_interval, restart_backoff.max_interval);
-    const closing = new Set<Promise<void>>();
-    /** What failed and what it was made from, so that a replay is told from a message that came too late. */
-    const nacked = new WeakSet<Message>();
+    const sentAhead = new SentAhead(context.positions(context.path, 'if any are kept'));
+    /** What failed messages were read as, so that a replay is told from a message that came too late. */
+    const nacked = new WeakSet<Identity>();
     let child = context.input(input);
+    let closing: Promise<void> | undefined;
     let isFinished = false;
     let hasLeftRows = false;
 
@@ -55,29 +57,36 @@ export default define({
       }
     }
 
-    function remember(failed: Message): void {
-      for (let step: Message['origin'] = failed; step instanceof Message; step = step.origin) nacked.add(step);
-    }
+    const isAgain = ({ identity }: Message): boolean =>
+      identity.nearest().some((read) => nacked.has(read) || read.origin.failAgain);
 
     function forward({ batches, progress, ack }: Transaction, emit: Emit): ReturnType<Emit> {
       const wanted: Batch[] = [];
       const unwanted: Batch[] = [];
-      let final: Message | undefined;
-      for (const batch of batches) {
-        if (isFinished) (batch.some((message) => sourceOf(message, nacked)) ? wanted : unwanted).push(batch);
-        else if ((isFinished = isLast(batch))) wanted.push(batch.with(0, (final = markFinal(batch[0]!))));
-        else wanted.push(batch);
+      const keepsPosition = !hasLeftRows && Boolean(progress?.positions.length);
+      const passedOver: Message[] = [];
+      const isNew = (message: Message): boolean => !sentAhead.take(message) || !passedOver.push(message);
+      let last: Batch | undefined;
+      for (const batch of keepsPosition && sentAhead.any ? batchesWhere(batches, isNew) : batches) {
+        if (batch.some(isAgain)) wanted.push(batch);
+        else if (isFinished) unwanted.push(batch);
+        else if (wanted.push(batch) && (isFinished = isLast(batch))) last = batch;
       }
       // Once a row has been left behind, no position may pass it.
       hasLeftRows ||= unwanted.length > 0;
+      if (keepsPosition && hasLeftRows) for (const message of [...passedOver, ...wanted.flat()]) sentAhead.add(message);
+      const { positions = [], ...rest } = (hasLeftRows ? undefined : progress) ?? { badRows: [] };
+      const own = keepsPosition && (hasLeftRows || passedOver.length > 0) ? [sentAhead.position()] : [];
+      const final = last && markFinal(last[0]!);
       return emit({
-        batches: wanted,
-        progress: hasLeftRows ? undefined : progress,
+        batches: wanted.map((batch) => (batch === last ? batch.with(0, final!) : batch)),
+        progress: progress && { ...rest, positions: [...positions, ...own] },
         ack(failures) {
-          for (const message of failures?.keys() ?? []) remember(message);
           const all = new Map(failAll(unwanted, new Unwanted('the input had finished')));
-          for (const [message, error] of failures ?? [])
-            all.set(message === final ? (final.origin as Message) : message, error);
+          for (const [message, error] of failures ?? []) {
+            for (const read of message.identity.nearest()) nacked.add(read);
+            all.set(message === final ? last![0]! : message, error);
+          }
           ack(all.size === 0 ? undefined : all);
         },
       });
@@ -104,18 +113,18 @@ export default define({
     return {
       source: {
         async run(emit, signal) {
+          await sentAhead.load();
           for (;;) {
             await readOnce(child, emit, signal);
             if (isFinished || !restart_input || signal.aborted) return;
-            // Its acks may be held by a batch that only the next run's messages will fill.
-            const closed: Promise<void> = child.close().then(() => void closing.delete(closed));
-            closing.add(closed);
+            // Until its messages are safe, the child would find them at its source again.
+            await context.ackWaits.during(untilAborted((closing = child.close()), signal));
             child = context.input(input);
             await backoff.wait(signal);
           }
         },
         async close() {
-          await Promise.all([child.close(), ...closing]);
+          await Promise.all([child.close(), closing]);
         },
       },
     };

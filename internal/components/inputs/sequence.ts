@@ -3,7 +3,7 @@ import type { Context } from '../../component/context.ts';
 import type { Source } from '../../component/contracts.ts';
 import { define, type ComponentConfig } from '../../component/define.ts';
 import { childInput } from '../../component/fields.ts';
-import { failAll, type Emit, type Transaction } from '../../component/transaction.ts';
+import { failAll, type DeadLetter, type Emit, type Transaction } from '../../component/transaction.ts';
 import { AckJoin } from '../../flow/ack-join.ts';
 import { joinProgress } from '../../flow/batcher.ts';
 import { Join } from '../../flow/join.ts';
@@ -24,7 +24,7 @@ const shardedJoin = z
     id_path: z
       .string()
       .default('')
-      .describe('The dotted path of the field to join on. A message without it is left out.'),
+      .describe('The dotted path of the field to join on. A message without it is set aside.'),
     iterations: z
       .int()
       .min(1)
@@ -65,15 +65,18 @@ function joining(
   const isFull = rule.type.startsWith('full');
 
   const held: Transaction[] = [];
+  let left: readonly DeadLetter[] = [];
+  let isOver = false;
   // The inputs are acknowledged, and their positions move, only when the whole join has been sent.
   const delivery = new AckJoin(() => held.forEach(({ ack }) => ack()));
 
   async function joinShard(shard: number, emit: Emit, signal: AbortSignal): Promise<void> {
-    const join = new Join(rule, shard, context.log);
+    const join = new Join(rule, shard, context.name);
     const send = (messages: Message[]): ReturnType<Emit> =>
       emit({ batches: inBatches(messages, 1), ack: delivery.part() });
     for (const [at, child] of passes[shard]!.entries()) {
       await child.run((transaction) => {
+        if (isOver) return transaction.ack(failAll(transaction.batches, new Unwanted('the join had ended')));
         const joined = transaction.batches.flat().flatMap((message) => join.add(message) ?? []);
         // An earlier pass has nothing to lose, since the last one reads it all again.
         if (shard < passes.length - 1) transaction.ack();
@@ -81,6 +84,7 @@ function joining(
         return !isFull && at === inputs.length - 1 ? send(joined) : undefined;
       }, signal);
     }
+    if (shard === 0) left = join.left;
     if (isFull && !signal.aborted)
       for (const page of inBatches([...join.joined.values()], PAGE_MESSAGES)) await send([...page]);
   }
@@ -93,8 +97,12 @@ function joining(
   return sourceOver(passes.flat(), async (emit, signal) => {
     const { send } = new Replayer(emit, context.stopped, context.ackWaits);
     for (let shard = 0; shard < passes.length; shard++) await joinShard(shard, send, signal);
+    isOver = true;
     if (signal.aborted) return giveUp();
-    const progress = joinProgress(held.flatMap((transaction) => transaction.progress ?? []));
+    const progress = joinProgress([
+      ...held.flatMap((transaction) => transaction.progress ?? []),
+      { positions: [], badRows: left },
+    ]);
     await send({ batches: [], progress, ack: delivery.part() });
     delivery.seal();
   });

@@ -7,8 +7,9 @@ import { define, type ComponentConfig } from '../../component/define.ts';
 import { childOutput, optionalDuration } from '../../component/fields.ts';
 import { failedBatches, firstError, type Ack, type Emit, type Failures } from '../../component/transaction.ts';
 import { AckJoin } from '../../flow/ack-join.ts';
+import { outlastingOutages } from '../../flow/outlasting.ts';
 import { deliver, isOutage } from '../../flow/retrying.ts';
-import { outlastingOutages, Pressure, sinkOver } from '../../flow/sinks.ts';
+import { Pressure, sinkOver } from '../../flow/sinks.ts';
 import type { Batch, Message } from '../../message/message.ts';
 import { pattern } from '../../net/metadata-filter.ts';
 

@@ -3,7 +3,9 @@ import type { Sink } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childOutput } from '../../component/fields.ts';
 import { failedBatches, type Emit, type Failures } from '../../component/transaction.ts';
-import { outlastingOutages, Pressure, sinkOver } from '../../flow/sinks.ts';
+import { outlastingOutages } from '../../flow/outlasting.ts';
+import { Pressure, sinkOver } from '../../flow/sinks.ts';
+import { sendCopies } from '../../flow/trace.ts';
 import type { Message } from '../../message/message.ts';
 import { withFields } from '../../message/value.ts';
 
@@ -12,7 +14,7 @@ export default define({
   name: 'fallback',
   summary: 'Tries a list of outputs in turn, giving each only the messages that the one before it failed on.',
   details:
-    'Those messages have the reason in the metadata `fallback_error`. An output that cannot connect is passed over at once, and used again as soon as it can. If the last one has an outage too, the whole list is tried again.',
+    'Those messages have the reason in the metadata `fallback_error`. An output that cannot connect is passed over at once, and used again as soon as it can. If the last one has an outage too, the whole list is tried again, in order.',
   config: z.array(childOutput).min(1),
   create(outputs, context) {
     const last = outputs.length - 1;
@@ -31,14 +33,9 @@ function tryInTurn([first, ...rest]: readonly Sink[]): Emit {
     const passOn = (failures: Failures): void => {
       const mark = (message: Message): Message =>
         message.withMetadata(withFields(message.metadata, { fallback_error: failures.get(message)!.message }));
-      const marked = failedBatches(batches, failures).map((batch) => batch.map(mark));
-      pressure.add(next({ batches: marked, ack: (again) => ack(again && unmarked(again)) }));
+      pressure.add(sendCopies(next, { batches: failedBatches(batches, failures), ack }, mark));
     };
     pressure.add(first!.send({ batches, ack: (failures) => (failures ? passOn(failures) : ack()) }));
     return pressure.wait();
   };
-}
-
-function unmarked(failures: Failures): Failures {
-  return new Map([...failures].map(([marked, error]) => [marked.origin as Message, error]));
 }

@@ -10,6 +10,8 @@ export default define({
   name: 'inproc',
   summary: 'Hands messages to an `inproc` input with this name, in any stream of the process.',
   details: 'They count as delivered when that input is acknowledged.',
+  // The stream that it feeds may.
+  readsFlags: 'given',
   config: z.string(),
   create(name, context) {
     const channel = Channel.named(name, context);

@@ -1,4 +1,4 @@
-import { Refusal } from '../../base/errors.ts';
+import { Rejection } from '../../base/errors.ts';
 import { define } from '../../component/define.ts';
 import { childOutput } from '../../component/fields.ts';
 import { sendShares, sinkOver } from '../../flow/sinks.ts';
@@ -8,13 +8,15 @@ export default define({
   kind: 'output',
   name: 'reject_errored',
   summary: 'Refuses messages that a processor failed on, and sends the rest to its child.',
+  readsFlags: 'given',
   config: childOutput,
   create(config, context) {
     const child = context.output(config);
-    const rejects = context.refuser((message) => new Refusal(`rejected due to failed processing: ${message.error}`));
+    const rejects = context.refuser((message) => new Rejection(`rejected due to failed processing: ${message.error}`));
     return sinkOver([child, rejects], ({ batches, ack }) => {
       const failed = batchesWhere(batches, (message) => message.error !== undefined);
       if (failed.length === 0) return child.send({ batches, ack });
+      for (const { fault } of failed.flat()) fault?.handle();
       return sendShares(
         [child, rejects],
         [batchesWhere(batches, (message) => message.error === undefined), failed],

@@ -1,4 +1,4 @@
-import { describeError, Refusal } from '../../base/errors.ts';
+import { describeError, Rejection } from '../../base/errors.ts';
 import type { Interpolation } from '../../bloblang/types.ts';
 import { PartialFailure } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
@@ -10,7 +10,7 @@ export default define({
   name: 'reject',
   summary: 'Refuses every message, with this text as the reason.',
   details:
-    'As with any refusal, a message goes to the nearest `fallback`, or else to the dead letters. With no store it is nacked.',
+    'As with any refusal, a message goes to the nearest `fallback`, or else to the dead letters. With no SQLite buffer and no stored position it is nacked first, and set aside only if its source keeps offering it.',
   config: interpolation.refine((reason) => reason.source !== '', 'give a reason for the refusal'),
   create: (reason) => ({
     write(batches) {
@@ -21,10 +21,10 @@ export default define({
   }),
 });
 
-function refusal(reason: Interpolation, batch: Batch, index: number): Refusal {
+function refusal(reason: Interpolation, batch: Batch, index: number): Rejection {
   try {
-    return new Refusal(reason.text(batch, index));
+    return new Rejection(reason.text(batch, index));
   } catch (error) {
-    return new Refusal(`reject interpolation error: ${describeError(error)}`);
+    return new Rejection(`reject interpolation error: ${describeError(error)}`);
   }
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { describeError, Refusal } from '../../base/errors.ts';
-import type { Mapping } from '../../bloblang/types.ts';
+import { Refusal } from '../../base/errors.ts';
 import { define } from '../../component/define.ts';
 import { childOutput, optionalMapping } from '../../component/fields.ts';
+import { firstPassing } from '../../flow/checks.ts';
 import { insistentOutput, sendShares, sinkOver } from '../../flow/sinks.ts';
 import type { Batch, Message } from '../../message/message.ts';
 
@@ -10,7 +10,8 @@ export default define({
   kind: 'output',
   name: 'switch',
   summary: 'Sends each message to the first output whose check it passes.',
-  details: 'A check that fails with an error is logged, and counts as false.',
+  details:
+    'A check that fails with an error is logged, and counts as false. If the message then passes no other, it is refused. One that is dropped for passing none is counted in `output_dropped`.',
   config: z.strictObject({
     retry_until_success: z.boolean().default(false).describe('Have a failing output try again, where it would nack.'),
     strict_mode: z
@@ -32,29 +33,37 @@ export default define({
     const children = cases.map(({ output }) =>
       retry_until_success ? insistentOutput(output, context) : context.output(output),
     );
-    if (strict_mode) children.push(context.refuser(() => new Refusal('no switch conditions were met by message')));
+    const checks = cases.map(({ check }) => check);
+    const dropped = context.metrics.counter('output_dropped');
+    const failedChecks = new WeakMap<Message, Error>();
+    const reason = (error: Error | undefined): Refusal =>
+      new Refusal(error ? `a switch check failed: ${error.message}` : 'no switch conditions were met by message');
+    children.push(context.refuser((message) => reason(failedChecks.get(message))));
 
-    function passes(check: Mapping | undefined, batch: Batch, index: number): boolean {
-      try {
-        return check === undefined || check.check(batch, index);
-      } catch (error) {
-        context.log.limited.error(`A check failed: ${describeError(error)}`);
-        return false;
+    /** The children that a message goes to. */
+    function placesFor(batch: Batch, index: number): number[] {
+      const message = batch[index]!;
+      const places: number[] = [];
+      for (let from = 0; from < cases.length;) {
+        const { at, error } = firstPassing(checks, batch, index, from);
+        if (error) {
+          failedChecks.set(message, error);
+          context.log.limited.error(`A check failed: ${error.message}`);
+        }
+        if (at >= 0) places.push(at);
+        from = at >= 0 && cases[at]!.continue ? at + 1 : Infinity;
       }
+      if (places.length > 0) return places;
+      if (strict_mode || failedChecks.has(message) || message.fault) return [cases.length];
+      dropped.add(1);
+      return places;
     }
 
     /** Adds the batch's messages to each child's share. */
     function route(batch: Batch, shares: Batch[][]): void {
       const routed: (Message[] | undefined)[] = [];
       batch.forEach((message, index) => {
-        let matched = false;
-        for (let at = 0; at < cases.length; at++) {
-          if (!passes(cases[at]!.check, batch, index)) continue;
-          matched = true;
-          (routed[at] ??= []).push(message);
-          if (!cases[at]!.continue) break;
-        }
-        if (!matched && strict_mode) (routed[cases.length] ??= []).push(message);
+        for (const at of placesFor(batch, index)) (routed[at] ??= []).push(message);
       });
       routed.forEach((messages, at) => shares[at]!.push(messages!));
     }

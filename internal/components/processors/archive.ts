@@ -29,7 +29,7 @@ export default define({
   kind: 'processor',
   name: 'archive',
   summary: 'Joins the messages of a batch into one.',
-  details: `The archive has the metadata and error flag of the first message. If it cannot be made, the batch goes on unchanged with every message flagged.
+  details: `The archive has the metadata and error flag of the first message. A message whose failure nothing has handled is left out or, if a later part of the config may yet handle it, gives the archive its flag. If it cannot be made, the batch goes on unchanged with every message flagged.
 
 When an archive passes through the \`sqlite\` buffer, \`unarchive\` gives each message its own metadata back.`,
   config: z.strictObject({
@@ -42,9 +42,12 @@ When an archive passes through the \`sqlite\` buffer, \`unarchive\` gives each m
   }),
   create: ({ format, path }) => ({
     process(batch) {
-      if (format !== 'binary') return [[PACKERS[format](batch, path).withArchive({ members: batch, stored: false })]];
-      const members = batch.map(asArchived);
-      return [[batch[0]!.withArchive({ members, stored: false, deferred: deferArchive(members) })]];
+      const members = format === 'binary' ? batch.map(asArchived) : batch;
+      const archive =
+        format === 'binary'
+          ? batch[0]!.withArchive({ members, stored: false, deferred: deferArchive(members) })
+          : PACKERS[format](batch, path).withArchive({ members, stored: false });
+      return [[archive.mergedWith(batch)]];
     },
   }),
 });

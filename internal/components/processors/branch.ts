@@ -15,8 +15,8 @@ If \`request_map\`, a processor or \`result_map\` fails, the message is flagged 
     const branch = new Branch(settings, context);
     if (context.label !== '') labelledBranches(context).set(context.label, branch);
     return {
-      process: (batch, signal, delivery) =>
-        after(branch.ask(batch, signal, delivery), (answers) => [
+      process: (batch, signal, receipt) =>
+        after(branch.ask(batch, signal, receipt), (answers) => [
           batch.map((message, index) => {
             try {
               return branch.apply(answers, message, index) ?? message;

@@ -38,12 +38,12 @@ export default define({
     const report = (error: unknown): void =>
       context.log.limited.error(`A result was not cached: ${describeError(error)}`);
 
-    return eachMessage(context, (message, index, batch, signal, delivery) => {
+    return eachMessage(context, (message, index, batch, signal, receipt) => {
       const key = keyTemplate.text(batch, index);
       const ttlMs = ttlFor(batch, index);
       return after(cache.get(key), (entry) => {
         if (entry !== undefined) return recall(message, asBuffer(entry));
-        return after(children.process([message], signal, delivery), (made) => {
+        return after(children.process([message], signal, receipt), (made) => {
           const results = joined(made);
           return after(
             attempt(() => remember(key, results, ttlMs), report),

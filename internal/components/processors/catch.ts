@@ -1,8 +1,8 @@
 import { after } from '../../base/awaitable.ts';
 import { define } from '../../component/define.ts';
 import { childProcessors } from '../../component/fields.ts';
-import { eachAlone, hasFailed, withoutError } from '../../flow/each-alone.ts';
-import type { Batch } from '../../message/message.ts';
+import { eachAlone, hasFailed } from '../../flow/each-alone.ts';
+import { batchesWhere, type Batch } from '../../message/message.ts';
 
 export default define({
   kind: 'processor',
@@ -10,20 +10,25 @@ export default define({
   summary: 'Runs processors on each failed message alone, then clears its error flag.',
   details: 'The flag is cleared even if one of these processors fails too. Inside, `error()` gives the reason.',
   stateless: true,
+  readsFlags: 'given',
   config: childProcessors.describe('The processors to run.'),
   create(configs, context) {
     const children = context.processors(configs);
     const recover = eachAlone({
-      process: (alone, signal, delivery) =>
-        hasFailed(alone[0]!) ? after(children.process(alone, signal, delivery), cleared) : [alone],
+      process(alone, signal, receipt) {
+        const { flag } = alone[0]!;
+        flag?.fault.handle();
+        return flag ? after(children.process(alone, signal, receipt), cleared) : [alone];
+      },
     });
     return {
-      process: (batch, signal, delivery) =>
-        batch.some(hasFailed) ? recover.process(batch, signal, delivery) : [batch],
+      process: (batch, signal, receipt) => (batch.some(hasFailed) ? recover.process(batch, signal, receipt) : [batch]),
     };
   },
 });
 
+/** A final fault here is that of a message which these processors failed on, and then dropped. */
 function cleared(batches: readonly Batch[]): Batch[] {
-  return batches.map((batch) => batch.map(withoutError));
+  const kept = batchesWhere(batches, ({ fault }) => !fault?.isFinal);
+  return kept.map((batch) => batch.map((message) => (hasFailed(message) ? message.withError(undefined) : message)));
 }

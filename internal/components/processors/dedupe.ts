@@ -7,11 +7,10 @@ import { after, attempt, type Awaitable } from '../../base/awaitable.ts';
 import { describeError } from '../../base/errors.ts';
 import { mapInParallel } from '../../base/parallel.ts';
 import type { Context } from '../../component/context.ts';
-import type { Cache, Delivery } from '../../component/contracts.ts';
+import type { Cache, Receipt } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { interpolation } from '../../component/fields.ts';
-import type { Failures } from '../../component/transaction.ts';
-import { sourceOf } from '../../flow/trace.ts';
+import { Sources } from '../../flow/trace.ts';
 import type { Batch, Message } from '../../message/message.ts';
 
 const SEEN = Buffer.from('t');
@@ -36,7 +35,7 @@ A message whose key cannot be worked out is flagged and passed on.`,
     drop_on_err: z
       .boolean()
       .default(false)
-      .describe('Drop a message when the cache fails. Otherwise it is flagged and passed on.'),
+      .describe('Drop a message when the cache fails. Otherwise it waits for the cache.'),
     strategy: z
       .enum(['FIFO', 'LIFO'])
       .default('FIFO')
@@ -44,7 +43,7 @@ A message whose key cannot be worked out is flagged and passed on.`,
   }),
   create({ cache: label, key: keyTemplate, drop_on_err, strategy }, context) {
     const cache = context.resource('cache', label);
-    const unsettled = new WeakMap<Delivery, Claim[]>();
+    const unsettled = new WeakMap<Receipt, Set<Claim>>();
     const onTheirWay = keysOnTheirWay(cache, context);
 
     /** The message to pass on, if any. */
@@ -76,27 +75,32 @@ A message whose key cannot be worked out is flagged and passed on.`,
     const report = (error: unknown): void =>
       context.log.limited.error(`A key was not stored, so a duplicate may pass: ${describeError(error)}`);
 
-    function settle(claims: readonly Claim[], failures?: Failures): Awaitable<void> {
-      const stored = mapInParallel(claims, CALLS_AT_ONCE, ({ key, message }) =>
-        failures && sourceOf(message, failures) ? undefined : attempt(() => cache.set(key, SEEN), report),
-      );
+    function settle(claims: readonly Claim[]): Awaitable<void> {
+      const stored = mapInParallel(claims, CALLS_AT_ONCE, ({ key }) => attempt(() => cache.set(key, SEEN), report));
       return after(stored, () => claims.forEach(({ key }) => onTheirWay.delete(key)));
     }
 
     /** The batches of a page settle together, so that the cache gets a bounded number of calls at once. */
-    function claimsOf(delivery: Delivery): Claim[] {
-      const known = unsettled.get(delivery);
+    function claimsOf(receipt: Receipt): Set<Claim> {
+      const known = unsettled.get(receipt);
       if (known) return known;
-      const claims: Claim[] = [];
-      unsettled.set(delivery, claims);
-      delivery.onSettled((failures) => {
-        unsettled.delete(delivery);
-        return settle(claims, failures);
+      const claims = new Set<Claim>();
+      unsettled.set(receipt, claims);
+      receipt.listen({
+        undone(batch) {
+          const sources = new Sources(batch);
+          for (const claim of claims) {
+            if (sources.of(claim.message).length === 0) continue;
+            claims.delete(claim);
+            onTheirWay.delete(claim.key);
+          }
+        },
+        settled: () => settle([...claims]),
       });
       return claims;
     }
 
-    function process(batch: Batch, _signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]> {
+    function process(batch: Batch, _signal: AbortSignal, receipt?: Receipt): Awaitable<readonly Batch[]> {
       const claims: Claim[] = [];
       const last = batch.length - 1;
       const admitted = mapInParallel(batch, CALLS_AT_ONCE, (_, turn) =>
@@ -106,9 +110,9 @@ A message whose key cannot be worked out is flagged and passed on.`,
         const kept = outcomes.filter((message) => message !== undefined);
         if (kept.length === 0) return [];
         if (strategy === 'LIFO') kept.reverse();
-        if (delivery === undefined) return after(settle(claims), () => [kept]);
-        const all = claimsOf(delivery);
-        for (const claim of claims) all.push(claim);
+        if (receipt === undefined) return after(settle(claims), () => [kept]);
+        const all = claimsOf(receipt);
+        for (const claim of claims) all.add(claim);
         return [kept];
       });
     }

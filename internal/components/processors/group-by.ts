@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { after } from '../../base/awaitable.ts';
-import { describeError } from '../../base/errors.ts';
 import { mapInParallel } from '../../base/parallel.ts';
-import type { Mapping } from '../../bloblang/types.ts';
 import { define } from '../../component/define.ts';
 import { childProcessors, mapping } from '../../component/fields.ts';
 import { PASS_THROUGH } from '../../flow/chain.ts';
+import { firstPassing } from '../../flow/checks.ts';
 import { joined } from '../../flow/each-alone.ts';
 import type { Batch, Message } from '../../message/message.ts';
 
@@ -14,7 +13,7 @@ export default define({
   name: 'group_by',
   summary: 'Cuts a batch into groups by a list of checks, and runs processors on each group.',
   details:
-    'A message joins the first group whose check it passes. Those that pass none make a last batch. A check that fails is logged, and counts as false.',
+    'A message joins the first group whose check it passes. Those that pass none make a last batch. A check that fails counts as false, but a message that then passes none is flagged.',
   stateless: true,
   config: z.array(
     z.strictObject({
@@ -24,24 +23,19 @@ export default define({
   ),
   create(groups, context) {
     const children = [...groups.map(({ processors }) => context.processors(processors)), PASS_THROUGH];
+    const checks = groups.map(({ check }) => check);
 
-    function passes(check: Mapping, batch: Batch, index: number): boolean {
-      try {
-        return check.check(batch, index);
-      } catch (error) {
-        context.log.limited.error(`A group's check failed: ${describeError(error)}`);
-        return false;
-      }
+    function place(batch: Batch, index: number, members: Message[][]): void {
+      const { at, error } = firstPassing(checks, batch, index);
+      members.at(at)!.push(error && at < 0 ? context.flag(batch[index]!, error) : batch[index]!);
     }
 
     return {
-      process(batch, signal, delivery) {
+      process(batch, signal, receipt) {
         const members = children.map((): Message[] => []);
-        batch.forEach((message, index) => {
-          members.at(groups.findIndex(({ check }) => passes(check, batch, index)))!.push(message);
-        });
+        batch.forEach((_, index) => place(batch, index, members));
         const results = mapInParallel(members, 1, (group, at) =>
-          group.length === 0 ? [] : children[at]!.process(group, signal, delivery),
+          group.length === 0 ? [] : children[at]!.process(group, signal, receipt),
         );
         return after(results, joined);
       },

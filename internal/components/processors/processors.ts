@@ -9,6 +9,6 @@ export default define({
   config: childProcessors.describe('The processors to run.'),
   create(configs, context) {
     const children = context.processors(configs);
-    return { process: (batch, signal, delivery) => children.process(batch, signal, delivery) };
+    return { process: (batch, signal, receipt) => children.process(batch, signal, receipt) };
   },
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { after } from '../../base/awaitable.ts';
 import { define } from '../../component/define.ts';
-import { eachMessage } from '../../component/each-message.ts';
+import { askingServer, eachMessage } from '../../component/each-message.ts';
 import { waitForTurn } from '../../component/rate-limit.ts';
 
 export default define({
@@ -11,7 +11,7 @@ export default define({
   config: z.strictObject({ resource: z.string().describe('The label of a rate limit in `rate_limit_resources`.') }),
   create({ resource }, context) {
     const limit = context.resource('rate_limit', resource);
-    return eachMessage(context, (message, _index, _batch, signal) =>
+    return eachMessage(askingServer(context), (message, _index, _batch, signal) =>
       after(waitForTurn(limit, signal, message), () => message),
     );
   },

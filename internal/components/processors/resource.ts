@@ -8,6 +8,6 @@ export default define({
   config: z.string().describe('Its label.'),
   create(label, context) {
     const resource = context.resource('processor', label);
-    return { process: (batch, signal, delivery) => resource.process(batch, signal, delivery) };
+    return { process: (batch, signal, receipt) => resource.process(batch, signal, receipt) };
   },
 });

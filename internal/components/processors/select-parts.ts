@@ -20,11 +20,8 @@ export default define({
       const selected: Message[] = [];
       parts.forEach((place, index) => {
         const message = batch.at(place);
-        if (message === undefined) return;
-        // A copy, since failures tell messages apart by identity and one may be selected twice.
-        const copy = message.derivedFrom(message);
-        copy.piece = index;
-        selected.push(copy);
+        // One may be selected twice.
+        if (message !== undefined) selected.push(message.asPiece(index));
       });
       return selected.length === 0 ? [] : [selected];
     },

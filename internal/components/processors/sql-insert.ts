@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { asError, refusalOrOutage } from '../../base/errors.ts';
 import { define } from '../../component/define.ts';
+import { failAll } from '../../component/transaction.ts';
 import { Database } from '../../sql/database.ts';
 import { connectionFields, insertFields } from '../../sql/fields.ts';
 import { Inserter } from '../../sql/insert.ts';
@@ -16,9 +18,13 @@ export default define({
     const inserter = new Inserter(database, config);
     return {
       async process(batch, signal) {
-        const failures = await inserter.insert([batch], signal);
+        const failures = await inserter
+          .insert([batch], signal)
+          .catch((error: unknown) => failAll([batch], asError(error))!);
         return [
-          batch.map((message) => (failures.has(message) ? context.flag(message, failures.get(message)) : message)),
+          batch.map((message) =>
+            failures.has(message) ? context.flag(message, refusalOrOutage(failures.get(message))) : message,
+          ),
         ];
       },
       close: () => database.close(),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { define } from '../../component/define.ts';
-import { eachMessage } from '../../component/each-message.ts';
+import { askingServer, eachMessage } from '../../component/each-message.ts';
 import { argumentsOf } from '../../sql/cells.ts';
 import { Database } from '../../sql/database.ts';
 import { connectionFields, selectFields } from '../../sql/fields.ts';
@@ -18,7 +18,7 @@ was. See [SQL](../sql.md).`,
   create(config, context) {
     const database = new Database(config, context, 'read');
     const lookUps = new LookUps(database, selectText(config, database.dialect), context.lanes);
-    const processor = eachMessage(context, async (message, index, batch, signal) =>
+    const processor = eachMessage(askingServer(context), async (message, index, batch, signal) =>
       message.withValue(await lookUps.rows(argumentsOf(config.args_mapping, batch, index), signal)),
     );
     return { ...processor, close: () => database.close() };

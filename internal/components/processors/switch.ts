@@ -3,7 +3,7 @@ import { after, inTurn } from '../../base/awaitable.ts';
 import { define } from '../../component/define.ts';
 import { childProcessors, optionalMapping } from '../../component/fields.ts';
 import { joined } from '../../flow/each-alone.ts';
-import { sourceOf } from '../../flow/trace.ts';
+import { Sources } from '../../flow/trace.ts';
 import type { Mapping } from '../../bloblang/types.ts';
 import type { Batch, Message } from '../../message/message.ts';
 
@@ -38,7 +38,7 @@ export default define({
     }
 
     return {
-      process(batch, signal, delivery) {
+      process(batch, signal, receipt) {
         const done: Message[] = [];
         let unmatched = batch;
         let falling: Message[] = [];
@@ -47,7 +47,7 @@ export default define({
           if (unmatched.length > 0) unmatched = pick(check, unmatched, matched, done);
           if (matched.length === 0) return;
           falling = [];
-          return after(children.process(matched, signal, delivery), (results) => {
+          return after(children.process(matched, signal, receipt), (results) => {
             for (const message of joined(results)) (fallthrough ? falling : done).push(message);
           });
         });
@@ -61,9 +61,8 @@ export default define({
 });
 
 function inOrderOf(batch: Batch, results: Batch): Batch {
-  const places = new Map<Message | undefined, number>();
-  batch.forEach((message, index) => places.set(message, index));
+  const sources = new Sources(batch);
   const byPlace: (Message[] | undefined)[] = batch.map(() => undefined);
-  for (const result of results) (byPlace[places.get(sourceOf(result, places)) ?? batch.length] ??= []).push(result);
+  for (const result of results) (byPlace[sources.placeOf(result) ?? batch.length] ??= []).push(result);
   return joined(byPlace.filter((made) => made !== undefined));
 }

@@ -17,9 +17,9 @@ export default define({
 
 function unlessFailed(child: Processor): Processor {
   const guarded: Processor = {
-    process(batch, signal, delivery) {
-      if (!batch.some(hasFailed)) return child.process(batch, signal, delivery);
-      return batch.every(hasFailed) ? [batch] : processAll(guarded, runsOfAlike(batch), signal, delivery);
+    process(batch, signal, receipt) {
+      if (!batch.some(hasFailed)) return child.process(batch, signal, receipt);
+      return batch.every(hasFailed) ? [batch] : processAll(guarded, runsOfAlike(batch), signal, receipt);
     },
   };
   return guarded;

@@ -5,7 +5,7 @@ import { unpackerFor, UNPACK_FORMATS, type Piece } from '../../codec/unpack.ts';
 import { define } from '../../component/define.ts';
 import { eachMessage } from '../../component/each-message.ts';
 import { count, size } from '../../component/fields.ts';
-import type { Batch, Message, Metadata } from '../../message/message.ts';
+import { hasFault, type Batch, type Message, type Metadata } from '../../message/message.ts';
 import { getField, withFields } from '../../message/value.ts';
 
 export default define({
@@ -39,14 +39,16 @@ function unpacked(parent: Message, { payload, value, added }: Piece, inherited: 
   return payload === undefined ? parent.withValue(value!, metadata) : parent.withPayload(payload, metadata);
 }
 
-/** An archive starts with its first member's metadata and flag, so whatever differs from those was changed since. */
+/** An archive starts with its first member's metadata and with a member's flag, so whatever differs was changed since. */
 function restore(parent: Message, pieces: readonly Piece[], members: Batch): Batch {
-  const first = members[0]!;
-  const withChanges = changesBetween(first.metadata, parent.metadata);
+  const withChanges = changesBetween(members[0]!.metadata, parent.metadata);
+  const isFlagTheirs = [members[0]!, members.find(hasFault)].some((member) => member && member.error === parent.error);
+  // Each member's own fault takes the place of the archive's.
+  if (isFlagTheirs) parent.fault?.handle();
   return pieces.map((piece, index) => {
-    const { metadata, error } = members[index]!;
+    const { metadata, flag } = members[index]!;
     const message = unpacked(parent, piece, withChanges(metadata));
-    return parent.error === first.error && error !== parent.error ? message.withError(error) : message;
+    return isFlagTheirs && flag !== parent.flag ? message.withFlag(flag) : message;
   });
 }
 

@@ -1,15 +1,13 @@
 import { z } from 'zod';
 import { after, type Awaitable } from '../../base/awaitable.ts';
 import { Pacer } from '../../base/clock.ts';
-import { describeError } from '../../base/errors.ts';
-import type { Delivery } from '../../component/contracts.ts';
+import type { Receipt } from '../../component/contracts.ts';
 import { define } from '../../component/define.ts';
 import { childProcessor, count, mapping } from '../../component/fields.ts';
 import { processAll } from '../../flow/chain.ts';
-import { sourceOf } from '../../flow/trace.ts';
 import type { Batch } from '../../message/message.ts';
 
-/** A loop stops this often to let other work run, and to forget the messages of its earlier rounds. */
+/** A loop stops this often to let other work run. */
 const ROUNDS_BETWEEN_RESTS = 64;
 
 export default define({
@@ -17,7 +15,7 @@ export default define({
   name: 'while',
   summary: 'Runs processors on a batch again and again, for as long as a check holds.',
   details:
-    'The check sees the first message of the first batch. The loop also ends when no message is left, and when the check fails, which is logged.',
+    'The check sees the first message of the first batch. The loop also ends when no message is left, and when the check fails, which flags every message.',
   stateless: true,
   config: z.strictObject({
     at_least_once: z.boolean().default(false).describe('Run the processors once before the first check.'),
@@ -30,32 +28,30 @@ export default define({
     const mostRounds = max_loops || Infinity;
     const pacer = new Pacer();
 
-    function goesOn(batches: readonly Batch[], round: number): boolean {
-      if (batches.length === 0 || round >= mostRounds) return false;
-      try {
-        return (round === 0 && at_least_once) || check.check(batches[0]!, 0);
-      } catch (error) {
-        context.log.limited.error(`The check failed, so the loop ends: ${describeError(error)}`);
-        return false;
-      }
-    }
-
-    function process(batch: Batch, signal: AbortSignal, delivery?: Delivery): Awaitable<readonly Batch[]> {
+    function process(batch: Batch, signal: AbortSignal, receipt?: Receipt): Awaitable<readonly Batch[]> {
       let batches: readonly Batch[] = [batch];
       let round = 0;
+      function goesOn(): boolean {
+        // No processor changes a message whose failure is final, so the check would hold for ever.
+        if (batches.length === 0 || round >= mostRounds || batches[0]![0]!.fault?.isFinal) return false;
+        try {
+          return (round === 0 && at_least_once) || check.check(batches[0]!, 0);
+        } catch (error) {
+          batches = batches.map((messages) => messages.map((message) => context.flag(message, error)));
+          return false;
+        }
+      }
       function keep(made: readonly Batch[]): Awaitable<void> {
         batches = made;
-        if (++round % ROUNDS_BETWEEN_RESTS !== 0) return;
-        batches = linkedStraightTo(batch, made);
-        return pacer.pause();
+        if (++round % ROUNDS_BETWEEN_RESTS === 0) return pacer.pause();
       }
-      const step = (): Awaitable<void> => after(processAll(children, batches, signal, delivery), keep);
+      const step = (): Awaitable<void> => after(processAll(children, batches, signal, receipt), keep);
       async function finish(pending: Promise<void>): Promise<readonly Batch[]> {
         await pending;
-        while (!signal.aborted && goesOn(batches, round)) await step();
+        while (!signal.aborted && goesOn()) await step();
         return batches;
       }
-      while (goesOn(batches, round)) {
+      while (goesOn()) {
         const pending = step();
         if (pending instanceof Promise) return finish(pending);
       }
@@ -64,8 +60,3 @@ export default define({
     return { process };
   },
 });
-
-function linkedStraightTo(batch: Batch, results: readonly Batch[]): Batch[] {
-  const sources = new Set(batch);
-  return results.map((made) => made.map((message) => message.derivedFrom(sourceOf(message, sources))));
-}

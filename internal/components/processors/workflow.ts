@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { after, inTurn } from '../../base/awaitable.ts';
-import { describeError } from '../../base/errors.ts';
+import { asError, describeError } from '../../base/errors.ts';
 import { mapInParallel } from '../../base/parallel.ts';
 import { Failure } from '../../bloblang/failure.ts';
 import { getPath, parsePath, setPath, type Path } from '../../bloblang/paths.ts';
 import type { Context } from '../../component/context.ts';
 import { define } from '../../component/define.ts';
 import { Branch, branchSettings, labelledBranches } from '../../flow/branch.ts';
+import { Fault } from '../../message/fault.ts';
 import type { Message } from '../../message/message.ts';
 import { compareText, isArray, isObject, setField, type Value } from '../../message/value.ts';
 
@@ -21,6 +22,8 @@ interface Journey {
   readonly succeeded: string[];
   readonly skipped: string[];
   failed: Record<string, Value> | undefined;
+  /** The failure of a branch whose server was away. */
+  outage?: Error;
 }
 
 export default define({
@@ -29,7 +32,7 @@ export default define({
   summary: 'Runs a set of branches in tiers, those of one tier at the same time.',
   details: `Without \`order\`, a branch runs after each one whose \`result_map\` sets something that its \`request_map\` reads.
 
-Each document gets a record at \`meta_path\`, with the lists \`succeeded\` and \`skipped\`, the object \`failed\` and, under \`previous\`, any record that it came with. Branches that such a record has as succeeded or skipped are skipped. If it has a list \`apply\`, only those run. A failed branch flags the message only when there is no record to note it in.`,
+Each document gets a record at \`meta_path\`, with the lists \`succeeded\` and \`skipped\`, the object \`failed\` and, under \`previous\`, any record that it came with. Branches that such a record has as succeeded or skipped are skipped. If it has a list \`apply\`, only those run. A failed branch flags the message only when its server was away, or there is no record to note it in.`,
   config: z.strictObject({
     meta_path: z
       .string()
@@ -56,7 +59,8 @@ Each document gets a record at \`meta_path\`, with the lists \`succeeded\` and \
     const recordPath = meta_path === '' ? undefined : parsePath(meta_path);
 
     function finish(journey: Journey): Message {
-      const { message, failed } = journey;
+      const { message, failed, outage } = journey;
+      if (outage) return context.flag(message, outage);
       try {
         const document = recordPath && setPath(message.value, recordPath, recordOf(journey));
         if (document !== undefined && !(document instanceof Failure)) return message.withValue(document);
@@ -69,12 +73,12 @@ Each document gets a record at \`meta_path\`, with the lists \`succeeded\` and \
     }
 
     return {
-      process(batch, signal, delivery) {
+      process(batch, signal, receipt) {
         const journeys = batch.map((message) => begin(message, recordPath));
         const ran = inTurn(tiers, (tier) => {
           const messages = journeys.map(({ message }) => message);
           const asked = mapInParallel(tier, Infinity, (name) =>
-            branches.get(name)!.ask(messages, signal, delivery, (index) => isDone(name, journeys[index]!.previous)),
+            branches.get(name)!.ask(messages, signal, receipt, (index) => isDone(name, journeys[index]!.previous)),
           );
           return after(asked, (answers) =>
             tier.forEach((name, at) => {
@@ -114,6 +118,8 @@ function advance(journey: Journey, name: string, apply: () => Message | undefine
     journey.message = changed ?? journey.message;
   } catch (error) {
     setField((journey.failed ??= {}), name, describeError(error));
+    const { cause } = asError(error);
+    if (cause instanceof Fault && cause.isOutage) journey.outage ??= asError(error);
   }
 }
 

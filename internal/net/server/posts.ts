@@ -12,6 +12,7 @@ import { MIB } from '../../base/units.ts';
 import type { Logger } from '../../component/context.ts';
 import type { RateLimit } from '../../component/contracts.ts';
 import type { Emit, Failures } from '../../component/transaction.ts';
+import { Identity } from '../../message/identity.ts';
 import { Message, type Batch, type Metadata } from '../../message/message.ts';
 import { bodyParts } from '../multipart.ts';
 import { Answers } from '../sync-response.ts';
@@ -124,7 +125,7 @@ export class Posts {
       return unavailable(response, 'Too much data is waiting to be delivered');
     if (parts.length === 0) return void response.end();
     const answers = new Answers();
-    const batch = parts.map((part) => Message.of(part, metadata, answers));
+    const batch = parts.map((part) => Message.of(part, metadata, Identity.at({ requester: answers })));
     const timer = setTimeout(() => this.timeOut(post), Math.min(this.settings.timeout || Infinity, LONGEST_TIMER_MS));
     const post: Post = { batch, answers, weight, timer: timer.unref(), response };
     this.held += weight;

@@ -10,6 +10,7 @@ import type { Context } from '../../component/context.ts';
 import type { RateLimit } from '../../component/contracts.ts';
 import type { Emit } from '../../component/transaction.ts';
 import { Replayer } from '../../flow/replayer.ts';
+import { Identity } from '../../message/identity.ts';
 import { Message, type Metadata } from '../../message/message.ts';
 import { Answers } from '../sync-response.ts';
 import { ws } from '../websocket.ts';
@@ -113,7 +114,7 @@ export class WebSockets {
   private deliver(socket: WebSocket, frames: readonly Buffer[], metadata: Metadata, emit: Emit): ReturnType<Emit> {
     const answers = new Answers(socket);
     return emit({
-      batches: frames.map((frame) => [Message.of(frame, metadata, answers)]),
+      batches: frames.map((frame) => [Message.of(frame, metadata, Identity.at({ requester: answers }))]),
       ack: () => {
         try {
           for (const { bytes } of answers.messages) this.send(socket, bytes, !isUtf8(bytes));

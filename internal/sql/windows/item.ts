@@ -191,7 +191,7 @@ export class Item {
         const message = Message.ofValue(build(cells, at), metadata);
         const reason = problems.get(row);
         if (reason === undefined) batches.push([message]);
-        else badRows.push({ message, reason, stage: 'input', component: this.context.name });
+        else badRows.push({ batch: [message], reason, stage: 'input', component: this.context.name });
       }
       if (sieve?.resumption === 'differs') break;
       await outbox.add(batches, badRows, sieve?.mark);

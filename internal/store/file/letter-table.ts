@@ -25,6 +25,7 @@ export class LetterTable {
     const values = [stage, component, asText(reason), Date.now(), rowId, messages, record];
     this.connection.all('INSERT INTO dead_letters VALUES (NULL, ?1, ?2, ?3, 1, ?4, ?4, ?5, NULL, ?6, ?7)', values);
     this.totals.deadLetters++;
+    this.totals.setAside += messages;
     this.totals.deadBytes += record.length;
   }
 
@@ -43,7 +44,9 @@ export class LetterTable {
 
   failedAgain(id: number, reason: string): void {
     const changes = 'reason = ?, attempts = attempts + 1, last_failed_at = ?, replay_to = NULL';
-    this.connection.all(`UPDATE dead_letters SET ${changes} WHERE id = ?`, [asText(reason), Date.now(), id]);
+    const sql = `UPDATE dead_letters SET ${changes} WHERE id = ? RETURNING messages`;
+    for (const { messages } of this.connection.all<NewRow>(sql, [asText(reason), Date.now(), id]))
+      this.totals.setAside += messages;
   }
 
   /** Takes a sealed record of one message. */

@@ -152,10 +152,13 @@ export class Operations {
     }
   }
 
-  close(): void {
+  /** Returns the final state. */
+  close(): StoreState {
     this.committer.finish();
+    const state = this.state();
     this.space.disk.release();
     this.file.close();
+    return state;
   }
 
   private changeEach<T>(items: readonly T[], make: (item: T) => unknown): Promise<void> {

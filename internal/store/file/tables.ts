@@ -44,7 +44,8 @@ export class Tables {
 
   constructor(readonly connection: Connection) {
     const [totals] = connection.all<Totals>(
-      `SELECT file_id AS fileId, next_id AS nextId, messages, bytes, dead_letters AS deadLetters, dead_bytes AS deadBytes
+      `SELECT file_id AS fileId, next_id AS nextId, messages, bytes, dead_letters AS deadLetters, dead_bytes AS deadBytes,
+         0 AS setAside
        FROM totals`,
     );
     if (totals === undefined) throw new Error('its totals are malformed');

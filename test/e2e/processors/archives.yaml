@@ -48,10 +48,11 @@ cases:
           { content: b, error: 'failed assignment (line 1): no' },
         ],
       ]
-  - name: an archive drops the error flags of the others
+  - name: an archive has the error flag of any member
     given: [a, bad]
     processors: [*fail, { archive: { format: binary } }, { unarchive: { format: binary } }]
-    gives: [[a, bad]]
+    differs: Bento keeps the first one's flag only
+    gives: [[{ content: a, error: &no 'failed assignment (line 1): no' }, { content: bad, error: *no }]]
   - name: unarchived messages get the archive's metadata
     given: [a, b]
     processors:

@@ -120,7 +120,14 @@ cases:
   - name: while whose check fails
     given: [a, b]
     processors: [{ while: { check: throw("no"), processors: [*size] } }]
-    gives: [[a, b]]
+    differs: Bento only logs it
+    gives:
+      [
+        [
+          { content: a, error: 'failed assignment (line 1): no' },
+          { content: b, error: 'failed assignment (line 1): no' },
+        ],
+      ]
   - name: retry starts from the original each time
     given: [a]
     processors:
@@ -145,9 +152,9 @@ cases:
           { content: b, metadata: { backoff_duration: false, retry_count: 0, try: 3 } },
         ],
       ]
-  - name: retry clears earlier errors
+  - name: retry clears earlier errors that were handled
     given: [bad, b]
-    processors: [*fail, { retry: { parallel: true, processors: [*size] } }, *waited]
+    processors: [*fail, { mutation: let seen = errored() }, { retry: { parallel: true, processors: [*size] } }, *waited]
     gives:
       [
         [
@@ -223,7 +230,8 @@ cases:
   - name: insert_part whose content fails
     given: [a]
     processors: [{ insert_part: { content: '${! throw("no") }' } }]
-    gives: [[a]]
+    differs: Bento only logs it
+    gives: [[{ content: a, error: 'no' }]]
   - name: bounds_check drops the whole batch for one message
     given: [a, '']
     processors: [{ bounds_check: {} }]

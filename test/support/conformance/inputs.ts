@@ -12,7 +12,7 @@ export interface InputTraits {
   readonly hasConnection?: boolean;
   /** It reads what is there when it starts, and ends. */
   readonly finite?: boolean;
-  /** It keeps a state file, so a refused message becomes a dead letter and there is no nack. */
+  /** It keeps a state file, so a rejected message becomes a dead letter and there is no nack. */
   readonly hasStore?: boolean;
 }
 
@@ -37,10 +37,10 @@ export function inputTrials(
   traits: InputTraits,
   makeRig: (space: Space) => InputRig | Promise<InputRig>,
 ) {
-  async function prepare() {
+  async function prepare(route = (output: object) => output) {
     const space = workspace();
     const [rig, gate] = [await makeRig(space), await startGate()];
-    const start = () => startReady({ input: rig.input, output: gate.output, ...rig.config }, space);
+    const start = () => startReady({ input: rig.input, output: route(gate.output), ...rig.config }, space);
     return {
       rig,
       gate,
@@ -61,7 +61,9 @@ export function inputTrials(
 
   describe(`the input ${name}`, () => {
     test(`${traits.hasStore ? 'sets aside' : 'offers again'} a message that failed, and no other`, async () => {
-      const { gate, startHolding, deliveredOnce } = await prepare();
+      const { gate, startHolding, deliveredOnce } = await prepare((output) => ({
+        fallback: [output, { reject: 'no' }],
+      }));
       const [ids, refused] = [numbered(20), ['m0', 'm7']];
       gate.refuseOnce(refused);
       const tiffin = await startHolding(ids);
@@ -69,7 +71,7 @@ export function inputTrials(
       const expected = traits.hasStore ? ids.filter((id) => !refused.includes(id)) : ids;
       await deliveredOnce(expected);
       const { code, log } = await (traits.finite ? tiffin.exited : tiffin.stop());
-      expect(code, log).toBe(0);
+      expect(code, log).toBe(traits.finite && traits.hasStore ? 1 : 0);
       expect(gate.delivered).toHaveLength(expected.length);
       if (traits.hasStore) expect(log).toMatch(/dead letter/);
     });

@@ -166,7 +166,7 @@ export function windowScenarios(db: TestDatabase) {
       clock.pass(HOUR);
       await source.table.insert([5, at('12:30:00')]);
       expect(await source.ids()).toEqual([5]);
-      expect(source.badRows.map(({ message, reason }) => [message.value, reason])).toEqual([
+      expect(source.badRows.map(({ batch: [message], reason }) => [message.value, reason])).toEqual([
         [{ id: 1, ts: null }, 'the reference field ts is NULL'],
         [{ id: 4, ts: at('25:00:00') }, expect.stringContaining('hour out of range')],
       ]);

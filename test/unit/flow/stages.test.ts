@@ -73,7 +73,7 @@ it('so does processing, however its batches overtake each other', async () => {
               .reduce((wait) => wait.then(tick), Promise.resolve())
               .then(() => pieces);
       }
-      return check(inputs, (emit) => processing({ process }, emit, never, threads));
+      return check(inputs, (emit) => processing({ process }, { open() {}, stopped: never }, emit, threads));
     },
   );
   await fc.assert(property, { seed: 2, numRuns: 300 });

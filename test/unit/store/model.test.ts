@@ -83,7 +83,7 @@ test('the queue agrees with a list, through writes, acks, nacks and reopening', 
               if (value === undefined) positions.delete(key);
               else positions.set(key, value);
             }
-            const badRow = { message: Message.of('bad'), reason: 'bad', stage: 'input', component: 'in' } as const;
+            const badRow = { batch: [Message.of('bad')], reason: 'bad', stage: 'input', component: 'in' } as const;
             return store.write(
               batches.map((batch) => batch.map((n) => Message.ofValue({ n, padding: 'x'.repeat(each.padding) }))),
               {

@@ -3,11 +3,11 @@ import { expect, test } from 'vitest';
 import type { Context } from '../../../internal/component/context.ts';
 import unarchive from '../../../internal/components/processors/unarchive.ts';
 import { Message, type Batch } from '../../../internal/message/message.ts';
-import { deliveryId } from '../../../internal/store/delivery-id.ts';
+import { messageId } from '../../../internal/brokers/nats/message-id.ts';
 import { openQueue } from '../../support/store.ts';
 import { workspace } from '../../support/tiffin.ts';
 
-const ids = (messages: Batch) => messages.map((message) => deliveryId(message, 'out'));
+const ids = (messages: Batch) => messages.map((message) => messageId(message, 'out'));
 const splitter = unarchive.create(unarchive.config.parse({ format: 'json_array' }), {} as Context);
 const pieces = (messages: Batch) => (splitter.process(messages, new AbortController().signal) as Batch[]).flat();
 const twins = () => [Message.of('[1,1]'), Message.of('[1,1]')];
@@ -32,8 +32,8 @@ test('ids differ between equal messages and their pieces, and survive a restart,
   const odd = (_: unknown, index: number) => index % 2 === 1;
   const remapped = pieces(await offered(path)).map((message) => message.withValue(Math.random()));
   expect(ids(remapped.filter(odd))).toEqual(ids(fromMemory).filter(odd));
-  expect(deliveryId(fromMemory[0]!, 'other')).not.toBe(deliveryId(fromMemory[0]!, 'out'));
-  expect(deliveryId(Message.of('never stored'), 'out')).toBeUndefined();
+  expect(messageId(fromMemory[0]!, 'other')).not.toBe(messageId(fromMemory[0]!, 'out'));
+  expect(messageId(Message.of('never stored'), 'out')).toBeUndefined();
 });
 
 test('ids differ between buffers, and after a copy of the file is restored', async () => {
@@ -46,8 +46,7 @@ test('ids differ between buffers, and after a copy of the file is restored', asy
 
 test('an archive made behind the buffer is named for all its members, and unnumbered pieces still differ', async () => {
   const messages = await offered(workspace().path('buffer.db'), [twins(), twins()]);
-  const archive = (count: number) =>
-    messages[0]!.withPayload('joined').withArchive({ members: messages.slice(0, count), stored: false });
+  const archive = (count: number) => messages[0]!.withPayload('joined').mergedWith(messages.slice(0, count));
   const [two, twoAgain, three] = ids([archive(2), archive(2).withPayload('joined'), archive(3)]);
   expect([twoAgain === two, three === two]).toEqual([true, false]);
 

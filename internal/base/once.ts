@@ -1,0 +1,5 @@
+/** `make`, run on first use only. */
+export function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => (made ??= { value: make() }).value;
+}
