@@ -1,11 +1,15 @@
 /** The flags that every command which reads a config takes, before or after the command's name. */
 import { existsSync, readFileSync } from 'node:fs';
-import { parseEnv } from 'node:util';
+import type * as Dotenv from 'dotenv';
 import { describeError, FatalError } from '../base/errors.ts';
+import { lazyPackage } from '../base/modules.ts';
 import { withDefinitions } from '../component/define.ts';
 import { BUILT_IN } from '../components/index.ts';
 import { ConfigFile } from '../config/config-file.ts';
 import { loadConfig, type Config, type Vocabulary } from '../config/load.ts';
+
+/** Node's own `parseEnv` loses the variable after an indented comment or a line of spaces. */
+const dotenv = lazyPackage<typeof Dotenv>('dotenv');
 
 export interface ConfigOptions {
   readonly config?: string;
@@ -49,7 +53,7 @@ export async function setUp(options: ConfigOptions): Promise<Setup> {
 async function loadEnvFiles(options: ConfigOptions): Promise<void> {
   for (const path of await expandPaths(options.envFile ?? [])) {
     try {
-      Object.assign(process.env, parseEnv(readFileSync(path, 'utf8')));
+      Object.assign(process.env, dotenv().parse(readFileSync(path)));
     } catch (error) {
       throw new FatalError(`cannot read the environment file: ${describeError(error)}`);
     }

@@ -82,6 +82,12 @@ describe('running a config', () => {
     expect(lines).toEqual(['a from file fallback empty ${E}']);
   });
 
+  it('reads the variables after a byte order mark, an indented comment and a line of spaces', async () => {
+    const folder = workspace({ '.env': '\uFEFFA=1\n  # a comment\nB=2\n   \nC=3\r\n\texport D=4' });
+    const { lines } = await folder.run(saying('${A:no} ${B:no} ${C:no} ${D:no}'), { args: ['-e', '.env'] });
+    expect(lines).toEqual(['1 2 3 4']);
+  });
+
   it('takes -c and -s before the command, as Bento does', async () => {
     const folder = workspace({ 'a.yaml': saying('x') });
     const args = [
