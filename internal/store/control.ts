@@ -3,7 +3,7 @@
  * only the file's owner can enter. It carries one call at a time, each way as a length and a V8-serialized value.
  */
 import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync, realpathSync, rmSync } from 'node:fs';
+import { closeSync, lstatSync, mkdirSync, openSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { deserialize, serialize } from 'node:v8';
 import { untilAborted } from '../base/clock.ts';
@@ -16,6 +16,7 @@ const PROTOCOL = 1;
 const LONGEST_SOCKET_PATH = 103;
 /** A command may be the very thing that lets a job end, so it gets this long to finish. */
 const LAST_CALLS_MS = 2000;
+const ROOT = 0;
 
 export type Call = (name: string, args: unknown[]) => Promise<unknown>;
 
@@ -25,6 +26,7 @@ type Answer = { result: unknown } | { error: string };
 /** The caller must own the file. Returns a function that stops serving. */
 export async function serveControl(path: string, call: Call): Promise<() => Promise<void>> {
   const folder = folderOf(path);
+  if (ownerOf(folder, path) === 'stranger') throw new ExpectedError(`${folder} belongs to another user; remove it`);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { mode: 0o700 });
   const sockets = new Set<Socket>();
@@ -57,9 +59,11 @@ async function converse(socket: Socket, call: Call): Promise<void> {
 
 /** Undefined if no Tiffin is running on the file. */
 export async function connectControl(path: string): Promise<{ call: Call; close(): void } | undefined> {
+  const folder = folderOf(path);
+  if (ownerOf(folder, path) !== 'trusted') return undefined;
   let socket: Socket;
   try {
-    const { address, release } = addressIn(folderOf(path));
+    const { address, release } = addressIn(folder);
     socket = connect(address);
     await once(socket, 'connect').finally(release);
   } catch (error) {
@@ -83,6 +87,13 @@ export async function connectControl(path: string): Promise<{ call: Call; close(
 
 function folderOf(path: string): string {
   return `${realpathSync(path)}.control`;
+}
+
+/** Where others can write, as in /tmp, anyone could make the folder and answer in Tiffin's place. */
+function ownerOf(folder: string, path: string): 'nobody' | 'trusted' | 'stranger' {
+  const found = lstatSync(folder, { throwIfNoEntry: false });
+  if (found === undefined) return 'nobody';
+  return [ROOT, process.geteuid?.(), statSync(path).uid].includes(found.uid) ? 'trusted' : 'stranger';
 }
 
 /** On Linux a socket's path is kept short, whatever the folder's length, by naming the folder through a descriptor. */

@@ -1,5 +1,7 @@
-import { appendFileSync, copyFileSync, existsSync, rmSync, statSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { appendFileSync, chownSync, copyFileSync, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { bufferSpace, expectIntact, MANY_RUNS, NO_INPUT, numbered, query, range, TO_FILE } from '../support/buffer.ts';
 import { eventually } from '../support/tiffin.ts';
 
@@ -127,4 +129,23 @@ test('a command makes no file, and overwrites none', async () => {
   await space.drain();
   for (const command of ['backup', 'salvage']) expect((await space.tool(command, 'buffer.db', 'taken')).code).toBe(1);
   expect(space.read('taken')).toBe('mine');
+});
+
+// Only root can give a folder away.
+test.runIf(process.geteuid?.() === 0)("another user's control folder is neither believed nor used", async () => {
+  const space = bufferSpace();
+  await (await space.startBacklog(3)).stop('SIGTERM');
+  const folder = space.path('buffer.db.control');
+  mkdirSync(folder);
+  chownSync(folder, 12_345, 12_345);
+  let callers = 0;
+  const impostor = createServer((socket) => (callers++, socket.destroy())).listen(`${folder}/socket`);
+  onTestFinished(() => void impostor.close());
+  await once(impostor, 'listening');
+
+  expect((await space.tool('backup', 'buffer.db', 'copy.db')).code).toBe(0);
+  expect(await space.json('export', 'copy.db')).toHaveLength(3);
+  const { log } = await space.run({ input: NO_INPUT, buffer: BUFFER, output: { drop: {} } });
+  expect(log).toContain('buffer.db.control belongs to another user');
+  expect([callers, existsSync(`${folder}/socket`)]).toEqual([0, true]);
 });
