@@ -1,6 +1,19 @@
-import { appendFileSync, existsSync, readdirSync, renameSync, utimesSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  appendFileSync,
+  chmodSync,
+  chownSync,
+  existsSync,
+  readdirSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { generating } from '../support/messages.ts';
 import { eventually, freePort, scrape, workspace } from '../support/tiffin.ts';
 
 const showing = (mapping: string) => ({ pipeline: { processors: [{ mapping }] }, output: { stdout: {} } });
@@ -152,4 +165,38 @@ test('a folder of small, empty and large files is read whole and in order, and e
 
   expect(lines.join()).toBe(sizes.flatMap((_, file) => linesIn(file).map((line) => `${name(file)} ${line}`)).join());
   expect(readdirSync(home.path('in'))).toEqual([]);
+});
+
+test.each([
+  ['all-bytes', { file: { path: 'out/${! content() }', codec: 'all-bytes' } }],
+  ['the file cache', { cache: { target: 'files', key: '${! content() }' } }],
+])('%s keeps the mode and owner of a file that it replaces', async (_, output) => {
+  const home = workspace({ 'out/private': 'old', 'out/shared': 'old' });
+  chmodSync(home.path('out/private'), 0o600);
+  chmodSync(home.path('out/shared'), 0o664);
+  if (process.geteuid?.() === 0) chownSync(home.path('out/shared'), 12_345, 12_346);
+  const names = ['private', 'shared'];
+  const access = () =>
+    names.map((name) => statSync(home.path(`out/${name}`))).map(({ mode, uid, gid }) => [mode, uid, gid]);
+  const before = access();
+
+  await home.run({
+    input: generating(names),
+    output,
+    cache_resources: [{ label: 'files', file: { directory: 'out' } }],
+  });
+  expect(names.map((name) => home.read(`out/${name}`))).toEqual(names);
+  expect(access()).toEqual(before);
+});
+
+test('all-bytes writes through a symbolic link, and into a pipe', async () => {
+  const home = workspace({ target: 'old', 'out/other': '' });
+  symlinkSync('../target', home.path('out/link'));
+  execFileSync('mkfifo', [home.path('out/pipe')]);
+  const piped = readFile(home.path('out/pipe'), 'utf8');
+  await home.run({
+    input: generating(['link', 'pipe']),
+    output: { file: { path: 'out/${! content() }', codec: 'all-bytes' } },
+  });
+  expect([home.read('target'), await piped]).toEqual(['link', 'pipe']);
 });

@@ -8,6 +8,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -15,7 +16,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { errorCode, Refusal } from '../../base/errors.ts';
-import { makeFolder, syncFolder } from '../../base/files.ts';
+import { draftMode, inheritAccess, makeFolder, syncFolder } from '../../base/files.ts';
 import { define } from '../../component/define.ts';
 import { pathWithin } from '../../component/path-template.ts';
 
@@ -29,7 +30,7 @@ export default define({
   name: 'file',
   summary: 'Keeps each key as a file in a folder.',
   details:
-    'A key is a path below the folder, and one that would leave it is refused. Folders are made as needed. A write is synced, and replaces the file in one step, so a crash never leaves half a value. Keys do not expire.',
+    'A key is a path below the folder, and one that would leave it is refused. Folders are made as needed. A write is synced, and replaces the file in one step, so a crash never leaves half a value. The file keeps its permissions. Keys do not expire.',
   config: z.strictObject({ directory: z.string().describe('The folder.') }),
   create({ directory }) {
     const folder = resolve(directory);
@@ -89,8 +90,10 @@ function unlessPresent(draft: string, path: string): boolean {
 /** Only the sync waits for the disk. The other calls cost less than a trip to the thread pool would. */
 async function writeWhole(path: string, value: Uint8Array, place: Place): Promise<boolean> {
   const draft = join(dirname(path), `.${randomUUID()}.tmp`);
-  const file = openSync(draft, 'wx');
+  const replaced = statSync(path, { throwIfNoEntry: false });
+  const file = openSync(draft, 'wx', draftMode(replaced));
   try {
+    inheritAccess(file, replaced);
     writeFileSync(file, value);
     await syncFile(file);
     return place(draft, path);

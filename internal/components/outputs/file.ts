@@ -17,7 +17,7 @@ export default define({
   name: 'file',
   summary: 'Appends messages to a file, and syncs it before they count as delivered.',
   details:
-    'Missing folders are made. A value put into `path` cannot leave the folder that the path starts with; such a message is refused. A file that is renamed or deleted is made anew at the next write.',
+    'Missing folders are made. A value put into `path` cannot leave the folder that the path starts with; such a message is refused. A file that is renamed or deleted is made anew at the next write. Under `all-bytes` a file is replaced in one step, and keeps its mode and, where the user may set them, its owner and group.',
   config: z.strictObject({
     path: interpolation.describe('The file, which may differ for each message.'),
     codec: outputCodec,
