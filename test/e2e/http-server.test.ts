@@ -245,3 +245,34 @@ test("shares the program's port, with its TLS, password and CORS", async () => {
   socket.send('x');
   await eventually(() => expect(frames[0]).toContain('"http_server_request_path":"/post/ws"'));
 });
+
+test.each(['its own', "the program's"])(
+  "on %s port, refuses another site's page unless cors allows it",
+  async (whose) => {
+    const port = await freePort();
+    const listener = { address: `127.0.0.1:${port}`, cors: { enabled: true, allowed_origins: ['http://friend.test'] } };
+    const run = workspace().start({
+      ...(whose === 'its own' ? { input: { http_server: listener } } : { http: listener, input: { http_server: {} } }),
+      output: { stdout: {} },
+    });
+    await untilListening(port);
+    const url = `http://${listener.address}`;
+    const senders = {
+      stranger: { origin: 'http://other.test' },
+      sandboxed: { origin: 'null' },
+      unnamed: { 'sec-fetch-site': 'cross-site' },
+      program: {},
+      own: { origin: url },
+      proxied: { origin: 'https://public.test', 'sec-fetch-site': 'same-origin' },
+      friend: { origin: 'http://friend.test', 'sec-fetch-site': 'cross-site' },
+    };
+    const statuses = [];
+    for (const [name, headers] of Object.entries(senders))
+      statuses.push((await post(`${url}/post`, name, { headers })).status);
+    expect(statuses).toEqual([403, 403, 403, 200, 200, 200, 200]);
+
+    await expect(webSocket(`${url}/post/ws`, senders.stranger)).rejects.toThrow('403');
+    (await webSocket(`${url}/post/ws`, { origin: senders.friend.origin })).socket.send('frame');
+    await eventually(() => expect(run.lines()).toEqual(['program', 'own', 'proxied', 'friend', 'frame']));
+  },
+);

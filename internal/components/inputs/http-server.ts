@@ -3,6 +3,7 @@ import type { RouteHandler } from '../../component/context.ts';
 import { define } from '../../component/define.ts';
 import { duration, size } from '../../component/fields.ts';
 import { optionalRateLimit } from '../../component/rate-limit.ts';
+import { refusingOtherSites } from '../../net/server/cors.ts';
 import { listenerFields } from '../../net/server/listener-fields.ts';
 import { Listener } from '../../net/server/listener.ts';
 import { Posts } from '../../net/server/posts.ts';
@@ -18,7 +19,7 @@ export default define({
   summary: 'Takes messages from HTTP requests and WebSockets, and answers a request once its message is safe.',
   details: `A body is one message, and a multipart body a batch. The answer is 200 once the message is in the buffer or, with
 none, delivered. Otherwise it is 502 (it failed), 408 (\`timeout\`), 413 (too large), 429 (rate limit) or 503 (full, or
-stopping).
+stopping). What a browser sends from another site's page gets 403, unless \`cors\` allows that origin.
 
 Metadata: \`http_server_user_agent\`, \`http_server_request_path\`, \`http_server_verb\`, \`http_server_remote_ip\`, and each
 header, cookie, query parameter and path parameter. Over TLS also \`http_server_tls_version\` and
@@ -66,8 +67,8 @@ port takes them from the top-level \`http\`.`,
 
     function route(at: string, description: string, handler: RouteHandler): void {
       if (at === '') return;
-      if (listener) router.add(at, handler);
-      else context.route(at, description, handler);
+      if (listener) router.add(at, refusingOtherSites(handler));
+      else context.route(at, description, refusingOtherSites(handler));
     }
 
     if (settings.path === settings.ws_path) {

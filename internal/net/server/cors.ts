@@ -1,7 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
+import type { RouteHandler } from '../../component/context.ts';
 import { canonicalName } from '../headers.ts';
+import { replyText } from './reply.ts';
 
+const ALLOW_ORIGIN = 'Access-Control-Allow-Origin';
 const ALWAYS_ALLOWED = ['Accept', 'Accept-Language', 'Content-Language', 'Origin'];
 
 export const corsField = z
@@ -23,7 +26,7 @@ export const corsField = z
 
 export type CorsSettings = z.output<typeof corsField>;
 
-export function allowsOrigin({ enabled, allowed_origins: origins }: CorsSettings, origin: string): boolean {
+function allowsOrigin({ enabled, allowed_origins: origins }: CorsSettings, origin: string): boolean {
   return enabled && (origins.includes('*') || origins.includes(origin));
 }
 
@@ -37,7 +40,7 @@ export function applyCors(cors: CorsSettings, { method, headers }: IncomingMessa
   if (origin !== undefined && allowsOrigin(cors, origin)) {
     if (isPreflight)
       response.statusCode = preflight(cors, wantedMethod, headers['access-control-request-headers'] ?? '', response);
-    if (response.statusCode === 200) response.setHeader('Access-Control-Allow-Origin', anyOrigin ? '*' : origin);
+    if (response.statusCode === 200) response.setHeader(ALLOW_ORIGIN, anyOrigin ? '*' : origin);
   }
   if (isPreflight) response.end();
   return isPreflight;
@@ -54,4 +57,22 @@ function preflight(cors: CorsSettings, method: string, headers: string, response
   response.setHeader('Access-Control-Allow-Methods', method);
   if (wanted.length > 0) response.setHeader('Access-Control-Allow-Headers', wanted.join(','));
   return 200;
+}
+
+/**
+ * A browser lets any page post a form or open a WebSocket, with the user's credentials, and leaves it to the server to
+ * refuse. The port that took the request has applied its `cors` already, so the response shows whether that allows it.
+ */
+export function refusingOtherSites(handler: RouteHandler): RouteHandler {
+  return (request, response, parameters) =>
+    isFromOtherSite(request) && !response.hasHeader(ALLOW_ORIGIN)
+      ? replyText(response, 403, 'Pages from this origin may not send messages; see cors.allowed_origins')
+      : handler(request, response, parameters);
+}
+
+/** `Sec-Fetch-Site` stays true behind a proxy that changes `Host`, but browsers send it only to HTTPS and loopback. */
+function isFromOtherSite({ headers: { 'sec-fetch-site': site, origin, host } }: IncomingMessage): boolean {
+  if (site !== undefined) return site !== 'same-origin' && site !== 'none';
+  if (origin === undefined) return false;
+  return !URL.canParse(origin) || new URL(origin).host !== host?.toLowerCase();
 }

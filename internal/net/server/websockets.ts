@@ -14,7 +14,6 @@ import { Identity } from '../../message/identity.ts';
 import { Message, type Metadata } from '../../message/message.ts';
 import { Answers } from '../sync-response.ts';
 import { ws } from '../websocket.ts';
-import { allowsOrigin, type CorsSettings } from './cors.ts';
 import { replyText } from './reply.ts';
 import { RequestMetadata, type PathParameters } from './request-metadata.ts';
 
@@ -22,7 +21,6 @@ export interface WebSocketSettings {
   readonly ws_welcome_message: string;
   readonly ws_rate_limit_message: string;
   readonly max_body_size: number;
-  readonly cors: CorsSettings;
 }
 
 const GOING_AWAY = 1001;
@@ -44,7 +42,6 @@ export class WebSockets {
   readonly handle = (request: IncomingMessage, response: ServerResponse, parameters: PathParameters): void => {
     const { running, settings } = this;
     if (!asksForWebSocket(request)) return replyText(response, 400, 'This path takes WebSocket connections');
-    if (!this.trustsOrigin(request)) return replyText(response, 403, 'Pages from this origin may not connect');
     if (running === undefined || running.signal.aborted) return replyText(response, 503, 'Not running');
     const metadata = this.metadata.of(request, parameters);
     response.detachSocket(request.socket);
@@ -70,12 +67,6 @@ export class WebSockets {
       socket.close(GOING_AWAY);
       socket.resume();
     }
-  }
-
-  /** Browsers let any page open a WebSocket, with the user's cookies, and leave it to the server to check. */
-  private trustsOrigin({ headers: { origin, host } }: IncomingMessage): boolean {
-    if (origin === undefined || allowsOrigin(this.settings.cors, origin)) return true;
-    return URL.canParse(origin) && new URL(origin).host === host?.toLowerCase();
   }
 
   private async read(socket: WebSocket, metadata: Metadata, emit: Emit, signal: AbortSignal): Promise<void> {
