@@ -1,5 +1,6 @@
 /** Config fields that the connectors to brokers share. */
 import { z } from 'zod';
+import { bareHost } from '../net/address.ts';
 
 /** One server. Its `url` may hold a password, so errors and logs name it by `host` and `port`. */
 export interface Address {
@@ -38,7 +39,7 @@ function parseAddress(text: string, schemes: Schemes): Address | undefined {
     return {
       url,
       scheme,
-      host: url.hostname.replace(/^\[|\]$/g, ''),
+      host: bareHost(url.hostname),
       port: Number(url.port || schemes[scheme]),
       user: decodeURIComponent(url.username),
       password: decodeURIComponent(url.password),

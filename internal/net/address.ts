@@ -25,6 +25,16 @@ export function isLoopback(hostname: string): boolean {
   return hostname === 'localhost' || hostname === '[::1]' || /^127(?:\.\d+){3}$/.test(hostname);
 }
 
+/** The `hostname` of a URL, without the brackets of an IPv6 address. */
+export function bareHost(hostname: string): string {
+  return hostname.replace(/^\[|\]$/g, '');
+}
+
+/** The port of an HTTP or HTTPS URL, also where it is implied. */
+export function portOf(url: URL): string {
+  return url.port || (url.protocol === 'https:' ? '443' : '80');
+}
+
 export type Endpoint = HostAndPort | { readonly path: string };
 
 export function parseEndpoint(network: string, address: string): Endpoint {

@@ -14,7 +14,8 @@ export const proxyUrl = z
   .string()
   .refine((text) => text === '' || (/^https?:\/\//.test(text) && URL.canParse(text)), 'expected http://HOST:PORT')
   .transform((text) => (text === '' ? undefined : new URL(text)))
-  .prefault('');
+  .prefault('')
+  .describe('An HTTP proxy. Without it, `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` apply.');
 
 export function verbField(usual: string): z.ZodDefault<z.ZodString> {
   return z.string().regex(TOKEN, 'this is not an HTTP method').default(usual).describe('The method of each request.');
@@ -65,7 +66,7 @@ export const httpClientFields = {
     kerberos: { config_file_path: '', ccname: '' },
   }),
   tls: tlsField,
-  proxy_url: proxyUrl.describe('An HTTP proxy. Without it, `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` apply.'),
+  proxy_url: proxyUrl,
   transport: transport.prefault({}).describe('Settings of connections.'),
   dump_request_log_level: z
     .string()

@@ -6,9 +6,9 @@ import type * as Undici from 'undici';
 import { LONGEST_TIMER_MS } from '../base/clock.ts';
 import { errorCode, ExpectedError, Refusal } from '../base/errors.ts';
 import { lazyPackage } from '../base/modules.ts';
-import { isLoopback } from './address.ts';
 import type { Headers } from './headers.ts';
 import type { HttpClientSettings } from './http-client-fields.ts';
+import { proxyChooser } from './proxy.ts';
 import { tlsOptions } from './tls.ts';
 
 const undici = lazyPackage<typeof Undici>('undici');
@@ -56,7 +56,7 @@ export function openTransport(settings: HttpClientSettings, stopped: AbortSignal
 }
 
 function dispatchers(settings: HttpClientSettings, stopped: AbortSignal): (url: URL) => Undici.Dispatcher {
-  const { Agent, EnvHttpProxyAgent, ProxyAgent } = undici();
+  const { Agent, ProxyAgent } = undici();
   const { dial_context: dial, tls_handshake_timeout: handshake, idle_connection_timeout: idle } = settings.transport;
   const connect = {
     ...tlsOptions(settings.tls),
@@ -66,10 +66,14 @@ function dispatchers(settings: HttpClientSettings, stopped: AbortSignal): (url: 
   // `timeout` is kept by our own timer, which also covers connecting.
   const options = { connect, headersTimeout: 0, bodyTimeout: 0, ...(idle > 0 && { keepAliveMaxTimeout: idle }) };
   const viaProxy = { ...options, requestTls: connect, proxyTls: connect, proxyTunnel: false };
-  const named = settings.proxy_url && new ProxyAgent({ ...viaProxy, uri: settings.proxy_url.href });
-  const [local, remote] = named ? [named, named] : [new Agent(options), new EnvHttpProxyAgent(viaProxy)];
-  stopped.addEventListener('abort', () => void Promise.allSettled([local.destroy(), remote.destroy()]));
-  return (url) => (isLoopback(url.hostname) ? local : remote);
+  const proxyFor = proxyChooser(settings.proxy_url);
+  const byProxy = new Map<string | undefined, Undici.Dispatcher>();
+  stopped.addEventListener('abort', () => void Promise.allSettled([...byProxy.values()].map((each) => each.destroy())));
+  return (url) => {
+    const uri = proxyFor(url)?.href;
+    if (!byProxy.has(uri)) byProxy.set(uri, uri ? new ProxyAgent({ ...viaProxy, uri }) : new Agent(options));
+    return byProxy.get(uri)!;
+  };
 }
 
 class ResponseReader implements Undici.Dispatcher.DispatchHandler {

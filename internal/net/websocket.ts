@@ -8,10 +8,12 @@ import { z } from 'zod';
 import { ExpectedError } from '../base/errors.ts';
 import { lazyPackage } from '../base/modules.ts';
 import { Message } from '../message/message.ts';
+import { bareHost, portOf } from './address.ts';
 import { basicHeader, signer, signingFields } from './auth/signing.ts';
 import { KEEP_ALIVE_MS } from './dial.ts';
 import { addHeaders, headerTemplates } from './headers.ts';
 import { proxyUrl } from './http-client-fields.ts';
+import { proxyChooser } from './proxy.ts';
 import { tlsField, tlsOptions } from './tls.ts';
 import { configuredUrl, percentDecode } from './url-template.ts';
 
@@ -23,7 +25,7 @@ const GOODBYE_MS = 2000;
 export const webSocketFields = {
   url: z.string().describe('The server to connect to, starting with `ws://` or `wss://`.'),
   headers: headerTemplates.prefault({}).describe('Headers of the handshake.'),
-  proxy_url: proxyUrl.describe('An HTTP proxy to connect through.'),
+  proxy_url: proxyUrl,
   tls: tlsField,
   ...signingFields,
 };
@@ -41,8 +43,9 @@ export async function openWebSocket(
   const { 'Sec-Websocket-Protocol': protocols, ...headers } = addHeaders({}, settings.headers, [Message.of('')], 0);
   const credentials = signer(settings)({ method: 'GET', url, headers, body: undefined });
   const tls = tlsOptions(settings.tls);
-  const tunnel = settings.proxy_url && (await openTunnel(settings.proxy_url, url, signal));
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const proxy = proxyChooser(settings.proxy_url)(url);
+  const tunnel = proxy && (await openTunnel(proxy, url, signal));
+  const host = bareHost(url.hostname);
   const throughTunnel = (socket: Socket): Socket =>
     url.protocol === 'http:'
       ? socket
@@ -80,8 +83,10 @@ export async function closeWebSocket(socket: Ws.WebSocket | undefined): Promise<
 }
 
 async function openTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {
+  if (!proxy.protocol.startsWith('http'))
+    throw new ExpectedError('a WebSocket needs an HTTP proxy; set proxy_url, or list the host in NO_PROXY');
   const request = proxy.protocol === 'https:' ? (await import('node:https')).request : plainRequest;
-  const path = `${target.hostname}:${target.port || (target.protocol === 'https:' ? 443 : 80)}`;
+  const path = `${target.hostname}:${portOf(target)}`;
   const credentials = proxy.username && basicHeader(percentDecode(proxy.username), percentDecode(proxy.password));
   const headers = { Host: path, ...(credentials && { 'Proxy-Authorization': credentials }) };
   const asking = request(proxy.origin, {

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { describeError, ExpectedError, FatalError } from '../../base/errors.ts';
 import { lazyPackage } from '../../base/modules.ts';
 import { secret } from '../../component/fields.ts';
+import { bareHost } from '../../net/address.ts';
 import { tlsField, tlsOptions } from '../../net/tls.ts';
 import { firstToAnswer, politely } from '../dial.ts';
 import { urlsField, type Address } from '../fields.ts';
@@ -64,13 +65,13 @@ export function natsDialer(settings: NatsSettings, name: string): NatsDialer {
 /** A member is reached with the login, and checked against the name, of the URL that led to it. */
 function memberAt(hostAndPort: string, known: Address): Address {
   const { hostname, port } = new URL(`nats://${hostAndPort}`);
-  return { ...known, host: hostname.replace(/^\[|\]$/g, ''), port: Number(port) };
+  return { ...known, host: bareHost(hostname), port: Number(port) };
 }
 
 function connectionOptions(settings: NatsSettings, address: Address, name: string): Nats.NodeConnectionOptions {
   const { host, port, user, password, scheme, url } = address;
   const tls = tlsOptions(settings.tls);
-  const certifiedName = url.hostname.replace(/^\[|\]$/g, '');
+  const certifiedName = bareHost(url.hostname);
   const identity = { host: certifiedName, ...(isIP(certifiedName) === 0 && { servername: certifiedName }) };
   return {
     servers: `${isIP(host) === 6 ? `[${host}]` : host}:${port}`,
