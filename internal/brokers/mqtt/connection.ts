@@ -1,87 +1,32 @@
 /** One connection to an MQTT broker: the handshake, pings and the goodbye. */
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import type { IConnackPacket, IConnectPacket, Packet } from 'mqtt-packet';
 import { ByteWriter } from '../../base/bytes.ts';
-import { asError, errorCode, ExpectedError } from '../../base/errors.ts';
-import { tlsOptions } from '../../net/tls.ts';
-import { firstToAnswer, politely, within } from '../dial.ts';
-import type { Address } from '../fields.ts';
+import { asError, ExpectedError } from '../../base/errors.ts';
+import { politely, within } from '../dial.ts';
 import { describeReason, encode, PacketReader, type PacketHandler, type Version } from './packets.ts';
-import type { MqttSettings } from './settings.ts';
-import { openTransport } from './transport.ts';
-
-export interface Session {
-  readonly clientId: string;
-  readonly clean: boolean;
-  /** Sent under MQTT 5 only. */
-  readonly properties?: IConnectPacket['properties'];
-}
 
 /** A kept session's messages follow the handshake at once, so the listener is there from the start. */
 export interface Listener extends Partial<Omit<PacketHandler, 'other'>> {
   lost(error: Error): void;
 }
 
-const VERSIONS: Readonly<Record<MqttSettings['protocol_version'], readonly Version[]>> = {
-  auto: [5, 4, 3],
-  '5': [5],
-  '3.1.1': [4],
-  '3.1': [3],
-};
+export type Listen = (connection: MqttConnection) => Listener;
 
 const PINGREQ = Buffer.of(0xc0, 0);
 const DISCONNECT = Buffer.of(0xe0, 0);
 
-/** A broker that lacks a version says so, or just hangs up. */
-class MaybeOlder extends ExpectedError {}
+export class VersionRefused extends ExpectedError {}
 
-export function connectMqtt(
-  settings: MqttSettings,
-  session: Session,
-  signal: AbortSignal,
-  listen: (connection: MqttConnection) => Listener,
-): Promise<MqttConnection> {
-  return firstToAnswer(settings.urls, signal, async (address) => {
-    let firstError: unknown;
-    for (const version of VERSIONS[settings.protocol_version]) {
-      const connection = new MqttConnection(openTransport(address, tlsOptions(settings.tls)), version, listen);
-      try {
-        await connection.handshake(
-          connectPacket(settings, address, session, version),
-          settings.connect_timeout,
-          signal,
-        );
-        return connection;
-      } catch (error) {
-        if (!(error instanceof MaybeOlder)) throw error;
-        firstError ??= error;
-      }
-    }
-    throw firstError;
-  });
-}
-
-function connectPacket(settings: MqttSettings, address: Address, session: Session, version: Version): IConnectPacket {
-  const { will, keepalive } = settings;
-  const { user, password } = address.user === '' ? settings : address;
-  return {
-    cmd: 'connect',
-    protocolId: version === 3 ? 'MQIsdp' : 'MQTT',
-    protocolVersion: version,
-    clientId: session.clientId || `tiffin${randomBytes(8).toString('hex')}`,
-    clean: session.clean,
-    keepalive,
-    ...(user !== '' && { username: user, ...(password !== '' && { password: Buffer.from(password) }) }),
-    ...(will.enabled && { will: { topic: will.topic, payload: will.payload, qos: will.qos, retain: will.retained } }),
-    ...(version === 5 && { properties: session.properties }),
-  };
-}
+/** The other end closed the connection in good order, and gave no reason. */
+export class HungUp extends ExpectedError {}
 
 export class MqttConnection {
   /** What the broker said of itself. Empty before MQTT 5. */
   limits: NonNullable<IConnackPacket['properties']> = {};
+  /** Whether the broker had kept the session. MQTT 3.1 does not say. */
+  isResumed = false;
   /** Packets written here leave at the next `flush`. */
   readonly out = new ByteWriter();
   private readonly listener: Listener;
@@ -94,7 +39,7 @@ export class MqttConnection {
   constructor(
     private readonly stream: Duplex,
     readonly version: Version,
-    listen: (connection: MqttConnection) => Listener,
+    listen: Listen,
   ) {
     const listener = (this.listener = listen(this));
     const reader = new PacketReader(version, {
@@ -111,9 +56,9 @@ export class MqttConnection {
         this.lose(asError(error));
       }
     });
-    stream.on('error', (error) => this.lose(errorCode(error) === 'ECONNRESET' ? new MaybeOlder(error.message) : error));
+    stream.on('error', (error) => this.lose(error));
     for (const event of ['end', 'close'])
-      stream.on(event, () => this.lose(new MaybeOlder('the broker closed the connection')));
+      stream.on(event, () => this.lose(new HungUp('the broker closed the connection')));
   }
 
   async handshake(packet: IConnectPacket, timeoutMs: number, signal: AbortSignal): Promise<void> {
@@ -180,15 +125,16 @@ export class MqttConnection {
   }
 
   private receive(packet: Packet): void {
-    if (packet.cmd === 'pingresp') return this.pongs.shift()?.();
+    if (packet.cmd === 'pingresp') this.pongs.shift()?.();
     if (packet.cmd === 'disconnect') {
       throw new ExpectedError(`the broker closed the connection: ${describeReason(packet.reasonCode ?? 0)}`);
     }
     if (packet.cmd === 'connack') {
       const code = packet.reasonCode ?? packet.returnCode ?? 0;
-      const Failure = code === 0x01 || code === 0x84 ? MaybeOlder : ExpectedError;
+      const Failure = code === 0x01 || code === 0x84 ? VersionRefused : ExpectedError;
       if (code !== 0) throw new Failure(`the broker refused the connection: ${describeReason(code)}`);
       this.limits = packet.properties ?? {};
+      this.isResumed = packet.sessionPresent;
       this.state = 'open';
     }
     if (packet.cmd === this.awaited?.cmd) this.awaited.resolve(packet);

@@ -4,7 +4,7 @@ import { toText } from '../../bloblang/values.ts';
 import type { Batch, Message } from '../../message/message.ts';
 import { selectMetadata, type KeyFilter } from '../../net/metadata-filter.ts';
 import { quoted, tooLarge, type Answers, type Publisher } from '../output.ts';
-import { connectMqtt } from './connection.ts';
+import type { MqttDialer } from './dialer.ts';
 import {
   describeReason,
   FIRST_FAILURE,
@@ -35,7 +35,7 @@ const FAULTS_OF_THE_MESSAGE = new Set([0x90, 0x95, 0x99]);
 
 export async function openMqttPublisher(
   settings: PublisherSettings,
-  clientId: string,
+  dial: MqttDialer,
   answers: Answers,
   signal: AbortSignal,
 ): Promise<Publisher> {
@@ -48,7 +48,7 @@ export async function openMqttPublisher(
     answers.settle(answered, error);
   }
 
-  const connection = await connectMqtt(settings, { clientId, clean: true }, signal, (self) => ({
+  const connection = await dial(signal, (self) => ({
     acknowledgement(type, answered, reason) {
       if (reason >= FIRST_FAILURE) {
         const Failure = FAULTS_OF_THE_MESSAGE.has(reason) ? Refusal : ExpectedError;

@@ -28,7 +28,9 @@ export const mqttFields = {
   protocol_version: z
     .preprocess(String, z.enum(['auto', '3.1', '3.1.1', '5']))
     .default('auto')
-    .describe('`auto` takes the newest that the broker speaks.'),
+    .describe(
+      '`auto` takes the newest that the broker speaks, and logs it if that is not 5. While Tiffin runs, it never falls back from a version that has worked.',
+    ),
   connect_timeout: duration.prefault('30s').describe('How long one attempt to connect may take.'),
   will: z
     .strictObject({

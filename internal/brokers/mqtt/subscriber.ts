@@ -1,11 +1,13 @@
+import type { ByteWriter } from '../../base/bytes.ts';
 import { ExpectedError } from '../../base/errors.ts';
 import { Fifo } from '../../base/fifo.ts';
+import type { Context } from '../../component/context.ts';
 import { Message, type Metadata } from '../../message/message.ts';
 import { setField, type Value } from '../../message/value.ts';
 import { closingOnFailure } from '../dial.ts';
 import type { Inbox } from '../inbox.ts';
 import { wasCutShort, type Subscription } from '../input.ts';
-import { connectMqtt, type Session } from './connection.ts';
+import type { MqttDialer } from './dialer.ts';
 import {
   describeReason,
   FIRST_FAILURE,
@@ -16,7 +18,8 @@ import {
   writeAcknowledgement,
   type Publication,
 } from './packets.ts';
-import type { MqttSettings, Qos } from './settings.ts';
+import { RetainedRepeats } from './retained.ts';
+import type { Qos } from './settings.ts';
 
 export interface MqttDelivery {
   readonly message: Message;
@@ -25,29 +28,43 @@ export interface MqttDelivery {
   isSafe: boolean;
 }
 
-export interface SubscriberSettings extends MqttSettings {
+export interface SubscriberSettings {
   readonly topics: string[];
   readonly qos: Qos;
+  readonly clean: boolean;
 }
+
+/** MQTT 5's Retain Handling: send retained messages only if the session does not have the subscription yet. */
+const IF_NEW = 1;
 
 export async function subscribeMqtt(
   settings: SubscriberSettings,
-  session: Session,
-  stopping: AbortSignal,
+  dial: MqttDialer,
+  { stopping, log }: Pick<Context, 'stopping' | 'log'>,
   inbox: Inbox<MqttDelivery>,
   signal: AbortSignal,
 ): Promise<Subscription<MqttDelivery>> {
-  const { topics, qos } = settings;
+  const { topics, qos, clean } = settings;
   /** MQTT wants acknowledgements in the order of arrival. */
   const unacknowledged = new Fifo<MqttDelivery>();
   let phase: 'subscribing' | 'reading' | 'stopped' = 'subscribing';
+  const repeats = new RetainedRepeats(log);
 
-  const connection = await connectMqtt(settings, session, signal, (self) => ({
+  function acknowledgeSafe(out: ByteWriter): void {
+    while (unacknowledged.peek()?.isSafe) {
+      const delivery = unacknowledged.shift()!;
+      writeAcknowledgement(out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
+    }
+  }
+
+  const connection = await dial(signal, (self) => ({
     publication(publication) {
       if (phase === 'stopped') return;
       const message = Message.of(publication.payload, metadataOf(publication));
-      const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: false };
+      const isRepeat = repeats.recognize(publication);
+      const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: isRepeat };
       if (delivery.qos > 0) unacknowledged.push(delivery);
+      if (isRepeat) return acknowledgeSafe(self.out);
       inbox.add(delivery);
       if (inbox.isFull && phase === 'reading') self.pauseUntil(() => inbox.emptied());
     },
@@ -58,28 +75,36 @@ export async function subscribeMqtt(
   }));
 
   return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttDelivery>> => {
-    const subscriptions = topics.map((topic) => ({ topic, qos }));
+    if (connection.version < 5 && connection.isResumed) {
+      // What the session has kept comes ahead of this answer, and so is not taken for a repeat.
+      await connection.request({ cmd: 'pingreq' }, 'pingresp');
+      repeats.expect();
+    }
+    const subscriptions = topics.map((topic) => ({ topic, qos, rh: IF_NEW }));
     const { granted } = await connection.request({ cmd: 'subscribe', messageId: 1, subscriptions }, 'suback');
     for (const [index, code] of (granted as number[]).entries()) {
-      if (code < FIRST_FAILURE) continue;
-      throw new ExpectedError(`the broker refused the subscription to ${topics[index]}: ${describeReason(code)}`);
+      if (code >= FIRST_FAILURE)
+        throw new ExpectedError(`the broker refused the subscription to ${topics[index]}: ${describeReason(code)}`);
+      if (code === 0 && qos > 0) {
+        log.warn(
+          `the broker granted only QoS 0 for ${topics[index]}, so delivery is at most once: ` +
+            'what is in flight or published while Tiffin is disconnected can be lost',
+        );
+      }
     }
     phase = 'reading';
 
     return {
       async stop() {
         // With no session to keep them in, later messages had better go to the other members of a shared subscription.
-        if (session.clean && !connection.isPaused) {
+        if (clean && !connection.isPaused) {
           await connection.request({ cmd: 'unsubscribe', messageId: 2, unsubscriptions: topics }, 'unsuback');
         }
         phase = 'stopped';
       },
       settle(page, failures) {
         for (const delivery of page) delivery.isSafe = !wasCutShort(failures?.get(delivery.message), stopping);
-        while (unacknowledged.peek()?.isSafe) {
-          const delivery = unacknowledged.shift()!;
-          writeAcknowledgement(connection.out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
-        }
+        acknowledgeSafe(connection.out);
         connection.flush();
       },
       close: () => ((phase = 'stopped'), connection.close()),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { brokerInput } from '../../brokers/input.ts';
+import { mqttDialer } from '../../brokers/mqtt/dialer.ts';
 import { chooseClientId, mqttFields, qos } from '../../brokers/mqtt/settings.ts';
 import { subscribeMqtt, type MqttDelivery } from '../../brokers/mqtt/subscriber.ts';
 import { define } from '../../component/define.ts';
@@ -15,7 +16,12 @@ export default define({
 **Delivery** is at least once with \`qos\` 1 or 2 and a fixed \`client_id\`. A message is acknowledged only when it is
 stored or delivered, and the broker keeps the session while Tiffin is away. With \`qos: 0\`, no \`client_id\` or
 \`clean_session: true\`, the broker forgets what was in flight when a connection ends, so delivery is at most once.
-\`qos: 2\` does not prevent a repeat after a crash.
+\`qos: 2\` does not prevent a repeat after a crash. A message that was published at QoS 0 is delivered at most once
+whatever \`qos\` is, and so is every message if the broker grants only QoS 0, which is logged as a warning.
+
+A kept session gets a topic's retained message once, not at every start. Under MQTT 3.1.1 nothing tells a new subscription
+from an old one, so a filter that is added to \`topics\` later begins with the next message that is published; a new
+\`client_id\` gets the retained ones too. MQTT 3.1 does not say whether a session was kept, so there they repeat.
 
 A session also keeps its subscriptions. To be rid of one that is no longer in \`topics\`, start once with
 \`clean_session: true\`, or change \`client_id\`.
@@ -53,7 +59,7 @@ each user property and, where the message has them, \`mqtt_content_type\`, \`mqt
       (settings) => settings.clean_session !== false || settings.client_id + settings.dynamic_client_id_suffix !== '',
       { path: ['clean_session'], error: 'a session that is kept needs a client_id' },
     ),
-  create(settings, { stopping }) {
+  create(settings, context) {
     const { session_expiry = Infinity, receive_maximum } = settings;
     const clean = settings.clean_session ?? (settings.client_id === '' || settings.dynamic_client_id_suffix !== '');
     const sessionExpiryInterval = clean ? 0 : Math.min(Math.ceil(session_expiry / 1000), NEVER_EXPIRES);
@@ -62,8 +68,9 @@ each user property and, where the message has them, \`mqtt_content_type\`, \`mqt
       clean,
       properties: { sessionExpiryInterval, receiveMaximum: receive_maximum },
     };
+    const dial = mqttDialer(settings, session, context.log);
     return brokerInput<MqttDelivery>(settings.auto_replay_nacks, (inbox, signal) =>
-      subscribeMqtt(settings, session, stopping, inbox, signal),
+      subscribeMqtt({ ...settings, clean }, dial, context, inbox, signal),
     );
   },
 });

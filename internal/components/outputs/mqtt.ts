@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { maxInFlight } from '../../brokers/fields.ts';
+import { mqttDialer } from '../../brokers/mqtt/dialer.ts';
 import { checkedTopic, openMqttPublisher } from '../../brokers/mqtt/publisher.ts';
 import { chooseClientId, mqttFields, qos } from '../../brokers/mqtt/settings.ts';
 import { brokerOutput } from '../../brokers/output.ts';
@@ -35,12 +36,12 @@ how many messages may be in flight. Mosquitto's is 20, which caps the rate: rais
     max_in_flight: maxInFlight,
     max_packet_size: size.prefault(0).describe("Refuse a larger packet; 0 for the broker's stated limit."),
   }),
-  create(settings) {
+  create(settings, { log }) {
     if (settings.topic.fixed !== undefined) checkedTopic(settings.topic.fixed);
     const needsVersion5 = !settings.metadata.isEmpty;
     if (needsVersion5 && settings.protocol_version.startsWith('3')) throw new Error('metadata needs MQTT 5');
     const resolved = needsVersion5 ? { ...settings, protocol_version: '5' as const } : settings;
-    const clientId = chooseClientId(settings);
-    return brokerOutput((answers, signal) => openMqttPublisher(resolved, clientId, answers, signal));
+    const dial = mqttDialer(resolved, { clientId: chooseClientId(settings), clean: true }, log);
+    return brokerOutput((answers, signal) => openMqttPublisher(resolved, dial, answers, signal));
   },
 });
