@@ -1,4 +1,5 @@
 /** Metadata to and from AMQP's properties and headers. As in Bento, `_` in a key is `-` in a header. */
+import { isDeepStrictEqual } from 'node:util';
 import type { ConsumeMessage } from 'amqplib';
 import { asBuffer } from '../../base/bytes.ts';
 import { Refusal } from '../../base/errors.ts';
@@ -88,4 +89,13 @@ export function headersFor(metadata: Metadata, filter: KeyFilter): Record<string
   if (bytes > MOST_HEADER_BYTES)
     throw new Refusal(`the metadata takes more than ${MOST_HEADER_BYTES} bytes as headers`);
   return headers;
+}
+
+/** Whether the server's copy of some headers is of those that `headersFor` made. */
+export function sameHeaders(sent: Record<string, unknown>, received: Record<string, unknown>): boolean {
+  const asRead = (field: unknown): unknown =>
+    Array.isArray(field) ? field.map(asRead) : isRecord(field) && '!' in field ? Number(field.value) : field;
+  return isDeepStrictEqual(Object.fromEntries(Object.entries(sent).map(([name, field]) => [name, asRead(field)])), {
+    ...received,
+  });
 }

@@ -8,7 +8,7 @@ import type { KeyFilter } from '../../net/metadata-filter.ts';
 import { closingOnFailure } from '../dial.ts';
 import { brokerOutput, quoted, tooLarge, type Publisher } from '../output.ts';
 import { connectAmqp, type AmqpSettings } from './connection.ts';
-import { headersFor, shortString } from './metadata.ts';
+import { headersFor, sameHeaders, shortString } from './metadata.ts';
 
 type Interpolated =
   | 'exchange'
@@ -28,7 +28,7 @@ export interface PublisherSettings extends AmqpSettings, Readonly<Record<Interpo
   readonly exchange_declare: { readonly enabled: boolean; readonly type: string; readonly durable: boolean };
   readonly metadata: KeyFilter;
   readonly persistent: boolean;
-  readonly mandatory?: boolean | undefined;
+  readonly mandatory: boolean;
   readonly max_in_flight: number;
   readonly timeout: number | undefined;
 }
@@ -45,14 +45,14 @@ const MOST_EXCHANGES_REMEMBERED = 10_000;
 
 export function amqpOutput(settings: PublisherSettings, { log, metrics }: Context): Output {
   const prepare = preparer(settings);
-  const isRouteFixed = settings.exchange.fixed !== undefined && settings.key.fixed !== undefined;
-  const mandatory = settings.mandatory ?? (isRouteFixed && settings.exchange.fixed === '');
+  const routesByHeaders = settings.exchange_declare.type === 'headers';
+  const isRouteFixed = settings.exchange.fixed !== undefined && settings.key.fixed !== undefined && !routesByHeaders;
   const unrouted = metrics.counter('output_unrouted');
 
   function returned({ exchange, key }: Publication): Error | undefined {
     const problem = `no queue takes the key ${quoted(key)} at the exchange ${quoted(exchange)}`;
     // With one route for all messages, what is missing is a queue, and no message is at fault.
-    if (mandatory) return isRouteFixed ? new ExpectedError(problem) : new Refusal(problem);
+    if (settings.mandatory) return isRouteFixed ? new ExpectedError(problem) : new Refusal(problem);
     unrouted.add(1);
     log.limited.warn(`the server dropped a message: ${problem}`);
     return undefined;
@@ -75,12 +75,9 @@ export function amqpOutput(settings: PublisherSettings, { log, metrics }: Contex
       let ticket = 0;
       let sending = Promise.resolve();
 
-      // A return comes before its confirmation, in the order of sending, but does not say which message it is.
-      channel.on('return', ({ fields, content }: AmqpMessage) => {
-        for (const each of inFlight.values()) {
-          if (each.isReturned || each.key !== fields.routingKey || each.exchange !== fields.exchange) continue;
-          if (each.body.equals(content)) return void (each.isReturned = true);
-        }
+      channel.on('return', (message: AmqpMessage) => {
+        const publication = whichWasReturned(inFlight.values(), message);
+        if (publication !== undefined) publication.isReturned = true;
       });
 
       const needsDeclaring = (exchange: string): boolean =>
@@ -121,6 +118,24 @@ export function amqpOutput(settings: PublisherSettings, { log, metrics }: Contex
       };
     });
   });
+}
+
+/**
+ * A return comes before its confirmation, in the order of sending, but does not say which message it is. Headers may have
+ * decided the route, so they tell equal bodies apart, unless the server has changed them.
+ */
+function whichWasReturned(
+  sent: Iterable<Publication>,
+  { fields, properties, content }: AmqpMessage,
+): Publication | undefined {
+  let alike: Publication | undefined;
+  for (const each of sent) {
+    if (each.isReturned || each.key !== fields.routingKey || each.exchange !== fields.exchange) continue;
+    if (!each.body.equals(content)) continue;
+    if (sameHeaders(each.options.headers as Record<string, unknown>, properties.headers ?? {})) return each;
+    alike ??= each;
+  }
+  return alike;
 }
 
 /** Ten years, beyond which RabbitMQ closes the channel. */

@@ -16,8 +16,9 @@ export default define({
 **Delivery** is at least once, and in order: a message counts as delivered when the server has confirmed it. It outlasts a
 restart of the server if it is \`persistent\` and its queue is durable.
 
-An exchange drops a message that no queue is bound for. Under \`mandatory\` that is a failure: an outage if \`exchange\` and
-\`key\` are fixed, and otherwise a refusal of that message. Without it, the drop is logged and counted in \`output_unrouted\`.
+A message that no queue is bound for is not delivered. If \`exchange\` and \`key\` are fixed, that is an outage, and messages
+wait until there is a binding. Otherwise, or if \`exchange_declare.type\` is \`headers\`, that message is refused, so that it
+does not hold up those that have a route. With \`mandatory: false\` it is dropped, which is logged and counted in \`output_unrouted\`.
 
 A message is also refused if it is larger than the server's \`max_message_size\`, or if a property is not valid. A missing
 exchange, or a full queue that rejects new messages, is an outage.
@@ -52,8 +53,8 @@ Metadata becomes headers, with \`-\` for each \`_\` in a key, and with objects a
       .describe('Have a durable queue write the message to disk before it confirms.'),
     mandatory: z
       .boolean()
-      .optional()
-      .describe('Fail a message that reaches no queue. By default, only when `exchange` is empty and `key` is fixed.'),
+      .default(true)
+      .describe('Fail a message that reaches no queue, instead of letting the exchange drop it.'),
     immediate: unsupported(false),
     max_in_flight: maxInFlight,
     timeout: optionalDuration.describe(

@@ -164,6 +164,7 @@ describe('the output', () => {
           exchange: `${queue}-\${! content() }`,
           exchange_declare: { enabled: true, type: 'fanout', durable: false },
           key: 'a/b',
+          mandatory: false,
           priority: '3',
           expiration: '60000',
           message_id: 'm${! content() }',
@@ -200,13 +201,50 @@ describe('the output', () => {
     await space.run({
       input: { ...generating(documents), processors: [{ mutation: 'meta = this.meta | {}' }] },
       output: notingRefusals({
-        amqp_0_9: { urls, exchange: '', key: '${! this.key }', expiration: '${! this.ttl | "" }', mandatory: true },
+        amqp_0_9: { urls, exchange: '', key: '${! this.key }', expiration: '${! this.ttl | "" }' },
       }),
     });
     await eventually(() => expect(received).toHaveLength(2));
     expect(refusals(space)).toEqual(
       [/no queue/, /255 bytes/, /expiration/, /CC/, /as headers/].map((reason) => expect.stringMatching(reason)),
     );
+  });
+
+  test('holds messages until their exchange has a binding', async () => {
+    const { queue, channel, listen } = await newQueue();
+    await channel.assertExchange(queue, 'fanout', { durable: false });
+    const tiffin = workspace().start({
+      input: generating(numbered(1000)),
+      buffer: { sqlite: { path: 'buffer.db' } },
+      output: { amqp_0_9: { urls, exchange: queue } },
+    });
+    await eventually(() => expect(tiffin.log()).toContain('no queue takes the key'));
+    await channel.bindQueue(queue, queue, '');
+    expect((await tiffin.exited).code).toBe(0);
+    const { payloads } = await listen();
+    await eventually(() => expect(payloads().sort()).toEqual(numbered(1000).sort()));
+  });
+
+  test('knows which of two equal bodies a headers exchange returned', async () => {
+    const { queue, channel, listen } = await newQueue({ durable: true });
+    await channel.assertExchange(queue, 'headers', { durable: false });
+    await channel.bindQueue(queue, queue, '', { site: 'known' });
+    const sites = ['known', 'other', 'known', 'other'].map((site, n) => ({ site, n, list: [n] }));
+    const { lines } = await workspace().run({
+      input: {
+        generate: { ...generating(sites).generate, batch_size: 4 },
+        processors: [{ mapping: 'meta = this\nroot = "same"' }],
+      },
+      output: {
+        fallback: [
+          { amqp_0_9: { urls, exchange: queue, exchange_declare: { type: 'headers' } } },
+          { stdout: {}, processors: [{ mapping: 'root = @n' }] },
+        ],
+      },
+    });
+    const { received } = await listen();
+    await eventually(() => expect(received.map(({ properties }) => properties.headers.n)).toEqual([0, 2]));
+    expect(lines).toEqual(['1', '3']);
   });
 
   test('waits for a missing queue, and sets too large a message aside', async () => {
