@@ -41,7 +41,7 @@ port takes them from the top-level \`http\`.`,
       ws_rate_limit_message: z
         .string()
         .default('')
-        .describe('Sent to a WebSocket for each message that the rate limit drops.'),
+        .describe('Sent to a WebSocket for each message that has to wait for the rate limit.'),
       allowed_verbs: z.array(z.string()).min(1).default(['POST']).describe('The methods that `path` takes.'),
       timeout: duration
         .prefault('5s')

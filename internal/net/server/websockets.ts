@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { WebSocket, WebSocketServer } from 'ws';
-import { aborted, untilAborted } from '../../base/clock.ts';
+import { aborted, sleep, untilAborted } from '../../base/clock.ts';
 import { describeError } from '../../base/errors.ts';
 import { Notifier } from '../../base/notifier.ts';
 import { MIB } from '../../base/units.ts';
@@ -24,6 +24,7 @@ export interface WebSocketSettings {
 }
 
 const GOING_AWAY = 1001;
+const ASK_AGAIN_MS = 1000;
 /** A client that leaves this much of its answers unread is dropped. */
 const MOST_UNREAD_BYTES = 64 * MIB;
 
@@ -82,24 +83,33 @@ export class WebSockets {
       if (frames.length === 0) await untilAborted(changed.next(), signal);
       socket.pause();
       const page = frames.splice(0);
-      const allowed = this.rateLimit ? await this.withinLimit(socket, page, this.rateLimit) : page;
-      if (allowed.length > 0)
-        await untilAborted(Promise.resolve(this.deliver(socket, allowed, metadata, emit)), signal);
+      for (const share of this.rateLimit ? page.map((frame) => [frame]) : [page]) {
+        if (this.rateLimit) await this.awaitTurn(socket, this.rateLimit, signal);
+        if (share.length > 0) await untilAborted(Promise.resolve(this.deliver(socket, share, metadata, emit)), signal);
+      }
       if (!signal.aborted) socket.resume();
     }
     socket.off('message', take).pause();
   }
 
-  private async withinLimit(socket: WebSocket, frames: readonly Buffer[], limit: RateLimit): Promise<Buffer[]> {
-    const allowed: Buffer[] = [];
-    for (const frame of frames) {
-      if ((await limit.take()) === 0) allowed.push(frame);
-      else if (this.settings.ws_rate_limit_message)
-        this.send(socket, Buffer.from(this.settings.ws_rate_limit_message), true);
+  /** A frame has been read and cannot be refused, so it waits. Stopping ends the wait, and lets it through. */
+  private async awaitTurn(socket: WebSocket, limit: RateLimit, signal: AbortSignal): Promise<void> {
+    const { ws_rate_limit_message: notice } = this.settings;
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
+      const waitMs = await this.waitAt(limit);
+      if (waitMs === 0) return;
+      if (isFirst && notice) this.send(socket, Buffer.from(notice), true);
+      await sleep(waitMs, signal);
     }
-    if (allowed.length < frames.length)
-      this.context.log.limited.warn('Dropped WebSocket messages that were over the rate limit');
-    return allowed;
+  }
+
+  private async waitAt(limit: RateLimit): Promise<number> {
+    try {
+      return await limit.take();
+    } catch (error) {
+      this.context.log.limited.error(`Cannot ask the rate limit: ${describeError(error)}`);
+      return ASK_AGAIN_MS;
+    }
   }
 
   private deliver(socket: WebSocket, frames: readonly Buffer[], metadata: Metadata, emit: Emit): ReturnType<Emit> {
