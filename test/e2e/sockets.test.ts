@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { connect as secureConnect } from 'node:tls';
+import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { makeCertificates } from '../support/certificates.ts';
@@ -151,4 +152,20 @@ test('the websocket input ends once max_retries is used up', async () => {
   });
   expect([code, requests.length]).toEqual([0, 3]);
   expect(log).toContain('max_retries');
+});
+
+test('a datagram that the scanner cannot read becomes a dead letter', async () => {
+  const space = workspace();
+  const scanner = { decompress: { algorithm: 'gzip', into: { lines: {} } } };
+  const run = space.start({
+    input: { socket_server: { network: 'udp', address: '127.0.0.1:0', scanner } },
+    buffer: { sqlite: { path: 'buffer.db' } },
+    ...STDOUT,
+  });
+  const udp = createSocket('udp4');
+  onTestFinished(() => void udp.close());
+  for (const datagram of ['not packed', gzipSync('packed')])
+    udp.send(datagram, await boundPort(run, 'udp'), '127.0.0.1');
+  await eventually(() => expect(run.lines()).toEqual(['packed']));
+  expect((await space.command(['buffer', 'dead', 'show', 'buffer.db', '1']).exited).stdout).toContain('not packed');
 });

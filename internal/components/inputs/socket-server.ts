@@ -13,8 +13,10 @@ export default define({
   kind: 'input',
   name: 'socket_server',
   summary: 'Listens on a TCP, TLS, UDP or Unix socket, and cuts what arrives into messages.',
-  details: `Each connection, and each datagram, is scanned on its own. Too long a line is a bad row, and a connection
-that the scanner cannot go on reading is closed. Sockets have no acknowledgements, so what is on its way at a crash or shutdown is
+  details: `Each connection, and each datagram, is scanned on its own. Too long a line is a bad row, as is a datagram
+that the scanner cannot read. A connection that it cannot go on reading is closed.
+
+Sockets have no acknowledgements, so what is on its way at a crash or shutdown is
 lost. UDP cannot be asked to wait: datagrams that find no room are dropped, and counted in \`input_dropped\`.`,
   cannotRedeliver: true,
   config: z

@@ -10,7 +10,7 @@ import { MIB } from '../../base/units.ts';
 import type { Context } from '../../component/context.ts';
 import type { Input, Scanner } from '../../component/contracts.ts';
 import { ignoreAck, type DeadLetter, type Transaction } from '../../component/transaction.ts';
-import { NO_METADATA, type Batch } from '../../message/message.ts';
+import { Message, NO_METADATA, type Batch } from '../../message/message.ts';
 import { PAGE_MESSAGES, transactionOf } from '../../scan/scanning.ts';
 import { formatAddress, type HostAndPort } from '../address.ts';
 import { udpSocketFor } from '../dial.ts';
@@ -25,7 +25,7 @@ export function datagramServer(
   { host = '0.0.0.0', port }: HostAndPort,
   scanner: Scanner,
   announce: (address: string) => Promise<void>,
-  { log, metrics }: Pick<Context, 'log' | 'metrics'>,
+  { log, metrics, name }: Pick<Context, 'log' | 'metrics' | 'name'>,
 ): Input {
   const waiting = new Fifo<Buffer>();
   const arrived = new Notifier();
@@ -55,7 +55,8 @@ export function datagramServer(
           for (const row of page.badRows ?? []) badRows.push(row);
         }
       } catch (error) {
-        log.limited.error(`Cannot read a datagram: ${describeError(error)}`);
+        const reason = `cannot read the datagram: ${describeError(error)}`;
+        badRows.push({ message: Message.of(datagram), reason, stage: 'input', component: name });
       }
     }
     return { batches, progress: badRows.length > 0 ? { positions: [], badRows } : undefined, ack: ignoreAck };
