@@ -174,3 +174,14 @@ test('waits out a folder that cannot be made, and one that is removed under it',
   await run.exited;
   expect(work.read('out/f.csv')).toMatch(/^n\n(1\n)?2\n$/);
 });
+
+test('ends with exit code 1 if something removes a staging file', async () => {
+  const work = workspace();
+  const run = work.start(config({ path: 'out/a.csv' }));
+  run.child.stdin.write(lines([{ a: 1 }]));
+  const isStaged = ([name, text]: [string, unknown]) => name.endsWith('.rows') && text !== '';
+  const [staged] = await eventually(() => Object.entries(files(work)).find(isStaged) ?? expect.unreachable());
+  rmSync(work.path(`out/${staged}`));
+  run.child.stdin.end();
+  expect(await run.exited).toMatchObject({ code: 1, log: expect.stringContaining('removed their staging file') });
+});

@@ -88,6 +88,7 @@ the header lacks starts a new file that has it. The datetime fields are those in
       gzip,
       inputLabel,
       log,
+      lost: (reason) => context.incomplete(reason),
     });
     return rotatingOutput(files, staging, context);
   },

@@ -28,6 +28,8 @@ export interface FileSetOptions {
   readonly gzip: boolean;
   readonly inputLabel: string;
   readonly log: Logger;
+  /** Told of rows that were acknowledged and are gone. */
+  readonly lost: (reason: string) => void;
 }
 
 export const MOST_OPEN_FILES = 10_000;
@@ -85,12 +87,13 @@ export class FileSet {
   /** Publishes the files that are finished, or due by `now`. One that fails stays in line. */
   async publish(now: number = performance.now()): Promise<void> {
     for (const file of this.open.values()) if (file.due <= now) this.finish(file);
-    const { staging, log } = this.options;
+    const { staging, log, lost } = this.options;
     for (const file of this.finished) {
       const name = await staging.publish(file.staged, file.length);
       this.finished.delete(file);
       if (name !== undefined) log.debug(`Wrote ${name}`);
-      else if (file.length > 0) log.error(`The staging file for ${file.staged.path} was removed by something else`);
+      else if (file.length > 0)
+        lost(`the rows for ${file.staged.path} are lost: something else removed their staging file`);
     }
   }
 
