@@ -1,9 +1,11 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import {
   appendFileSync,
   chmodSync,
   chownSync,
   existsSync,
+  openSync,
   readdirSync,
   renameSync,
   statSync,
@@ -12,9 +14,9 @@ import {
 } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { generating } from '../support/messages.ts';
-import { eventually, freePort, scrape, workspace } from '../support/tiffin.ts';
+import { BINARY, eventually, freePort, scrape, workspace } from '../support/tiffin.ts';
 
 const showing = (mapping: string) => ({ pipeline: { processors: [{ mapping }] }, output: { stdout: {} } });
 const parsed = (lines: string[]) => lines.map((line) => JSON.parse(line));
@@ -199,4 +201,20 @@ test('all-bytes writes through a symbolic link, and into a pipe', async () => {
     output: { file: { path: 'out/${! content() }', codec: 'all-bytes' } },
   });
   expect([home.read('target'), await piped]).toEqual(['link', 'pipe']);
+});
+
+test.runIf(process.platform === 'linux')('stdout leaves no torn line in a file that was full', async () => {
+  const row = 'x'.repeat(100);
+  const config = { http: { enabled: false }, input: generating([row]), output: { stdout: {} } };
+  const home = workspace({ 'config.yaml': JSON.stringify(config) });
+  const child = spawn('prlimit', ['--fsize=40:unlimited', process.execPath, BINARY, 'run', home.path('config.yaml')], {
+    stdio: ['ignore', openSync(home.path('out'), 'w'), 'pipe'],
+  });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  let log = '';
+  child.stderr.on('data', (chunk) => (log += chunk));
+  await eventually(() => expect(log).toContain('EFBIG'));
+  execFileSync('prlimit', [`--pid=${child.pid}`, '--fsize=unlimited']);
+  await once(child, 'close');
+  expect(new Set(home.lines('out'))).toEqual(new Set([row]));
 });
