@@ -1,6 +1,7 @@
-import { isUtf8 } from 'node:buffer';
+import type { Logger } from '../../component/context.ts';
 import { Message } from '../../message/message.ts';
 import { setField, type Value } from '../../message/value.ts';
+import { textOrBytes } from '../../net/metadata-text.ts';
 import { FetchSize } from '../inbox.ts';
 import type { RedisClient } from './connection.ts';
 import type { Borrower } from './reader.ts';
@@ -24,12 +25,15 @@ export interface GroupSettings {
 
 /** The fields are null for an entry that was trimmed away while it was pending. */
 type RawEntry = readonly [id: Buffer, fields: readonly Buffer[] | null] | null;
+/** Redis 7 lists the trimmed ids apart. */
+type ClaimReply = readonly [next: Buffer, entries: readonly RawEntry[], trimmed?: readonly Buffer[]];
 type ReadReply = readonly (readonly [stream: Buffer, entries: readonly RawEntry[]])[] | null;
 
 export async function borrowFromStreams(
   settings: GroupSettings,
   client: RedisClient,
   held: ReadonlySet<StreamEntry>,
+  log: Logger,
 ): Promise<Borrower<StreamEntry>> {
   const { streams, consumer_group: group, client_id: consumer } = settings;
   for (const stream of streams) await createGroup(settings, client, stream);
@@ -38,6 +42,13 @@ export async function borrowFromStreams(
   const ownBacklog = new Map(streams.map((stream) => [stream, '0']));
   const abandoned = new Map<string, string>();
   const heldAtConnect = new Set([...held].map(({ stream, id }) => `${id} ${stream}`));
+
+  function reportTrimmed(stream: string, count: number): void {
+    if (count > 0)
+      log.limited.error(
+        `entries were removed from ${stream} before they were acknowledged, so up to ${count} may be lost`,
+      );
+  }
 
   function toEntries(stream: string, raw: readonly RawEntry[]): StreamEntry[] {
     const entries: StreamEntry[] = [];
@@ -54,6 +65,7 @@ export async function borrowFromStreams(
       }
     }
     size.received(entries.length, bytes);
+    reportTrimmed(stream, raw.length - entries.length);
     // A failure here shows in the next command too.
     if (trimmed.length > 0) client.xack(stream, group, ...trimmed).catch(() => {});
     return entries;
@@ -84,7 +96,8 @@ export async function borrowFromStreams(
 
   async function claim(stream: string, from: string): Promise<StreamEntry[]> {
     const args = [stream, group, consumer, Math.ceil(settings.claim_after), from, 'COUNT', size.count];
-    const [next, raw] = (await client.callBuffer('XAUTOCLAIM', args)) as [Buffer, RawEntry[]];
+    const [next, raw, trimmed = []] = (await client.callBuffer('XAUTOCLAIM', args)) as ClaimReply;
+    reportTrimmed(stream, trimmed.length);
     if (next.toString() === '0-0') abandoned.delete(stream);
     else abandoned.set(stream, next.toString());
     return toEntries(stream, raw);
@@ -134,7 +147,7 @@ function toMessage(id: string, fields: readonly Buffer[], bodyKey: string): Mess
   for (let index = 0; index < fields.length; index += 2) {
     const [name, value] = [fields[index]!.toString(), fields[index + 1]!];
     if (name === bodyKey) body = value;
-    else setField(metadata, name, isUtf8(value) ? value.toString() : value);
+    else setField(metadata, name, textOrBytes(value));
   }
   return body ? Message.of(body, metadata) : Message.of('', metadata).withError(`the entry has no field "${bodyKey}"`);
 }

@@ -14,7 +14,7 @@ export default define({
 **Delivery** is at least once. An entry is acknowledged only when it is stored or delivered. At each start the input first
 reads what its \`client_id\` was given and never acknowledged. While it holds an entry it keeps renewing its claim, and it
 takes over those that any member has left untouched for \`claim_after\`. Without \`auto_replay_nacks\`, an entry that failed
-comes back that way too.
+comes back that way too. An entry that is trimmed from the stream before then cannot come back, which is logged as an error.
 
 It needs Redis 6.2 or later. In a cluster, all of \`streams\` must be in one slot.
 
@@ -42,9 +42,9 @@ empty message with its error flag set.`,
     commit_period: optionalDuration.describe('Has no effect: entries are acknowledged as soon as they are safe.'),
     auto_replay_nacks: autoReplayNacks,
   }),
-  create: (settings) =>
+  create: (settings, { log }) =>
     brokerInput(
       settings.auto_replay_nacks,
-      redisReader<StreamEntry>(settings, (client, held) => borrowFromStreams(settings, client, held)),
+      redisReader<StreamEntry>(settings, (client, held) => borrowFromStreams(settings, client, held, log)),
     ),
 });

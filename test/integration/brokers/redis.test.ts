@@ -114,7 +114,7 @@ describe('redis_streams', () => {
     await eventually(async () => expect((await redis.xpending(key, ''))[0]).toBe(0));
   });
 
-  test('takes over what a dead member left, and passes over what was trimmed', async () => {
+  test('takes over what a dead member left, and reports what was trimmed', async () => {
     const [key, redis] = [uniqueName(), redisClient(url)];
     const ids = await Promise.all(numbered(40).map((payload) => redis.xadd(key, '*', 'body', payload)));
     await redis.xgroup('CREATE', key, 'g', '0');
@@ -128,6 +128,7 @@ describe('redis_streams', () => {
     await eventually(() =>
       expect(new Set(tiffin.lines())).toEqual(new Set(numbered(40).filter((_, index) => index !== 0 && index !== 5))),
     );
+    expect(tiffin.log().match(/up to 1 may be lost/g)).toHaveLength(2);
     await eventually(async () => expect((await redis.xpending(key, 'g'))[0]).toBe(0));
   });
 });
