@@ -1,11 +1,12 @@
 /** HTTP headers to and from text. On the wire they are UTF-8, which Node and undici hold as one character a byte. */
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { Refusal } from '../base/errors.ts';
 import type { Interpolation } from '../bloblang/types.ts';
-import { toText } from '../bloblang/values.ts';
 import { interpolation } from '../component/fields.ts';
 import type { Batch, Metadata } from '../message/message.ts';
 import { selectMetadata, type KeyFilter } from './metadata-filter.ts';
+import { metadataText } from './metadata-text.ts';
 
 /** Ready to send, by canonical name. */
 export type Headers = Record<string, string>;
@@ -29,8 +30,11 @@ export function encodeHeader(name: string, text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
+/** What is not UTF-8 is read as Latin-1, which HTTP once prescribed and which loses no byte. */
 export function decodeHeader(value: string): string {
-  return NOT_PRINTABLE_ASCII.test(value) ? Buffer.from(value, 'latin1').toString() : value;
+  if (!NOT_PRINTABLE_ASCII.test(value)) return value;
+  const bytes = Buffer.from(value, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : value;
 }
 
 export type HeaderTemplates = readonly (readonly [name: string, value: Interpolation])[];
@@ -52,7 +56,7 @@ export function addMetadataHeaders(headers: Headers, metadata: Metadata, filter:
   for (const [key, value] of selectMetadata(metadata, filter)) {
     if (!TOKEN.test(key)) throw new Refusal(`the metadata key ${JSON.stringify(key)} cannot be the name of a header`);
     const name = canonicalName(key);
-    if (!FRAMING.has(name) && name !== 'Host') headers[name] = encodeHeader(name, toText(value));
+    if (!FRAMING.has(name) && name !== 'Host') headers[name] = encodeHeader(name, metadataText(key, value));
   }
   return headers;
 }

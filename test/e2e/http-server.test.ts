@@ -276,3 +276,24 @@ test.each(['its own', "the program's"])(
     await eventually(() => expect(run.lines()).toEqual(['program', 'own', 'proxied', 'friend', 'frame']));
   },
 );
+
+test('WebSocket messages over the rate limit wait for it, and none is lost', async () => {
+  const { url } = await serve(
+    { rate_limit: 'few' },
+    { ...ECHO, rate_limit_resources: [{ label: 'few', local: { count: 2, interval: '100ms' } }] },
+  );
+  const { socket, frames } = await webSocket(`${url}/post/ws`);
+  const began = performance.now();
+  for (const letter of 'abcdefg') socket.send(letter);
+  await eventually(() => expect(frames.join('')).toBe('abcdefg'));
+  expect(performance.now() - began).toBeGreaterThan(200);
+});
+
+test('keeps a header that is not UTF-8, and sends no such metadata as one', async () => {
+  const { url } = await serve(
+    { sync_response: { metadata_headers: { include_prefixes: ['key'] } } },
+    { ...ECHO, pipeline: { processors: [{ mapping: 'root = @Unit\nmeta key = content()' }] } },
+  );
+  expect((await post(`${url}/post`, 'text', { headers: { unit: '\xb0C' } })).body).toBe('°C');
+  expect((await post(`${url}/post`, Buffer.of(255))).status).toBe(502);
+});

@@ -8,6 +8,7 @@ import { isRecord } from '../../component/fields.ts';
 import type { Metadata } from '../../message/message.ts';
 import { isArray, setField, WholeFloat, type Value } from '../../message/value.ts';
 import { selectMetadata, type KeyFilter } from '../../net/metadata-filter.ts';
+import { textOrBytes } from '../../net/metadata-text.ts';
 import { quoted } from '../output.ts';
 
 export function metadataOf({ fields, properties }: ConsumeMessage): Metadata {
@@ -35,11 +36,11 @@ export function metadataOf({ fields, properties }: ConsumeMessage): Metadata {
   return metadata;
 }
 
-/** Everything becomes text, and what is empty is left out. The library marks a timestamp or a decimal with `!`. */
+/** All that can become text does, and what is empty is left out. The library marks a timestamp or a decimal with `!`. */
 function flatten(metadata: Record<string, Value>, key: string, value: unknown): void {
   if (value === undefined || value === null || value === '') return;
-  if (typeof value !== 'object' || Buffer.isBuffer(value))
-    return setField(metadata, key, (value as Buffer | number).toString());
+  if (Buffer.isBuffer(value)) return setField(metadata, key, textOrBytes(value));
+  if (typeof value !== 'object') return setField(metadata, key, (value as string | number | boolean).toString());
   if (isRecord(value) && value['!'] === 'timestamp' && typeof value.value === 'number') {
     return setField(metadata, key, new Date(value.value * 1000).toJSON()?.replace('.000', '') ?? String(value.value));
   }

@@ -1,8 +1,8 @@
 import { ExpectedError, Refusal } from '../../base/errors.ts';
 import type { Interpolation } from '../../bloblang/types.ts';
-import { toText } from '../../bloblang/values.ts';
 import type { Batch, Message } from '../../message/message.ts';
 import { selectMetadata, type KeyFilter } from '../../net/metadata-filter.ts';
+import { metadataText } from '../../net/metadata-text.ts';
 import { quoted, tooLarge, type Answers, type Publisher } from '../output.ts';
 import type { MqttDialer } from './dialer.ts';
 import {
@@ -127,7 +127,7 @@ export function checkedTopic(topic: string): string {
 
 function propertiesOf(message: Message, filter: KeyFilter): [string, string][] {
   return selectMetadata(message.metadata, filter).map(([name, value]) => {
-    const text = toText(value);
+    const text = metadataText(name, value);
     const problem = stringProblem(name) ?? stringProblem(text);
     if (problem !== undefined) throw new Refusal(`the metadata ${quoted(name)} ${problem}`);
     return [name, text];

@@ -50,6 +50,12 @@ export async function findConsumer(
   if (filter && settings.subject && ![filter, pushesTo].includes(settings.subject)) {
     throw new ExpectedError(`the consumer ${name} reads ${filter}, not ${settings.subject}; choose another name`);
   }
+  if (existing.config.ack_policy === 'all') {
+    throw new ExpectedError(
+      `the consumer ${name} has the ack policy "all", under which one ack would discard earlier messages that failed; ` +
+        'make it again with "explicit"',
+    );
+  }
   return existing;
 }
 

@@ -1,36 +1,41 @@
 import type { Msg, MsgHdrs } from '@nats-io/transport-node';
-import { describeError } from '../../base/errors.ts';
-import { toText } from '../../bloblang/values.ts';
-import type { Logger } from '../../component/context.ts';
+import { describeError, Refusal } from '../../base/errors.ts';
+import type { Message } from '../../message/message.ts';
 import type { Value } from '../../message/value.ts';
+import { metadataText } from '../../net/metadata-text.ts';
 import { quoted } from '../output.ts';
 import { nats } from './connection.ts';
 
 const HEADER_NAME = /^[!-9;-~]+$/;
 
-/** A line end in a value becomes a space, so that it cannot start another header. */
-export function toHeaders(entries: readonly (readonly [string, Value])[], log: Logger): MsgHdrs | undefined {
+/** Throws a `Refusal` for what a header cannot hold. */
+export function toHeaders(entries: readonly (readonly [string, Value])[]): MsgHdrs | undefined {
   if (entries.length === 0) return undefined;
   const headers = new (nats().MsgHdrsImpl)();
   for (const [name, value] of entries) {
-    if (!HEADER_NAME.test(name)) log.limited.warn(`left out the header ${quoted(name)}: NATS does not allow that name`);
-    else
-      headers.headers.set(name, [
-        ...(headers.headers.get(name) ?? []),
-        toText(value)
-          .replace(/[\r\n]/g, ' ')
-          .trim(),
-      ]);
+    if (!HEADER_NAME.test(name)) throw new Refusal(`NATS does not allow a header to be named ${quoted(name)}`);
+    const text = metadataText(name, value).trim();
+    if (/[\r\n]/.test(text)) throw new Refusal(`the header ${quoted(name)} would hold a line break`);
+    headers.headers.set(name, [...(headers.headers.get(name) ?? []), text]);
   }
   return headers;
 }
 
+export interface ReceivedHeaders {
+  readonly headers?: MsgHdrs | undefined;
+  readonly problem?: string;
+}
+
 /** The server passes on whatever a publisher wrote, and the library throws at a name that is not valid. */
-export function headersOf(received: Msg, log: Logger): MsgHdrs | undefined {
+export function headersOf(received: Msg): ReceivedHeaders {
   try {
-    return received.headers;
+    return { headers: received.headers };
   } catch (error) {
-    log.limited.warn(`cannot read the headers of a message on ${received.subject}: ${describeError(error)}`);
-    return undefined;
+    return { problem: `cannot read the headers of a message on ${received.subject}: ${describeError(error)}` };
   }
+}
+
+/** A message that lacks its headers must not pass for one that had none. */
+export function flaggedIf(problem: string | undefined, message: Message): Message {
+  return problem === undefined ? message : message.withError(problem);
 }

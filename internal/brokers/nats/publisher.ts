@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { asBuffer } from '../../base/bytes.ts';
 import { ExpectedError, Refusal } from '../../base/errors.ts';
 import type { Interpolation } from '../../bloblang/types.ts';
-import type { Context, Logger } from '../../component/context.ts';
+import type { Context } from '../../component/context.ts';
 import type { Output } from '../../component/contracts.ts';
 import { interpolation, unsupported } from '../../component/fields.ts';
 import type { Batch, Message } from '../../message/message.ts';
@@ -29,9 +29,9 @@ export const natsOutputSettings = z.strictObject({
 type Settings = z.output<typeof natsOutputSettings>;
 
 /** Core NATS confirms nothing, but answers a ping only after it has read all that came before. */
-export function coreOutput(settings: Settings, { label, log }: Context): Output {
+export function coreOutput(settings: Settings, { label }: Context): Output {
   const dial = natsDialer(settings, label);
-  const send = sender(settings, log);
+  const send = sender(settings);
   return brokerOutput(async (answers, signal) => {
     const { client, close } = await dial(signal, (error) => answers.fail(error));
     const denied = new Map<string, Error>();
@@ -62,9 +62,9 @@ export function coreOutput(settings: Settings, { label, log }: Context): Output 
 /** What was sent to a leader as it died gets no answer at all. */
 const STREAM_TIMEOUT_MS = 5_000;
 
-export function streamOutput(settings: Settings, { label, name, log }: Context): Output {
+export function streamOutput(settings: Settings, { label, name }: Context): Output {
   const dial = natsDialer(settings, label);
-  const send = sender(settings, log, (message) => messageId(message, name));
+  const send = sender(settings, (message) => messageId(message, name));
   return brokerOutput(async (answers, signal) => {
     const { client, close } = await dial(signal, (error) => answers.fail(error));
     watchDenials(client, (error) => answers.fail(error));
@@ -128,7 +128,7 @@ const MESSAGE_ID = 'Nats-Msg-Id';
 /** Publishes one message, and returns its subject. */
 type Send = (client: NatsConnection, batch: Batch, index: number, reply?: string) => string;
 
-function sender(settings: Settings, log: Logger, idOf?: (message: Message) => string | undefined): Send {
+function sender(settings: Settings, idOf?: (message: Message) => string | undefined): Send {
   const explicit = Object.entries(settings.headers);
   const fixedSubject =
     settings.subject.fixed === undefined ? undefined : checkedSubject(settings.subject.fixed, settings.subject);
@@ -140,7 +140,7 @@ function sender(settings: Settings, log: Logger, idOf?: (message: Message) => st
     const id = entries.some(([name]) => name === MESSAGE_ID) ? undefined : idOf?.(message);
     if (id !== undefined) entries.push([MESSAGE_ID, id]);
     try {
-      client.publish(subject, message.bytes, { reply, headers: toHeaders(entries, log) });
+      client.publish(subject, message.bytes, { reply, headers: toHeaders(entries) });
     } catch (error) {
       if (!(error instanceof nats().InvalidArgumentError)) throw error;
       throw new Refusal(

@@ -3,7 +3,7 @@
  * time, so this makes the requests itself.
  */
 import type { ConsumerConfig, ConsumerInfo } from '@nats-io/jetstream';
-import type { Msg, MsgHdrs, NatsConnection } from '@nats-io/transport-node';
+import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import { ExpectedError } from '../../base/errors.ts';
 import type { Logger } from '../../component/context.ts';
 import { Message } from '../../message/message.ts';
@@ -14,7 +14,7 @@ import { keepFetching, type Subscribe } from '../input.ts';
 import { Leases, type Lender } from '../leases.ts';
 import { nats, type NatsDialer } from './connection.ts';
 import { durableName, findConsumer, NANOSECONDS_PER_MS, removeConsumer, type ConsumerSettings } from './consumer.ts';
-import { headersOf } from './headers.ts';
+import { flaggedIf, headersOf } from './headers.ts';
 
 export interface StreamDelivery {
   readonly message: Message;
@@ -24,7 +24,7 @@ export interface StreamDelivery {
 }
 
 /** Takes in a message, and returns its weight. */
-type Accept = (received: Msg, headers: MsgHdrs | undefined) => number;
+type Accept = (received: Msg) => number;
 
 export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: Logger): Subscribe<StreamDelivery> {
   const leases = new Leases<StreamDelivery>();
@@ -35,12 +35,12 @@ export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: 
     const { client } = link;
     const consumer = await closingOnFailure(link, signal, () => findConsumer(client, settings, previous));
     previous = consumer.name;
-    if (consumer.config.ack_policy !== 'explicit') {
-      log.warn(`the consumer ${consumer.name} does not take an ack for each message, so a crash can lose some`);
+    if (consumer.config.ack_policy === 'none') {
+      log.warn(`the consumer ${consumer.name} takes no acks, so delivery is at most once`);
     }
 
-    const accept: Accept = (received, headers) => {
-      const delivery = toDelivery(received, headers);
+    const accept: Accept = (received) => {
+      const delivery = toDelivery(received);
       leases.held.add(delivery);
       inbox.add(delivery);
       return delivery.message.weight;
@@ -48,7 +48,7 @@ export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: 
     leases.attach(lender(client, consumer.config, inbox));
     const read = consumer.config.deliver_subject ? receivePushed : pull;
     return {
-      stop: read(client, consumer, inbox, accept, log),
+      stop: read(client, consumer, inbox, accept),
       settle: leases.settle,
       async close() {
         await leases.detach();
@@ -73,7 +73,6 @@ function pull(
   { stream_name, name, config }: ConsumerInfo,
   inbox: Inbox<StreamDelivery>,
   accept: Accept,
-  log: Logger,
 ): () => Promise<unknown> {
   const size = new FetchSize(Math.min(config.max_batch || PAGE_MESSAGES, PAGE_MESSAGES));
   const expires = Math.min(config.max_expires || Infinity, PULL_MS * NANOSECONDS_PER_MS);
@@ -84,13 +83,15 @@ function pull(
   const subscription = client.subscribe(reply, {
     callback(error, received) {
       if (error !== null) return inbox.fail(error);
-      const headers = headersOf(received, log);
       timer?.refresh();
       if (received.reply) {
-        request.bytes += accept(received, headers);
+        request.bytes += accept(received);
         if (--request.left === 0) request.end();
-      } else if (ROUTINE_END.test(headers?.status ?? '')) request.end();
-      else inbox.fail(new ExpectedError(`the consumer ${name} answered: ${headers?.status}`));
+        return;
+      }
+      const status = headersOf(received).headers?.status ?? '';
+      if (ROUTINE_END.test(status)) request.end();
+      else inbox.fail(new ExpectedError(`the consumer ${name} answered: ${status}`));
     },
   });
 
@@ -125,16 +126,14 @@ function receivePushed(
   { stream_name, name, config }: ConsumerInfo,
   inbox: Inbox<StreamDelivery>,
   accept: Accept,
-  log: Logger,
 ): () => Promise<unknown> {
   const subscription = client.subscribe(config.deliver_subject!, {
     queue: config.deliver_group,
     callback(error, received) {
       if (error !== null) return inbox.fail(error);
-      const headers = headersOf(received, log);
-      if (received.reply?.startsWith('$JS.ACK.')) return void accept(received, headers);
+      if (received.reply?.startsWith('$JS.ACK.')) return void accept(received);
       // Flow control: the server waits for an answer to this before it sends more.
-      const waitsOn = received.reply || headers?.get('Nats-Consumer-Stalled');
+      const waitsOn = received.reply || headersOf(received).headers?.get('Nats-Consumer-Stalled');
       if (waitsOn)
         inbox
           .emptied()
@@ -153,7 +152,7 @@ function receivePushed(
 }
 
 /** The reply is `$JS.ACK.[domain.account.]stream.consumer.attempt.stream_seq.consumer_seq.time.pending[.token]`. */
-function toDelivery(received: Msg, headers: MsgHdrs | undefined): StreamDelivery {
+function toDelivery(received: Msg): StreamDelivery {
   const reply = received.reply!;
   const parts = reply.split('.');
   const hasDomain = parts.length > 9;
@@ -167,8 +166,9 @@ function toDelivery(received: Msg, headers: MsgHdrs | undefined): StreamDelivery
     nats_num_pending: parts[at + 4] ?? '',
   };
   if (hasDomain && parts[2] !== '_') metadata.nats_domain = parts[2]!;
+  const { headers, problem } = headersOf(received);
   for (const [name, [value]] of headers ?? []) if (value) setField(metadata, name, value);
-  return { message: Message.of(received.data, metadata), reply, attempt: Number(parts[at]) };
+  return { message: flaggedIf(problem, Message.of(received.data, metadata)), reply, attempt: Number(parts[at]) };
 }
 
 const ACK = Buffer.alloc(0);

@@ -21,7 +21,8 @@ more time, so all that an instance holds must be done within RabbitMQ's \`consum
 \`amqp_priority\`, \`amqp_correlation_id\`, \`amqp_reply_to\`, \`amqp_expiration\`, \`amqp_message_id\`, \`amqp_timestamp\`,
 \`amqp_type\`, \`amqp_user_id\`, \`amqp_app_id\`, \`amqp_consumer_tag\`, \`amqp_delivery_tag\`, \`amqp_redelivered\`,
 \`amqp_exchange\`, \`amqp_routing_key\` and each header. In a header's name \`-\` becomes \`_\`, and the parts of a table or list
-become \`NAME_KEY\`.`,
+become \`NAME_KEY\`. A byte array that is not UTF-8 stays bytes. The AMQP library rounds a header's integer beyond
+2^53, so have the publisher send such a number as text.`,
   config: z.strictObject({
     ...amqpFields,
     queue: z.string().describe('The queue.'),

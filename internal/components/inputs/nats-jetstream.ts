@@ -23,10 +23,12 @@ Instances with the same name share the work. While one holds a message it keeps 
 takes. What a dead instance held goes to the others after \`ack_wait\`.
 
 A consumer that Tiffin makes is a pull consumer. One that exists already, pull or push, is used as it is: \`deliver\`,
-\`ack_wait\` and \`max_ack_pending\` apply only when it is made. Tiffin never makes the stream.
+\`ack_wait\` and \`max_ack_pending\` apply only when it is made. Tiffin never makes the stream. It does not read a consumer
+whose ack policy is \`all\`, since one ack would discard earlier messages that failed. Under \`none\`, delivery is at most once.
 
 **Metadata:** \`nats_subject\`, \`nats_sequence_stream\`, \`nats_sequence_consumer\`, \`nats_num_delivered\`,
-\`nats_num_pending\`, \`nats_domain\`, \`nats_timestamp_unix_nano\` and each header, as text and only where not empty.`,
+\`nats_num_pending\`, \`nats_domain\`, \`nats_timestamp_unix_nano\` and each header, as text and only where not empty. A
+message whose headers cannot be read has its error flag set.`,
   config: z
     .strictObject({
       ...natsFields,

@@ -6,8 +6,7 @@ import { overflowReporter } from '../../brokers/inbox.ts';
 import { brokerInput } from '../../brokers/input.ts';
 import { natsDialer, natsFields } from '../../brokers/nats/connection.ts';
 import { NANOSECONDS_PER_MS } from '../../brokers/nats/consumer.ts';
-import { headersOf, toHeaders } from '../../brokers/nats/headers.ts';
-import type { Logger } from '../../component/context.ts';
+import { flaggedIf, headersOf, toHeaders } from '../../brokers/nats/headers.ts';
 import { define } from '../../component/define.ts';
 import { autoReplayNacks, count, optionalDuration, unsupported } from '../../component/fields.ts';
 import { Identity, type Requester } from '../../message/identity.ts';
@@ -43,7 +42,8 @@ and then drops new ones, logging that and counting them in \`input_dropped\`.
 
 A request is answered once it has been stored or delivered: with what \`sync_response\` gave, or else with \`+ACK\`.
 
-**Metadata:** \`nats_subject\`, \`nats_reply_subject\` and each header.`,
+**Metadata:** \`nats_subject\`, \`nats_reply_subject\` and each header. A message whose headers cannot be read has its error
+flag set.`,
   cannotRedeliver: true,
   config: z.strictObject({
     ...natsFields,
@@ -73,7 +73,7 @@ A request is answered once it has been stored or delivered: with what \`sync_res
         try {
           if (failed) client.publish(reply, nak);
           else if (response)
-            client.publish(reply, response.bytes, { headers: toHeaders(Object.entries(response.metadata), log) });
+            client.publish(reply, response.bytes, { headers: toHeaders(Object.entries(response.metadata)) });
           else if (settings.send_ack) client.publish(reply, '+ACK');
         } catch (error) {
           log.limited.error(`cannot answer a request: ${describeError(error)}`);
@@ -86,7 +86,7 @@ A request is answered once it has been stored or delivered: with what \`sync_res
           callback(error, received) {
             if (error !== null) inbox.fail(error);
             else if (inbox.length >= most || inbox.isOverflowing) reportOverflow();
-            else inbox.add(toReceived(received, log));
+            else inbox.add(toReceived(received));
           },
         });
         await client.flush();
@@ -103,10 +103,11 @@ A request is answered once it has been stored or delivered: with what \`sync_res
   },
 });
 
-function toReceived(received: Msg, log: Logger): Received {
+function toReceived(received: Msg): Received {
   const { subject, reply = '' } = received;
   const metadata: Record<string, Value> = { nats_subject: subject, nats_reply_subject: reply };
-  for (const [name, [value]] of headersOf(received, log) ?? []) setField(metadata, name, value!);
+  const { headers, problem } = headersOf(received);
+  for (const [name, [value]] of headers ?? []) setField(metadata, name, value!);
   const request = reply === '' ? undefined : new Request(reply);
-  return { message: Message.of(received.data, metadata, Identity.at({ requester: request })), request };
+  return { message: flaggedIf(problem, Message.of(received.data, metadata, Identity.at({ requester: request }))), request };
 }

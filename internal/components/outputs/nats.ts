@@ -10,7 +10,8 @@ export default define({
 has read it, whether or not anyone is subscribed. For at-least-once delivery, use \`nats_jetstream\`.
 
 A message is refused if it is larger than the server's \`max_payload\`, or if its subject has a space, a wildcard or an
-empty part. A subject that the server forbids is an outage.`,
+empty part. So is one with a header that NATS cannot carry: a name that is not valid, a line break, or bytes that are not
+UTF-8. A subject that the server forbids is an outage.`,
   config: natsOutputSettings,
   create: coreOutput,
 });

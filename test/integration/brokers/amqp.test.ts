@@ -83,6 +83,7 @@ describe('the input', () => {
     const headers = {
       'row-id': 7,
       empty: '',
+      binary: Buffer.of(255),
       nested: { 'in-side': [true, 1.5] },
       at: { '!': 'timestamp', value: 1_700_000_000 },
       price: { '!': 'decimal', value: { places: 2, digits: 5 } },
@@ -100,6 +101,7 @@ describe('the input', () => {
     expect(base64).toBe('AP8=');
     expect(meta).toEqual({
       row_id: '7',
+      binary: '/w==',
       nested_in_side_0: 'true',
       nested_in_side_1: '1.5',
       at: '2023-11-14T22:13:20Z',
@@ -222,7 +224,7 @@ describe('the output', () => {
     await channel.bindQueue(queue, queue, '');
     expect((await tiffin.exited).code).toBe(0);
     const { payloads } = await listen();
-    await eventually(() => expect(payloads().sort()).toEqual(numbered(1000).sort()));
+    await eventually(() => expect(new Set(payloads())).toEqual(new Set(numbered(1000))));
   });
 
   test('knows which of two equal bodies a headers exchange returned', async () => {

@@ -1,5 +1,5 @@
 import { copyFileSync } from 'node:fs';
-import { headers, nkeys } from '@nats-io/transport-node';
+import { headers, MsgHdrsImpl, nkeys } from '@nats-io/transport-node';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { natsClient, uniqueName } from '../../support/broker-clients.ts';
 import { makeCertificates } from '../../support/certificates.ts';
@@ -112,6 +112,19 @@ describe('nats', () => {
     ]);
   });
 
+  test.each(['nats', 'nats_jetstream'])('%s flags a message whose headers it cannot read', async (kind) => {
+    const { subject, client } = await newStream();
+    const tiffin = await startReady({ input: { [kind]: { urls, subject } }, output: showing });
+    const sent = new MsgHdrsImpl();
+    sent.headers.set('not valid', ['1']);
+    client.publish(subject, 'one', { headers: sent });
+    await eventually(() =>
+      expect(shown(tiffin.lines())).toMatchObject([
+        { payload: 'one', error: expect.stringContaining('cannot read the headers') },
+      ]),
+    );
+  });
+
   test('shares a subject in a queue group', async () => {
     const subject = uniqueName();
     const config = { input: { nats: { urls, subject, queue: 'workers' } }, output: { stdout: {} } };
@@ -149,7 +162,10 @@ describe('nats', () => {
         `${name}.${'x'.repeat(5000)}`,
       ];
       const documents = [
+        { to: `${name}.1`, note: 'a' },
         { to: `${name}.1`, note: 'a\r\nForged: b' },
+        { to: `${name}.1`, meta: { 'row_ id': 'YQ==' } },
+        { to: `${name}.1`, meta: { row_key: '/w==' } },
         ...bad.map((to) => ({ to })),
         { to: `${name}.big` },
         { to: `${name}.2` },
@@ -161,7 +177,7 @@ describe('nats', () => {
           processors: [
             {
               mutation:
-                'meta row_id = 5\nmeta other = 1\nroot.fill = if this.to.has_suffix("big") { "x".repeat(1048576) }',
+                'meta = (this.meta | {}).map_each(item -> item.value.decode("base64"))\nmeta row_id = 5\nmeta other = 1\nroot.fill = if this.to.has_suffix("big") { "x".repeat(1048576) }',
             },
           ],
         },
@@ -181,10 +197,22 @@ describe('nats', () => {
         return all;
       });
       expect([...messages[0].header]).toEqual([
-        ['Note', ['a  Forged: b']],
+        ['Note', ['a']],
         ['row_id', ['5']],
       ]);
-      const reasons = [/empty/, /space/, /space/, /empty/, /wildcard/, /server's own/, /too long/, /max_payload/];
+      const reasons = [
+        /line break/,
+        /be named/,
+        /not UTF-8/,
+        /empty/,
+        /space/,
+        /space/,
+        /empty/,
+        /wildcard/,
+        /server's own/,
+        /too long/,
+        /max_payload/,
+      ];
       expect(refusals(space)).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
     },
   );
@@ -256,6 +284,18 @@ describe('nats_jetstream', () => {
     });
     await eventually(() => expect(tiffin.lines()).toEqual(numbered(3000).slice(10)));
     await eventually(async () => expect((await manager.consumers.info(name, 'old')).num_ack_pending).toBe(0));
+  });
+
+  test('does not read a consumer for which one ack covers all earlier messages', async () => {
+    const { add, name, manager } = await newStream();
+    await add(['kept']);
+    await manager.consumers.add(name, { durable_name: 'd', ack_policy: 'all' });
+    const tiffin = workspace().start({
+      input: { nats_jetstream: { urls, stream: name, durable: 'd' } },
+      output: { drop: {} },
+    });
+    await eventually(() => expect(tiffin.log()).toContain('would discard earlier messages'));
+    expect((await manager.consumers.info(name, 'd')).num_pending).toBe(1);
   });
 
   test('makes its consumer again when it is deleted', async () => {
