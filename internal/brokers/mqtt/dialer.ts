@@ -81,7 +81,7 @@ async function negotiate(
     const isProbe = !isKnownUp && failures.some((failure) => failure instanceof HungUp);
     try {
       const connection = await open(version, isProbe ? DEAF : listen);
-      return isProbe ? connection.close().then(() => negotiate(versions, open, listen, true)) : connection;
+      return isProbe ? negotiateAgain(connection, versions, open, listen) : connection;
     } catch (error) {
       if (errorCode(error) === 'ECONNRESET' && version !== versions.at(-1))
         throw new ExpectedError('the connection was reset; if the broker lacks MQTT 5, set protocol_version');
@@ -90,6 +90,19 @@ async function negotiate(
     }
   }
   throw failures[0];
+}
+
+async function negotiateAgain(
+  probe: MqttConnection,
+  versions: readonly Version[],
+  open: Open,
+  listen: Listen,
+): Promise<MqttConnection> {
+  await probe.close();
+  const connection = await negotiate(versions, open, listen, true);
+  // The probe may be what began the session.
+  connection.isResumed &&= probe.isResumed;
+  return connection;
 }
 
 function connectPacket(settings: MqttSettings, address: Address, session: Session, version: Version): IConnectPacket {

@@ -5,8 +5,7 @@ import type { Context } from '../../component/context.ts';
 import { Message, type Metadata } from '../../message/message.ts';
 import { setField, type Value } from '../../message/value.ts';
 import { closingOnFailure } from '../dial.ts';
-import type { Inbox } from '../inbox.ts';
-import { wasCutShort, type Subscription } from '../input.ts';
+import { wasCutShort, type Subscribe, type Subscription } from '../input.ts';
 import type { MqttDialer } from './dialer.ts';
 import {
   describeReason,
@@ -37,79 +36,84 @@ export interface SubscriberSettings {
 /** MQTT 5's Retain Handling: send retained messages only if the session does not have the subscription yet. */
 const IF_NEW = 1;
 
-export async function subscribeMqtt(
+export function mqttSubscriber(
   settings: SubscriberSettings,
   dial: MqttDialer,
   { stopping, log }: Pick<Context, 'stopping' | 'log'>,
-  inbox: Inbox<MqttDelivery>,
-  signal: AbortSignal,
-): Promise<Subscription<MqttDelivery>> {
+): Subscribe<MqttDelivery> {
   const { topics, qos, clean } = settings;
-  /** MQTT wants acknowledgements in the order of arrival. */
-  const unacknowledged = new Fifo<MqttDelivery>();
-  let phase: 'subscribing' | 'reading' | 'stopped' = 'subscribing';
-  const repeats = new RetainedRepeats(log);
+  /** Whether the session began in this run and has no subscriptions yet, so that no retained message is a repeat. */
+  let isSessionNew = false;
 
-  function acknowledgeSafe(out: ByteWriter): void {
-    while (unacknowledged.peek()?.isSafe) {
-      const delivery = unacknowledged.shift()!;
-      writeAcknowledgement(out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
-    }
-  }
+  return async (inbox, signal) => {
+    /** MQTT wants acknowledgements in the order of arrival. */
+    const unacknowledged = new Fifo<MqttDelivery>();
+    let phase: 'subscribing' | 'reading' | 'stopped' = 'subscribing';
+    const repeats = new RetainedRepeats(log);
 
-  const connection = await dial(signal, (self) => ({
-    publication(publication) {
-      if (phase === 'stopped') return;
-      const message = Message.of(publication.payload, metadataOf(publication));
-      const isRepeat = repeats.recognize(publication);
-      const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: isRepeat };
-      if (delivery.qos > 0) unacknowledged.push(delivery);
-      if (isRepeat) return acknowledgeSafe(self.out);
-      inbox.add(delivery);
-      if (inbox.isFull && phase === 'reading') self.pauseUntil(() => inbox.emptied());
-    },
-    acknowledgement(type, id) {
-      if (type === PUBREL) writeAcknowledgement(self.out, PUBCOMP, id);
-    },
-    lost: (error) => inbox.fail(error),
-  }));
-
-  return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttDelivery>> => {
-    if (connection.version < 5 && connection.isResumed) {
-      // What the session has kept comes ahead of this answer, and so is not taken for a repeat.
-      await connection.request({ cmd: 'pingreq' }, 'pingresp');
-      repeats.expect();
-    }
-    const subscriptions = topics.map((topic) => ({ topic, qos, rh: IF_NEW }));
-    const { granted } = await connection.request({ cmd: 'subscribe', messageId: 1, subscriptions }, 'suback');
-    for (const [index, code] of (granted as number[]).entries()) {
-      if (code >= FIRST_FAILURE)
-        throw new ExpectedError(`the broker refused the subscription to ${topics[index]}: ${describeReason(code)}`);
-      if (code === 0 && qos > 0) {
-        log.warn(
-          `the broker granted only QoS 0 for ${topics[index]}, so delivery is at most once: ` +
-            'what is in flight or published while Tiffin is disconnected can be lost',
-        );
+    function acknowledgeSafe(out: ByteWriter): void {
+      while (unacknowledged.peek()?.isSafe) {
+        const delivery = unacknowledged.shift()!;
+        writeAcknowledgement(out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
       }
     }
-    phase = 'reading';
 
-    return {
-      async stop() {
-        // With no session to keep them in, later messages had better go to the other members of a shared subscription.
-        if (clean && !connection.isPaused) {
-          await connection.request({ cmd: 'unsubscribe', messageId: 2, unsubscriptions: topics }, 'unsuback');
+    const connection = await dial(signal, (self) => ({
+      publication(publication) {
+        if (phase === 'stopped') return;
+        const message = Message.of(publication.payload, metadataOf(publication));
+        const isRepeat = repeats.recognize(publication);
+        const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: isRepeat };
+        if (delivery.qos > 0) unacknowledged.push(delivery);
+        if (isRepeat) return acknowledgeSafe(self.out);
+        inbox.add(delivery);
+        if (inbox.isFull && phase === 'reading') self.pauseUntil(() => inbox.emptied());
+      },
+      acknowledgement(type, id) {
+        if (type === PUBREL) writeAcknowledgement(self.out, PUBCOMP, id);
+      },
+      lost: (error) => inbox.fail(error),
+    }));
+
+    return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttDelivery>> => {
+      isSessionNew ||= !connection.isResumed;
+      if (connection.version < 5 && !isSessionNew) {
+        // What the session has kept comes ahead of this answer, and so is not taken for a repeat.
+        await connection.request({ cmd: 'pingreq' }, 'pingresp');
+        repeats.expect();
+      }
+      const subscriptions = topics.map((topic) => ({ topic, qos, rh: IF_NEW }));
+      const { granted } = await connection.request({ cmd: 'subscribe', messageId: 1, subscriptions }, 'suback');
+      for (const [index, code] of (granted as number[]).entries()) {
+        if (code >= FIRST_FAILURE)
+          throw new ExpectedError(`the broker refused the subscription to ${topics[index]}: ${describeReason(code)}`);
+        if (code === 0 && qos > 0) {
+          log.warn(
+            `the broker granted only QoS 0 for ${topics[index]}, so delivery is at most once: ` +
+              'what is in flight or published while Tiffin is disconnected can be lost',
+          );
         }
-        phase = 'stopped';
-      },
-      settle(page, failures) {
-        for (const delivery of page) delivery.isSafe = !wasCutShort(failures?.get(delivery.message), stopping);
-        acknowledgeSafe(connection.out);
-        connection.flush();
-      },
-      close: () => ((phase = 'stopped'), connection.close()),
-    };
-  });
+      }
+      isSessionNew = false;
+      phase = 'reading';
+
+      return {
+        async stop() {
+          // With no session to keep them in, later messages had better go to the other members of a shared subscription.
+          if (clean && !connection.isPaused) {
+            await connection.request({ cmd: 'unsubscribe', messageId: 2, unsubscriptions: topics }, 'unsuback');
+          }
+          phase = 'stopped';
+        },
+        settle(page, failures) {
+          for (const delivery of page) delivery.isSafe = !wasCutShort(failures?.get(delivery.message), stopping);
+          acknowledgeSafe(connection.out);
+          connection.flush();
+        },
+        close: () => ((phase = 'stopped'), connection.close()),
+      };
+    });
+  };
 }
 
 function metadataOf({ topic, qos, dup, retain, messageId, properties }: Publication): Metadata {

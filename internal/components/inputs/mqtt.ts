@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { brokerInput } from '../../brokers/input.ts';
 import { mqttDialer } from '../../brokers/mqtt/dialer.ts';
 import { chooseClientId, mqttFields, qos } from '../../brokers/mqtt/settings.ts';
-import { subscribeMqtt, type MqttDelivery } from '../../brokers/mqtt/subscriber.ts';
+import { mqttSubscriber } from '../../brokers/mqtt/subscriber.ts';
 import { define } from '../../component/define.ts';
 import { autoReplayNacks, optionalDuration } from '../../component/fields.ts';
 
@@ -69,8 +69,6 @@ each user property and, where the message has them, \`mqtt_content_type\`, \`mqt
       properties: { sessionExpiryInterval, receiveMaximum: receive_maximum },
     };
     const dial = mqttDialer(settings, session, context.log);
-    return brokerInput<MqttDelivery>(settings.auto_replay_nacks, (inbox, signal) =>
-      subscribeMqtt({ ...settings, clean }, dial, context, inbox, signal),
-    );
+    return brokerInput(settings.auto_replay_nacks, mqttSubscriber({ ...settings, clean }, dial, context));
   },
 });
