@@ -18,7 +18,8 @@ restart of the server if it is \`persistent\` and its queue is durable.
 
 A message that no queue is bound for is not delivered. If \`exchange\` and \`key\` are fixed, that is an outage, and messages
 wait until there is a binding. Otherwise, or if \`exchange_declare.type\` is \`headers\`, that message is refused, so that it
-does not hold up those that have a route. With \`mandatory: false\` it is dropped, which is logged and counted in \`output_unrouted\`.
+does not hold up those that have a route. With \`mandatory: false\` it is dropped, which is logged and counted
+in \`output_unrouted\`.
 
 A message is also refused if it is larger than the server's \`max_message_size\`, or if a property is not valid. A missing
 exchange, or a full queue that rejects new messages, is an outage.

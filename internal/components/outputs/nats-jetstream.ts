@@ -15,7 +15,8 @@ Behind a SQLite buffer, each message gets a \`Nats-Msg-Id\` that is the same on 
 
 A message is refused if it is larger than the server's \`max_payload\` or the stream's \`max_msg_size\`, or if its subject
 has a space, a wildcard or an empty part. So is one with a header that NATS cannot carry: a name that is not valid, a line
-break, or bytes that are not UTF-8. A full stream, or a subject that no stream takes, is an outage. Tiffin never makes the stream.`,
+break, or bytes that are not UTF-8. A full stream, or a subject that no stream takes, is an outage. Tiffin never makes
+the stream.`,
   config: natsOutputSettings,
   create: streamOutput,
 });

@@ -16,7 +16,8 @@ export default define({
 outlasts a crash of Redis depends on its \`appendfsync\` setting.
 
 Metadata becomes the entry's other fields, with booleans as 1 and 0, and arrays and objects as JSON. A key named
-like \`body_key\` gives way to the payload. A message is refused if it is larger than the server's \`proto-max-bulk-len\`, or if a key built from it is not a stream.`,
+like \`body_key\` gives way to the payload. A message is refused if it is larger than the server's
+\`proto-max-bulk-len\`, or if a key built from it is not a stream.`,
   config: z.strictObject({
     ...redisOutputFields,
     stream: interpolation.describe('The stream of each message.'),
