@@ -1,5 +1,6 @@
 import { Refusal } from '../base/errors.ts';
 import type { Mapping } from '../bloblang/types.ts';
+import { distinctNames } from '../codec/csv.ts';
 import type { Batch } from '../message/message.ts';
 import { rowBuilder, type RowBuilder } from '../message/row-builder.ts';
 import { integer, isArray, isObject, type ValueObject } from '../message/value.ts';
@@ -35,6 +36,11 @@ export function wallClockText(time: Timestamp): string {
 
 export function cellBytes(cell: unknown): number {
   return typeof cell === 'string' || cell instanceof Uint8Array ? 8 + cell.length : 8;
+}
+
+/** A join may give two columns one name, and a row must keep both. */
+export function distinctColumns(columns: readonly Column[]): Column[] {
+  return distinctNames(columns.map(({ name }) => name)).map((name, index) => ({ ...columns[index], name }));
 }
 
 /** Changes the page's cells into what messages hold. */

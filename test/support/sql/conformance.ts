@@ -53,6 +53,27 @@ export function sqlConformance(db: TestDatabase) {
     expect(lines).toEqual(Array(60).fill(expected));
   });
 
+  test('keeps both of two columns that have one name, in every reader', async () => {
+    const reading = await db.table('id INTEGER, ts VARCHAR(30)', [[1, '2026-06-01T06:00:00Z']]);
+    const sensor = await db.table('id INTEGER, ts VARCHAR(30)', [[2, '2020-01-01T00:00:00Z']]);
+    const join = `${reading.name} r CROSS JOIN ${sensor.name} s`;
+    const item = {
+      name: 'joined',
+      query: `SELECT * FROM ${join} WHERE r.ts > @StartTime AND r.ts < @EndTime`,
+      start_time: '2026-01-01T00:00:00Z',
+      datetime_fields: [{ field: 'ts', reference: true, type: 'iso_string' }],
+    };
+    const inputs = [
+      select(join),
+      select(join, { columns: ['r.*', 's.*'], cursor: { columns: ['r.id'] } }),
+      { sql_poll: { ...db.connection, items: [item] } },
+    ];
+    const lookUp = { branch: { processors: [select(join)], result_map: 'root = [root, this.index(0)]' } };
+    const { lines, log } = await workspace().run({ input: { broker: { inputs } }, pipeline: { processors: [lookUp] } });
+    const row = '{"id":1,"id_2":2,"ts":"2026-06-01T06:00:00Z","ts_2":"2020-01-01T00:00:00Z"}';
+    expect(lines, log).toEqual(Array(3).fill(`[${row},${row}]`));
+  });
+
   test('streams more rows than fit in a statement from one table into another', async () => {
     const source = await db.table(
       'id INTEGER, v TEXT',

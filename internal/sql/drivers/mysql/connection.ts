@@ -1,7 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import mysql, { type FieldPacket, type PrepareStatementInfo, type Query } from 'mysql2';
 import { asError, errorCode, ExpectedError, Refusal } from '../../../base/errors.ts';
-import { cellBytes } from '../../cells.ts';
+import { cellBytes, distinctColumns } from '../../cells.ts';
 import {
   LEFT_OPEN,
   MalformedStatement,
@@ -178,7 +178,7 @@ export class MysqlConnection implements Connection {
       query.on('fields', (fields: FieldPacket[] | undefined) => {
         if (readers !== undefined) isFirstResult = false;
         if (fields === undefined || !isFirstResult) return;
-        rows.columns = fields.map((field) => columnOf(field, this.address));
+        rows.columns = distinctColumns(fields.map((field) => columnOf(field, this.address)));
         readers = fields.map(readerOf);
       });
       query.on('result', (row: unknown) => {

@@ -1,4 +1,5 @@
 import type { Connection, FieldDef, Submittable } from 'pg';
+import { distinctColumns } from '../../cells.ts';
 import type { Cell, Column, Page } from '../../driver.ts';
 import type { PageQueue } from '../../page-queue.ts';
 import { columnOf, readerOf, type Reader } from './values.ts';
@@ -47,7 +48,7 @@ export class Exchange implements Submittable {
 
   handleRowDescription({ fields }: { fields: readonly FieldDef[] }): void {
     if (this.rows === undefined) return;
-    this.rows.columns = fields.map(({ name, dataTypeID }) => columnOf(name, dataTypeID));
+    this.rows.columns = distinctColumns(fields.map(({ name, dataTypeID }) => columnOf(name, dataTypeID)));
     this.readers = fields.map(({ dataTypeID }) => readerOf(dataTypeID));
   }
 

@@ -1,6 +1,7 @@
 import { ExpectedError } from '../../../base/errors.ts';
 import { Fifo } from '../../../base/fifo.ts';
 import { startWorker } from '../../../base/modules.ts';
+import { distinctColumns } from '../../cells.ts';
 import type { Access, Column, Connection, Result, Statement } from '../../driver.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession } from './errors.ts';
@@ -54,7 +55,7 @@ export class SqliteConnection implements Connection {
         if (coming === undefined) return undefined;
         const page = this.pageOf(await coming)!;
         coming = page.isLast ? undefined : this.ask({ type: 'next' });
-        columns ??= page.columns!.map(columnOf);
+        columns ??= distinctColumns(page.columns!.map(columnOf));
         return page.cells.length === 0 ? undefined : { columns, cells: toCells(page.cells) };
       },
     };
