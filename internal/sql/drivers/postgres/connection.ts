@@ -13,9 +13,11 @@ import {
 } from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
 import { nameParts } from '../../text.ts';
-import { tlsOptions, type Address } from './dsn.ts';
+import type { Address } from './dsn.ts';
 import { classify, endsSession } from './errors.ts';
 import { Exchange, ResultList, type ExchangeOptions } from './exchange.ts';
+import { logIn } from './login.ts';
+import { tlsOptions } from './tls.ts';
 import { dependsOnType } from './values.ts';
 import { cancelRequest, Wire } from './wire.ts';
 
@@ -45,7 +47,7 @@ export class PostgresConnection implements Connection {
   constructor(private readonly address: Address) {}
 
   async open(): Promise<void> {
-    const { mode } = this.address.ssl;
+    const { mode } = this.address.tls;
     try {
       await this.openWith(mode !== 'disable');
     } catch (error) {
@@ -112,10 +114,15 @@ export class PostgresConnection implements Connection {
   }
 
   private async openWith(usesTls: boolean): Promise<void> {
-    const { host, port, user, password, database, session } = this.address;
-    const ssl = usesTls && (await tlsOptions(this.address));
+    const { host, port, user, password, database, tls, login, session } = this.address;
+    const ssl = usesTls && (await tlsOptions(tls));
     if (this.isBroken) return;
-    const client = new pg.Client({ host, port, user, password, database, ssl, keepAlive: true }) as Client;
+    const security = {
+      ssl,
+      sslnegotiation: usesTls ? tls.negotiation : 'postgres',
+      enableChannelBinding: usesTls && login.channelBinding !== 'disable',
+    };
+    const client = new pg.Client({ host, port, user, password, database, ...security, keepAlive: true }) as Client;
     const startup = client.getStartupConf();
     client.getStartupConf = () => ({ ...startup, extra_float_digits: '2', ...session, datestyle: 'ISO, MDY' });
     client.on('error', () => (this.isBroken = true));
@@ -123,7 +130,7 @@ export class PostgresConnection implements Connection {
       this.exchange!.parameterTypes = dataTypeIDs;
     });
     this.client = client;
-    await client.connect();
+    await logIn(client, login);
   }
 
   private async send(request: Wire, options: ExchangeOptions = {}): Promise<Exchange> {
