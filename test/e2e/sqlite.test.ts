@@ -23,7 +23,7 @@ describe('SQLite', () => {
         args_mapping,
       },
     });
-    const outputs = [output(''), output('?_time_format=sqlite')];
+    const outputs = [output(''), output('?_time_format=go')];
     const input = { generate: { count: 1, mapping: 'root = {}' } };
     const { code, log } = await workspace().run({ input, output: { broker: { outputs } } });
     expect(code, log).toBe(0);
@@ -31,6 +31,23 @@ describe('SQLite', () => {
       ['2024-03-05 06:07:08.5 +0000 UTC', 'text', '610062', 'real', 1e-20, '9007199254740993'],
       ['2024-03-05 06:07:08.5+00:00', 'text', '610062', 'real', 1e-20, '9007199254740993'],
     ]);
+  });
+
+  test('writes timestamps that its date functions can read, and reads those that Bento wrote', async () => {
+    const table = await db.table('id INTEGER, at TIMESTAMP', [[0, '2024-03-05 07:07:08.5 +0100 CET']]);
+    // In 1900, Paris was 9 minutes and 21 seconds ahead.
+    const args_mapping = 'root = [this, [1709618828, -2208988800].index(this - 1).ts_tz("Europe/Paris")]';
+    const sql_insert = { ...db.connection, table: table.name, columns: ['id', 'at'], args_mapping };
+    await workspace().run({ output: { sql_insert } }, { stdin: '1\n2\n' });
+    expect(await table.rows('id, datetime(at)')).toEqual([
+      [0, null],
+      [1, '2024-03-05 06:07:08'],
+      [2, '1900-01-01 00:00:00'],
+    ]);
+    const sql_select = { ...db.connection, table: table.name, columns: ['at'] };
+    const { lines } = await workspace().run({ input: { sql_select } });
+    const times = ['2024-03-05T07:07:08.5+01:00', '2024-03-05T07:07:08+01:00', '1900-01-01T00:00:00Z'];
+    expect(lines).toEqual(times.map((at) => JSON.stringify({ at })));
   });
 
   test('takes paths, URIs, pragmas and scripts', async () => {
@@ -142,6 +159,7 @@ test('lint names each mistake in a SQL input, and no password', async () => {
     [{ sql_select: { ...select, driver: 'oracle' } }, 'the supported drivers are'],
     [{ sql_select: { ...select, driver: 'mysql', dsn: 'mysql://me:hunter2@host/db' } }, 'a mysql dsn looks like'],
     [{ sql_select: { ...select, driver: 'postgres', dsn: 'postgres://me:hunter2%@host/db' } }, 'not a valid URL'],
+    [{ sql_select: { ...select, driver: 'postgres', dsn: 'postgres://me:12/hunter2@host' } }, 'not a valid URL'],
     [{ sql_select: { ...select, interval: '1s' } }, 'polling needs a cursor'],
     [{ sql_select: { ...select, suffix: 'LIMIT 1', cursor: { columns: ['id'] } } }, 'remove suffix'],
     [poll({}), 'needs a datetime field with reference: true'],

@@ -10,8 +10,8 @@ export interface Address {
   readonly options: Readonly<Record<string, string>>;
   /** Such as `journal_mode(WAL)`. */
   readonly pragmas: readonly string[];
-  /** Whether timestamps are written so that SQLite's date functions can read them, and not as Go prints them. */
-  readonly writesSqliteTimes: boolean;
+  /** Whether timestamps are written as Go prints them, which SQLite's date functions cannot read. */
+  readonly writesGoTimes: boolean;
 }
 
 export function parseDsn(dsn: string): Address {
@@ -21,11 +21,15 @@ export function parseDsn(dsn: string): Address {
     throw new ExpectedError('a sqlite dsn is a path, or a URI such as file:./readings.db');
   }
   const parameters = new URLSearchParams(query);
+  const timeFormat = parameters.get('_time_format') ?? 'sqlite';
+  if (timeFormat !== 'sqlite' && timeFormat !== 'go') {
+    throw new ExpectedError('_time_format in the dsn must be sqlite or go');
+  }
   return {
     path: normalize(path),
     isInMemory: path === ':memory:' || parameters.get('mode') === 'memory',
     options: Object.fromEntries([...parameters].filter(([name]) => !name.startsWith('_'))),
     pragmas: parameters.getAll('_pragma'),
-    writesSqliteTimes: parameters.get('_time_format') === 'sqlite',
+    writesGoTimes: timeFormat === 'go',
   };
 }

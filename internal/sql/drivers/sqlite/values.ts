@@ -3,7 +3,7 @@ import { NumberText, WholeFloat } from '../../../message/value.ts';
 import { offsetText } from '../../../time/digits.ts';
 import { tryParseIso } from '../../../time/iso.ts';
 import type { Timestamp } from '../../../time/timestamp.ts';
-import { zoneOf } from '../../../time/zone.ts';
+import { inZone, UTC, zoneOf } from '../../../time/zone.ts';
 import { wallClockText } from '../../cells.ts';
 import type { Cell, Column } from '../../driver.ts';
 import type { Address } from './dsn.ts';
@@ -39,7 +39,7 @@ export function toStored(cell: Cell, address: Address): Stored {
     return cell;
   }
   if (cell instanceof WholeFloat) return [cell.value];
-  if (!(cell instanceof NumberText)) return timeText(cell, address);
+  if (!(cell instanceof NumberText)) return address.writesGoTimes ? goTime(cell) : sqliteTime(cell);
   // As text it keeps every digit, and a column of numbers converts it.
   return /^-?\d{1,19}$/.test(cell.text) && fitsInteger(BigInt(cell.text)) ? BigInt(cell.text) : cell.text;
 }
@@ -48,8 +48,13 @@ function fitsInteger(value: bigint): boolean {
   return BigInt.asIntN(64, value) === value;
 }
 
-function timeText(time: Timestamp, { writesSqliteTimes }: Address): string {
-  if (writesSqliteTimes) return wallClockText(time) + offsetText(time.offset, ':');
+/** SQLite reads only offsets of whole minutes, and of less than 15 hours. */
+function sqliteTime(time: Timestamp): string {
+  const shown = time.offset % 60 === 0 && Math.abs(time.offset) < 15 * 3600 ? time : inZone(time, UTC);
+  return wallClockText(shown) + offsetText(shown.offset, ':');
+}
+
+function goTime(time: Timestamp): string {
   const offset = offsetText(time.offset, '');
   return `${wallClockText(time)} ${offset} ${zoneOf(time).abbreviationAt(time.seconds) || offset}`;
 }
