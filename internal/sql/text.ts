@@ -48,6 +48,22 @@ export function splitStatements(sql: string, syntax: Syntax): string[] {
   return statements;
 }
 
+/** The items of a list, parted at each comma that is outside brackets. */
+export function splitList(sql: string, syntax: Syntax): string[] {
+  const items: string[] = [];
+  let depth = 0;
+  let from = 0;
+  for (const { 0: mark, index } of codeOf(sql, syntax).matchAll(/[(),]|$/g)) {
+    if (mark === '(') depth++;
+    else if (mark === ')') depth--;
+    else if (depth === 0) {
+      items.push(sql.slice(from, index));
+      from = index + 1;
+    }
+  }
+  return items;
+}
+
 /** The first word of a single statement, in upper case. Empty for a script of several. */
 export function verbOf(sql: string, syntax: Syntax): string {
   return /^[\s(]*(\w+)\b[^;]*(?:;\s*)?$/.exec(codeOf(sql, syntax))?.[1]?.toUpperCase() ?? '';
@@ -59,7 +75,17 @@ const NAME = /"(?:[^"]|"")+"|`[^`]+`|[\p{L}_][\p{L}\d_$]*/gu;
 export function nameParts(text: string): string[] | undefined {
   const parts = text.match(NAME);
   if (parts?.join('.') !== text.trim()) return undefined;
-  return parts.map((part) => (/^["`]/.test(part) ? part.slice(1, -1).replaceAll('""', '"') : part));
+  return parts.map(unquoted);
+}
+
+/** Every word that could be a name, unquoted and once. */
+export function wordsIn(sql: string, { quoted }: Syntax): string[] {
+  const code = sql.replace(new RegExp(quoted.source, 'gis'), (found) => (/^["`]/.test(found) ? found : ' '));
+  return [...new Set(code.match(NAME)?.map(unquoted))];
+}
+
+function unquoted(name: string): string {
+  return /^["`]/.test(name) ? name.slice(1, -1).replaceAll('""', '"') : name;
 }
 
 export function doubleQuoted(name: string): string {

@@ -24,3 +24,18 @@ it('reads SQLite text that holds a NUL whole, in order, and follows a change of 
     [{ id: 1, text: 'a\0é"', more: null }],
   ]);
 });
+
+it('reads such text whole from a RETURNING clause', async () => {
+  const sql_raw = {
+    driver: 'sqlite',
+    dsn: ':memory:',
+    init_statement: 'CREATE TABLE t (id INTEGER PRIMARY KEY, "a note")',
+    query: `INSERT INTO t ("a note") VALUES (?), ('plain') RETURNING id + 1 next, *, coalesce("a note", ',') || ? AS more`,
+    args_mapping: 'root = ["a\\u0000b", "!"]',
+  };
+  const { lines, log } = await workspace().run({ pipeline: { processors: [{ sql_raw }] } }, { stdin: 'x\n' });
+  expect(JSON.parse(lines[0]), log).toEqual([
+    { next: 2, id: 1, 'a note': 'a\0b', more: 'a\0b!' },
+    { next: 3, id: 2, 'a note': 'plain', more: 'plain!' },
+  ]);
+});
