@@ -2,6 +2,7 @@ import { asError, Refusal } from '../base/errors.ts';
 import { MIB } from '../base/units.ts';
 import type { Failures } from '../component/transaction.ts';
 import { countMessages, type Batch, type Message } from '../message/message.ts';
+import { Rollbacks, runApart } from './apart.ts';
 import { argumentsOf, cellBytes } from './cells.ts';
 import type { Database } from './database.ts';
 import { RowChangedTwice, type Cell, type Connection, type Statement } from './driver.ts';
@@ -20,6 +21,7 @@ export class Inserter {
   private readonly texts = new Map<number, string>();
   /** A prefix runs once a statement, and a subquery does not see its own statement's rows. */
   private readonly joinsBatches: boolean;
+  private readonly rollbacks: Rollbacks;
   private rowsPerStatement: number;
 
   constructor(
@@ -28,16 +30,19 @@ export class Inserter {
   ) {
     const { dialect } = database;
     const { prefix, suffix, columns } = settings;
+    this.rollbacks = new Rollbacks(database);
     this.joinsBatches = prefix === '' && !/\bSELECT\b/i.test(codeOf(suffix, dialect));
     const mostRows = Math.max(1, Math.floor(dialect.maxArguments / columns.length));
     this.rowsPerStatement = this.joinsBatches ? Math.min(mostRows, dialect.rowsPerInsert) : mostRows;
   }
 
-  /** One transaction. Returns the messages that `args_mapping` made no row of; the others are committed. */
+  /** One transaction, if the table has them. Returns the messages that failed alone; the others are committed. */
   async insert(batches: readonly Batch[], signal: AbortSignal): Promise<Failures> {
     const { table, columns, prefix, suffix } = this.settings;
     const failures = new Map<Message, Error>();
-    const mayLoad = prefix === '' && suffix === '' && countMessages(batches) >= FEWEST_ROWS_TO_LOAD;
+    const count = countMessages(batches);
+    if (count > 1 && !(await this.rollbacks.undo([table], signal))) return this.insertApart(batches, signal);
+    const mayLoad = prefix === '' && suffix === '' && count >= FEWEST_ROWS_TO_LOAD;
     await this.database.use(async (connection) => {
       if (mayLoad && (await connection.load?.(table, columns, this.rows(batches, failures)))) return;
       const groups = this.joinsBatches ? [batches] : batches.map((batch) => [batch]);
@@ -61,22 +66,36 @@ export class Inserter {
     }
   }
 
+  private async insertApart(batches: readonly Batch[], signal: AbortSignal): Promise<Failures> {
+    const failures = new Map<Message, Error>();
+    const statements = batches.flatMap((batch) =>
+      batch.flatMap((message, index): [Message, Statement][] => {
+        const args = this.row(batch, index, failures);
+        return args === undefined ? [] : [[message, { sql: this.text(1), args }]];
+      }),
+    );
+    await runApart(statements, (statement) => this.database.transact([statement], signal), failures);
+    return failures;
+  }
+
   private *rows(batches: readonly Batch[], failures: Map<Message, Error>): Generator<Row> {
-    const { args_mapping, columns } = this.settings;
     for (const batch of batches) {
       for (let index = 0; index < batch.length; index++) {
-        let row: Row;
-        try {
-          row = argumentsOf(args_mapping, batch, index);
-          if (row.length !== columns.length) {
-            throw new Refusal(`args_mapping gave ${row.length} values for ${columns.length} columns`);
-          }
-        } catch (error) {
-          failures.set(batch[index]!, asError(error));
-          continue;
-        }
-        yield row;
+        const row = this.row(batch, index, failures);
+        if (row !== undefined) yield row;
       }
+    }
+  }
+
+  private row(batch: Batch, index: number, failures: Map<Message, Error>): Row | undefined {
+    const { args_mapping, columns } = this.settings;
+    try {
+      const row = argumentsOf(args_mapping, batch, index);
+      if (row.length === columns.length) return row;
+      throw new Refusal(`args_mapping gave ${row.length} values for ${columns.length} columns`);
+    } catch (error) {
+      failures.set(batch[index]!, asError(error));
+      return undefined;
     }
   }
 

@@ -7,6 +7,7 @@ import { PartialFailure, type Output, type Processor } from '../component/contra
 import { askingServer, eachMessage } from '../component/each-message.ts';
 import { interpolation } from '../component/fields.ts';
 import type { Batch, Message } from '../message/message.ts';
+import { Rollbacks, runApart } from './apart.ts';
 import { argumentsOf } from './cells.ts';
 import type { Database } from './database.ts';
 import { MalformedStatement, type Statement } from './driver.ts';
@@ -62,21 +63,13 @@ export function queryProcessor(
 const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE', 'WITH', 'SELECT']);
 
 export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
-  const isGroupable = (sql: string): boolean => GROUPED_VERBS.has(verbOf(sql, database.dialect));
+  const rollbacks = new Rollbacks(database);
+  const rethrow = (error: unknown): Promise<never> => Promise.reject(blame(error, settings));
 
-  async function runApart(
-    statements: readonly (readonly [Message, Statement])[],
-    failures: Map<Message, Error>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    let outage: Error | undefined;
-    for (const [message, statement] of statements) {
-      const error =
-        outage ?? (await database.execute(statement, signal).catch((thrown: unknown) => blame(thrown, settings)));
-      if (!error) continue;
-      failures.set(message, error);
-      if (!(error instanceof Refusal)) outage = error;
-    }
+  async function canGroup(statements: readonly Statement[], signal: AbortSignal): Promise<boolean> {
+    const texts = [...new Set(statements.map(({ sql }) => sql))];
+    if (texts.length === 0 || !texts.every((sql) => GROUPED_VERBS.has(verbOf(sql, database.dialect)))) return false;
+    return statements.length === 1 || rollbacks.undo(texts, signal);
   }
 
   return {
@@ -96,13 +89,12 @@ export function statementOutput(database: Database, settings: Settings & { reado
           }
         });
       }
-      if (statements.length > 0 && [...new Set(statements.map(({ sql }) => sql))].every(isGroupable)) {
-        await database.transact(statements, signal).catch((error: unknown) => Promise.reject(blame(error, settings)));
-      } else {
+      if (await canGroup(statements, signal)) await database.transact(statements, signal).catch(rethrow);
+      else {
         await runApart(
           statements.map((statement, index) => [messages[index]!, statement]),
+          (statement) => database.execute(statement, signal).catch(rethrow),
           failures,
-          signal,
         );
       }
       if (failures.size > 0) throw new PartialFailure(failures);

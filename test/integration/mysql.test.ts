@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { startMariadb } from '../support/servers/mariadb.ts';
-import { useDatabase } from '../support/sql/databases.ts';
+import { range, useDatabase } from '../support/sql/databases.ts';
 import { tryDsns } from '../support/sql/outages.ts';
 import { sqlSuite } from '../support/sql/suite.ts';
 import { workspace } from '../support/tiffin.ts';
@@ -9,6 +9,12 @@ import { workspace } from '../support/tiffin.ts';
 const db = useDatabase('mysql');
 
 sqlSuite(db);
+
+/** For the sessions that begin during this test. */
+async function setGlobal(variable: string, value: string) {
+  await db.run(`SET GLOBAL ${variable} = ${value}`);
+  onTestFinished(async () => void (await db.run(`SET GLOBAL ${variable} = DEFAULT`)));
+}
 
 describe('MySQL', () => {
   test('leaves few prepared statements on the server, whose limit all clients share', async () => {
@@ -59,6 +65,50 @@ describe('MySQL', () => {
     expect((await table.rows('LENGTH(v)')).flat()).toEqual([...sizes.slice(0, 8), 3_000_000]);
   });
 
+  test.each([
+    ['sql_insert', 'MyISAM', 'STRICT_TRANS_TABLES'],
+    ['sql_raw', 'MyISAM', 'STRICT_TRANS_TABLES'],
+    ['sql_insert', 'InnoDB', ''],
+  ])('%s into %s under sql_mode "%s" refuses what does not fit, and repeats nothing', async (kind, engine, mode) => {
+    await setGlobal('sql_mode', `'${mode}'`);
+    const table = await db.table('id INTEGER, v VARCHAR(4), n TINYINT NOT NULL');
+    await db.run(`ALTER TABLE ${table.name} ENGINE = ${engine}`);
+    const good = range(20).map((id) => [id, 'fits', id]);
+    const bad = ['[21,"too long",0]', '[22,"a",999]', '[23,"a",null]'];
+    const rows = good.map((row) => JSON.stringify(row)).toSpliced(10, 0, ...bad);
+    const target =
+      kind === 'sql_raw'
+        ? { query: `INSERT INTO ${table.name} VALUES (?, ?, ?)` }
+        : { table: `test.\`${table.name}\``, columns: ['id', 'v', 'n'] };
+    const output = { [kind]: { ...db.connection, ...target, args_mapping: 'root = this' } };
+    const { lines, log } = await workspace({ in: rows.join('\n') }).run({
+      input: { file: { paths: ['in'] } },
+      output: { fallback: [output, { stdout: {} }] },
+    });
+    expect(lines, log).toEqual(bad);
+    expect(await table.rows()).toEqual(good);
+  });
+
+  test('reads whole results from a server that is set to cut them', async () => {
+    await setGlobal('sql_select_limit', '2');
+    await setGlobal('group_concat_max_len', '4');
+    const query = 'SELECT seq, (SELECT GROUP_CONCAT(seq) FROM seq_1_to_3) AS list FROM seq_1_to_3';
+    const { lines } = await workspace().run({ input: { sql_raw: { ...db.connection, query } } });
+    expect(lines).toEqual(range(3).map((seq) => JSON.stringify({ list: '1,2,3', seq })));
+  });
+
+  test("tls=true checks the certificate against the DSN's address", async () => {
+    const certificates = makeCertificates();
+    const { certFile, keyFile } = certificates.server;
+    const addresses = '--bind-address=127.0.0.1,127.0.0.2';
+    const secure = await startMariadb(() => [`--ssl-cert=${certFile}`, `--ssl-key=${keyFile}`, addresses]);
+    for (const each of [secure, certificates]) onTestFinished(each.remove);
+    const dsns = ['127.0.0.1', 'localhost', '127.0.0.2'].map((host) => `root@tcp(${host}:${secure.port})/?tls=true`);
+    const env = { NODE_EXTRA_CA_CERTS: certificates.ca.certFile };
+    const { results } = await tryDsns('mysql', 'SELECT 1 AS ok', dsns, env);
+    expect(results).toEqual([{ ok: 1 }, { ok: 1 }, expect.stringContaining("127.0.0.2 is not in the cert's list")]);
+  });
+
   test('connects as each DSN asks, with TLS only if it says so', async () => {
     const certificates = makeCertificates();
     const { certFile, keyFile } = certificates.server;
@@ -84,10 +134,5 @@ describe('MySQL', () => {
     );
     expect(results).toEqual(cases.map(([, result]) => result));
     expect(log).not.toContain('hunter2');
-
-    const trusting = await tryDsns('mysql', ask, [`${secure.dsn}?tls=true`], {
-      NODE_EXTRA_CA_CERTS: certificates.ca.certFile,
-    });
-    expect(trusting.results).toEqual([{ tls: 1 }]);
   });
 });

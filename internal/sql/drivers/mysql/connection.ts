@@ -19,8 +19,18 @@ import { columnOf, isOpaque, readerOf, toArgument, type Reader } from './values.
 const PREPARED_STATEMENTS = 32;
 const IN_TRANSACTION = 1;
 
-/** By default a server drops a client that reads nothing for a minute, which back-pressure may well last. */
-const SESSION = ['autocommit=1', 'net_write_timeout=2147483'];
+/** The DSN's own variables come after these, and so override them. */
+const SESSION = [
+  'autocommit=1',
+  // By default a server drops a client that reads nothing for a minute, which back-pressure may well last.
+  'net_write_timeout=2147483',
+  // Any weaker mode cuts a value to fit: always, or after the first row in a table without transactions.
+  `sql_mode=CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')`,
+  // A server may be set to end every result after so many rows.
+  'sql_select_limit=18446744073709551615',
+  // GROUP_CONCAT and JSON_ARRAYAGG cut their result at this length, which on MySQL is 1024 bytes.
+  'group_concat_max_len=GREATEST(@@group_concat_max_len, @@max_allowed_packet)',
+];
 
 /** The parts of mysql2 that its types leave out. */
 interface Client extends mysql.Connection {
@@ -98,6 +108,8 @@ export class MysqlConnection implements Connection {
     this.socket?.destroy();
     const socket =
       socketPath === undefined ? connect({ host, port, noDelay: true, keepAlive: true }) : connect(socketPath);
+    // mysql2 gives TLS no name for an IP address. Node then checks the socket's, which is otherwise `localhost`.
+    if (socketPath === undefined) Object.assign(socket, { _host: host });
     this.socket = socket;
     this.client = mysql.createConnection({
       stream: socket,

@@ -29,7 +29,7 @@ const PARTS = /^(?:([^:]*?)(?::(.*))?@)?(?:(tcp[46]?|unix)(?:\(([^)]*)\))?)?\/([
 /** These tune Go's driver, and change nothing that reaches a message or a table. */
 const DRIVER_TUNING = new Set(
   `allowAllFiles allowNativePasswords allowOldPasswords checkConnLiveness clientFoundRows interpolateParams
-   maxAllowedPacket readTimeout rejectReadOnly serverPubKey writeTimeout`.split(/\s+/),
+   maxAllowedPacket readTimeout rejectReadOnly writeTimeout`.split(/\s+/),
 );
 
 export function parseDsn(dsn: string): Address {
@@ -52,6 +52,11 @@ export function parseDsn(dsn: string): Address {
     throw new ExpectedError('tls in the dsn must be one of true, false, skip-verify, preferred');
   }
   if (flag('columnsWithAlias')) throw new ExpectedError('columnsWithAlias in the dsn is not supported');
+  if (options.has('serverPubKey')) throw new ExpectedError('serverPubKey in the dsn is not supported; use tls=true');
+  // As a variable, it would be sent in the clear and change the account's password.
+  if ([...options.keys()].some((name) => name.toLowerCase() === 'password')) {
+    throw new ExpectedError('the password in a mysql dsn goes before the @, as in user:password@tcp(host)/database');
+  }
   // Text is always exchanged as utf8mb4, which the server converts from and to any column's own character set.
   take('charset');
   const collation = take('collation');

@@ -1,0 +1,22 @@
+/** Asks about the tables that a statement may name. A column with a table's name counts too, which errs on the safe side. */
+import type { Statement } from '../../driver.ts';
+import { wordsIn } from '../../text.ts';
+import { mysql } from './dialect.ts';
+
+/** Gives `YES` or `NO` for each: whether its engine has transactions. A view has no engine, and gives NULL. */
+export function transactionSupport(sql: string): Statement {
+  return aboutTables(
+    'SELECT transactions FROM information_schema.tables LEFT JOIN information_schema.engines USING (engine) WHERE',
+    sql,
+  );
+}
+
+function aboutTables(head: string, sql: string): Statement {
+  // An empty list is not SQL.
+  const words = ['', ...wordsIn(sql, mysql)];
+  const list = words.map(() => '?').join();
+  return {
+    sql: `${head} table_name IN (${list}) AND (table_schema = DATABASE() OR table_schema IN (${list}))`,
+    args: [...words, ...words],
+  };
+}
