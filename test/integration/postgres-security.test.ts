@@ -24,7 +24,9 @@ beforeAll(async () => {
   });
   await server.run("CREATE USER scram PASSWORD 'hunter2'; CREATE USER plain PASSWORD 'hunter2'; CREATE USER client");
 });
-afterAll(() => Promise.all([server.remove(), ours.remove(), strangers.remove()]));
+afterAll(async () => {
+  for (const each of [server, ours, strangers]) await each.remove();
+});
 
 const dsn = (options: string) => `host=127.0.0.1 port=${server.port} dbname=postgres user=postgres ${options}`;
 
