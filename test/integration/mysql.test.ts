@@ -13,7 +13,9 @@ sqlSuite(db);
 /** For the sessions that begin during this test. */
 async function setGlobal(variable: string, value: string) {
   await db.run(`SET GLOBAL ${variable} = ${value}`);
-  onTestFinished(async () => void (await db.run(`SET GLOBAL ${variable} = DEFAULT`)));
+  onTestFinished(async () => {
+    await db.run(`SET GLOBAL ${variable} = DEFAULT`);
+  });
 }
 
 describe('MySQL', () => {
@@ -95,6 +97,13 @@ describe('MySQL', () => {
     const query = 'SELECT seq, (SELECT GROUP_CONCAT(seq) FROM seq_1_to_3) AS list FROM seq_1_to_3';
     const { lines } = await workspace().run({ input: { sql_raw: { ...db.connection, query } } });
     expect(lines).toEqual(range(3).map((seq) => JSON.stringify({ list: '1,2,3', seq })));
+  });
+
+  test('reads every digit of a FLOAT, whatever comments and strings the query has', async () => {
+    const { name } = await db.table('v FLOAT', [[1234567.5]]);
+    const query = `-- a note\nSELECT v FROM ${name} WHERE ';' <> ''`;
+    const { lines } = await workspace().run({ input: { sql_raw: { ...db.connection, query } } });
+    expect(lines).toEqual(['{"v":1234567.5}']);
   });
 
   test("tls=true checks the certificate against the DSN's address", async () => {

@@ -14,9 +14,10 @@ async function run({ port }: Place, sql: string) {
 }
 
 /** A MariaDB with a database `test`, and a user `root` with no password. `flags` may write files into its folder. */
-export async function startMariadb(flags: (place: Place) => string[] = () => []) {
+export async function startMariadb(flags: (place: Place) => string[] = () => [], hostZone = 'UTC') {
   const server = await startServer({
     user: 'mysql',
+    env: () => ({ TZ: hostZone }),
     async prepare(place) {
       const { folder, port, account } = place;
       const common = ['--no-defaults', `--datadir=${join(folder, 'data')}`, '--innodb-log-file-size=16M'];

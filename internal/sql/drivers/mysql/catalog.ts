@@ -11,6 +11,11 @@ export function transactionSupport(sql: string): Statement {
   );
 }
 
+/** Gives a row if any of them has a TIMESTAMP column. */
+export function timestampColumns(sql: string): Statement {
+  return aboutTables("SELECT DISTINCT 1 FROM information_schema.columns WHERE data_type = 'timestamp' AND", sql);
+}
+
 function aboutTables(head: string, sql: string): Statement {
   // An empty list is not SQL.
   const words = ['', ...wordsIn(sql, mysql)];

@@ -1,6 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import mysql, { type FieldPacket, type PrepareStatementInfo, type Query } from 'mysql2';
 import { asError, errorCode, ExpectedError, Refusal } from '../../../base/errors.ts';
+import { UTC } from '../../../time/zone.ts';
 import { cellBytes, distinctColumns } from '../../cells.ts';
 import {
   LEFT_OPEN,
@@ -11,9 +12,13 @@ import {
   type Statement,
 } from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
+import { verbOf } from '../../text.ts';
+import { mysql as dialect } from './dialect.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession, type ServerError } from './errors.ts';
-import { columnOf, isOpaque, readerOf, toArgument, type Reader } from './values.ts';
+import { fromInstant, isInstant, toInstant } from './instants.ts';
+import { SessionZone } from './session-zone.ts';
+import { columnOf, givesInstants, isOpaque, readerOf, toArgument, type Reader } from './values.ts';
 
 /** The server's limit on prepared statements is shared by all its clients. */
 const PREPARED_STATEMENTS = 32;
@@ -22,6 +27,8 @@ const IN_TRANSACTION = 1;
 /** The DSN's own variables come after these, and so override them. */
 const SESSION = [
   'autocommit=1',
+  // In a zone with changing clocks, two instants share one text. An offset also needs no zone tables.
+  "time_zone='+00:00'",
   // By default a server drops a client that reads nothing for a minute, which back-pressure may well last.
   'net_write_timeout=2147483',
   // Any weaker mode cuts a value to fit: always, or after the first row in a table without transactions.
@@ -50,8 +57,11 @@ export class MysqlConnection implements Connection {
   private readonly writes = new Map<string, Prepared>();
   /** mysql2 tells only the connection, and not a query that streams, that the server has gone. */
   private onLoss: (error: Error) => void = () => {};
+  private readonly zone: SessionZone;
 
-  constructor(private readonly address: Address) {}
+  constructor(private readonly address: Address) {
+    this.zone = new SessionZone(address.zone, (sql) => this.ask(sql));
+  }
 
   async open(): Promise<void> {
     const { tls, variables } = this.address;
@@ -62,17 +72,18 @@ export class MysqlConnection implements Connection {
       await this.openWith(false);
     }
     await this.run(`SET ${[...SESSION, ...variables].join(', ')}`);
-    const limits = new PageQueue(this.client);
-    await this.run('SELECT @@max_allowed_packet', limits);
-    this.maxPacketBytes = Number(limits.cells[0]);
+    this.maxPacketBytes = Number((await this.ask('SELECT @@max_allowed_packet'))[0]);
+    await this.zone.learn();
   }
 
   query({ sql, args }: Statement): Result {
     const rows = new PageQueue(this.client);
     // Not every statement can be prepared, but only one that was gives its floats in full.
-    const isPrepared = args.length > 0 || /^\s*(?:SELECT|WITH)\b[^;]*;?\s*$/i.test(sql);
+    const isPrepared = args.length > 0 || ['SELECT', 'WITH'].includes(verbOf(sql, dialect));
     const run = async (): Promise<void> => {
+      if (!isPrepared) await this.zone.suit({ sql, args });
       await (isPrepared ? this.execute({ sql, args }, rows) : this.run(sql, rows));
+      if (/\btime_zone\b/i.test(sql)) await this.zone.learn();
       if (this.client.serverStatus & IN_TRANSACTION) throw new MalformedStatement(LEFT_OPEN);
     };
     run().then(
@@ -91,6 +102,23 @@ export class MysqlConnection implements Connection {
       await this.rollBack();
       throw error;
     }
+  }
+
+  async resultColumns(sql: string): Promise<{ name: string; givesInstants: boolean }[]> {
+    const { columns } = await this.describe(sql);
+    return columns.map((field) => ({ name: field.name, givesInstants: givesInstants(field, this.zone) }));
+  }
+
+  /** Reads it in the DSN's zone, or else the server's. Of the two instants that a repeated hour has, it gives the first. */
+  async instantOf(wallClock: string): Promise<string> {
+    const inUtc = (time: string): string =>
+      `CONVERT_TZ(${time}, @@${this.address.setsTimeZone ? 'session' : 'global'}.time_zone, '+00:00')`;
+    const time = `CAST(${mysql.escape(wallClock)} AS DATETIME(6))`;
+    await this.zone.suit({ sql: '', args: [] });
+    const [first] = await this.ask(
+      `SELECT LEAST(${inUtc(time)}, ${inUtc(`${time} - INTERVAL 1 HOUR`)} + INTERVAL 1 HOUR)`,
+    );
+    return toInstant(first as string, UTC);
   }
 
   async close(): Promise<void> {
@@ -149,13 +177,25 @@ export class MysqlConnection implements Connection {
     return this.follow(() => this.client.query(sql), rows);
   }
 
+  /** For a result of less than a page. */
+  private async ask(sql: string): Promise<Cell[]> {
+    const rows = new PageQueue(this.client);
+    await this.run(sql, rows);
+    return rows.cells;
+  }
+
   private async execute({ sql, args }: Statement, rows?: PageQueue): Promise<void> {
     this.checkSize(args);
-    const values = args.map((cell) => toArgument(cell, this.address.zone)) as string[];
     const { parameters, columns } = this.writes.get(sql) ?? (await this.describe(sql));
     if (parameters.length !== args.length) {
       throw new Refusal(`the statement has ${parameters.length} placeholders, and got ${args.length} values`);
     }
+    const isQuery = columns.length > 0;
+    // Moving a query out of a zone with changing clocks would change what the text of its cursor means.
+    await this.zone.suit({ sql, args: isQuery && this.zone.fixedHome === undefined ? [] : args });
+    const values = args.map((cell) =>
+      isQuery && isInstant(cell) ? fromInstant(cell, this.zone.shown) : toArgument(cell, this.address.zone),
+    ) as string[];
     const options = columns.some(isOpaque) ? { sql, typeCast: opaqueAsBytes } : { sql };
     await this.follow(() => this.client.execute(options, values), rows);
   }
@@ -190,8 +230,8 @@ export class MysqlConnection implements Connection {
       query.on('fields', (fields: FieldPacket[] | undefined) => {
         if (readers !== undefined) isFirstResult = false;
         if (fields === undefined || !isFirstResult) return;
-        rows.columns = distinctColumns(fields.map((field) => columnOf(field, this.address)));
-        readers = fields.map(readerOf);
+        rows.columns = distinctColumns(fields.map((field) => columnOf(field, this.address, this.zone)));
+        readers = fields.map((field) => readerOf(field, this.zone));
       });
       query.on('result', (row: unknown) => {
         if (!isFirstResult || !Array.isArray(row)) return;

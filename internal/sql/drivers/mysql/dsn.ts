@@ -14,8 +14,10 @@ export interface Address {
   readonly connectTimeoutMs: number | undefined;
   /** Whether dates and times are read as timestamps, and not as text. */
   readonly parseTime: boolean;
-  /** The zone that timestamps are read and written in. */
+  /** The zone of a DATE or a DATETIME, and the one that timestamps are shown in. */
   readonly zone: Zone;
+  /** Whether `variables` set the session's zone. */
+  readonly setsTimeZone: boolean;
   readonly collation: string;
   readonly multiStatements: boolean;
   readonly allowCleartextPasswords: boolean;
@@ -72,6 +74,7 @@ export function parseDsn(dsn: string): Address {
     connectTimeoutMs: parseDuration(take('timeout') ?? '') || undefined,
     parseTime: flag('parseTime'),
     zone: zoneNamed(take('loc') ?? 'UTC'),
+    setsTimeZone: [...options.keys()].some((name) => /\btime_zone$/i.test(name)),
     collation: collation?.startsWith('utf8mb4_') ? collation : 'utf8mb4_general_ci',
     multiStatements: flag('multiStatements'),
     allowCleartextPasswords: flag('allowCleartextPasswords'),

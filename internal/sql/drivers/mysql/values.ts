@@ -7,26 +7,44 @@ import { inZone, type Zone } from '../../../time/zone.ts';
 import { integerFromText, wallClockText } from '../../cells.ts';
 import type { Cell, Column } from '../../driver.ts';
 import type { Address } from './dsn.ts';
+import { fromInstant, isInstant, toInstant } from './instants.ts';
+import type { SessionZone } from './session-zone.ts';
 
 const { Types, TypedParameter } = mysql;
 
 export type Reader = (cell: never) => Cell;
 
 /** For a cell as mysql2 gives it when big numbers, dates and JSON are all asked for as text. */
-export function readerOf({ columnType }: FieldPacket): Reader | undefined {
+export function readerOf(field: FieldPacket, session: SessionZone): Reader | undefined {
+  const { columnType } = field;
   if (columnType === Types.LONGLONG) return integerFromText;
-  return columnType === Types.FLOAT || columnType === Types.DOUBLE ? float : undefined;
+  if (columnType === Types.FLOAT || columnType === Types.DOUBLE) return float;
+  if (!givesInstants(field, session)) return undefined;
+  const { shown } = session;
+  return (text: string) => toInstant(text, shown);
 }
 
-export function columnOf({ name, columnType }: FieldPacket, { parseTime, zone }: Address): Column {
+export function givesInstants({ columnType }: FieldPacket, { fixedHome }: SessionZone): boolean {
+  return columnType === Types.TIMESTAMP && fixedHome !== undefined;
+}
+
+export function columnOf(field: FieldPacket, { parseTime, zone }: Address, session: SessionZone): Column {
+  const { name, columnType } = field;
   if (columnType === Types.FLOAT) return { name, present: shortestSingle };
   const isTime = columnType === Types.DATE || columnType === Types.DATETIME || columnType === Types.TIMESTAMP;
-  if (!isTime || !parseTime) return { name };
-  const present = (cell: Cell): Cell => {
-    const text = cell as string;
-    return text.startsWith('0000-00-00') ? parseIso('0001-01-01') : (tryParseIso(text, zone) ?? text);
-  };
-  return { name, present };
+  if (isTime && parseTime) {
+    const shownIn = columnType === Types.TIMESTAMP ? session.shown : zone;
+    return { name, present: (cell) => readTime(cell as string, shownIn, zone) };
+  }
+  if (!givesInstants(field, session)) return { name };
+  const home = session.fixedHome!;
+  return { name, present: (cell) => (isInstant(cell) ? fromInstant(cell, home) : cell) };
+}
+
+function readTime(text: string, shownIn: Zone, loc: Zone): Cell {
+  if (text.startsWith('0000-00-00')) return parseIso('0001-01-01');
+  const time = tryParseIso(text, shownIn);
+  return time === undefined ? text : inZone(time, loc);
 }
 
 /** mysql2 would turn these into objects of its own. */
