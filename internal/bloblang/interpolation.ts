@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../base/errors.ts';
 import type { Batch } from '../message/message.ts';
 import { compileQuery } from './compile/program.ts';
@@ -40,20 +41,21 @@ export function compileInterpolation(source: string, environment: Environment): 
     return outcome;
   }
 
+  function join(batch: Batch, index: number, spell: (result: Result) => string): string {
+    let text = prefix;
+    for (const piece of pieces) text += spell(evaluate(piece, batch, index)) + piece.after;
+    return text;
+  }
+
   return {
     source,
     stateless: isStateless(origin),
     readsFlag: readsFlag(origin),
+    metadataKeys: origin.metadataKeys,
     fixed: pieces.length === 0 ? prefix : undefined,
     prefix,
-    text(batch, index, escape) {
-      let text = prefix;
-      for (const piece of pieces) {
-        const result = toText(evaluate(piece, batch, index));
-        text += (escape ? escape(result) : result) + piece.after;
-      }
-      return text;
-    },
+    text: (batch, index, escape) => join(batch, index, escape ? (result) => escape(toText(result)) : toText),
+    key: (batch, index) => join(batch, index, keyText),
     bytes(batch, index) {
       const parts: Buffer[] = prefix === '' && pieces.length > 0 ? [] : [prefixBytes];
       for (const piece of pieces) {
@@ -63,6 +65,10 @@ export function compileInterpolation(source: string, environment: Environment): 
       return parts.length === 1 ? parts[0]! : Buffer.concat(parts);
     },
   };
+}
+
+function keyText(result: Result): string {
+  return result instanceof Uint8Array && !isUtf8(result) ? toBytes(result).toString('hex') : toText(result);
 }
 
 /** Reads up to the next query. `${{! x }}` stands for the text `${! x }`. */

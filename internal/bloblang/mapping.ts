@@ -62,6 +62,7 @@ export function compileMapping(
     source,
     stateless: isStateless(origin),
     readsFlag: readsFlag(origin),
+    metadataKeys: origin.metadataKeys,
     functions: new Set(functions.map(({ name }) => name)),
     targets: () => targetsOf(program),
     map: (batch, index) => map(batch, index),

@@ -13,6 +13,8 @@ export interface Mapping {
   readonly stateless: boolean;
   /** Whether it may read the error flag. */
   readonly readsFlag: boolean;
+  /** The keys of metadata that it reads by name. */
+  readonly metadataKeys: ReadonlySet<string>;
   /** The names of the functions that it calls. */
   readonly functions: ReadonlySet<string>;
   targets(): Targets;
@@ -47,12 +49,15 @@ export interface Interpolation {
   /** As in `Mapping`. */
   readonly stateless: boolean;
   readonly readsFlag: boolean;
+  readonly metadataKeys: ReadonlySet<string>;
   /** The text, if it has no queries in it. */
   readonly fixed: string | undefined;
   /** The text before the first query. */
   readonly prefix: string;
   /** `escape` is applied to the result of each query, never to the text around them. */
   text(batch: Batch, index: number, escape?: (result: string) => string): string;
+  /** As `text`, but bytes that are not UTF-8 are spelt in hex, so that two keys which differ stay apart. */
+  key(batch: Batch, index: number): string;
   bytes(batch: Batch, index: number): Uint8Array;
 }
 

@@ -118,7 +118,7 @@ function printingStore(print: Print): Store {
       for (const { batch, component, reason } of badRows)
         for (const message of batch) print(message, `${SET_ASIDE} by ${component} (${reason})`);
     },
-    replay: nothing,
+    replay: async () => ({ settled: nothing() }),
     close: nothing,
   };
 }

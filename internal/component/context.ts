@@ -60,6 +60,8 @@ export interface Context {
    * They are keyed by the input's label or, without one, by `reads`, which must hold no password.
    */
   positions(reads: string, need?: 'if any are kept'): SourcePositions;
+  /** Whether some mapping beyond the inputs names this key of the metadata. */
+  isReadLater(key: string): boolean;
   /** Serves `path` on the program's HTTP port. A `{name}` in it matches one segment; a final `/` matches any rest. */
   route(path: string, description: string, handler: RouteHandler): void;
   /** One value for the whole config, such as the channel behind an `inproc` name. The first caller makes it. */

@@ -127,6 +127,8 @@ export interface Catches {
   readonly outages: boolean;
   /** If not, a refused message becomes a dead letter. */
   readonly refusals: boolean;
+  /** Whether an outage also fails all that waits behind it, which would otherwise overtake what is tried again. */
+  readonly keepsOrder?: boolean;
 }
 
 export interface MessageBuffer {
@@ -149,7 +151,7 @@ export interface Store {
   /** Resolves once synced, in the order of the calls. A failed write is retried in place. */
   commit(progress: Progress): Promise<void>;
   /** Sends the dead letters that an operator has asked for again, and resolves when none is left to send. */
-  replay(): Promise<void>;
+  replay(): Promise<{ readonly settled: Promise<void> }>;
   /** How many dead letters it holds, and how many messages this run has set aside. */
   readonly letters: { readonly held: number; readonly added: number };
   readonly path: string;
@@ -159,16 +161,14 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export type Redeliver = (batch: Batch) => Promise<Failures | undefined>;
-
 /** What a store needs from the running program to answer an operator's commands. */
 export interface StoreHost {
   /** Sends dead letters' messages straight to the output called `name`. Undefined if the config has no such output. */
-  redeliver(name: string): Redeliver | undefined;
+  redeliver(name: string): Emit | undefined;
   /** The start of the list of processors called `name`, once it is running. Undefined if the config has none. */
-  reprocess(name: string): Promise<Redeliver | undefined>;
+  reprocess(name: string): Promise<Emit | undefined>;
   /** Sends messages that an input could not read on through the pipeline. */
-  readonly resubmit: Redeliver;
+  readonly resubmit: Emit;
   /** The error of an output that is failing now, or of a processor that is waiting out an outage. */
   outputError(): string | undefined;
 }

@@ -90,7 +90,10 @@ export class Builder {
   ) {
     const log = services.logs.logger(services.labels);
     const stateContext = once(() => this.context(STATE));
-    this.stores = new Stores(() => services.stateFile(config.settings.state.path, stateContext()), log);
+    this.stores = new Stores(
+      () => services.stateFile(config.settings.state.path, stateContext()),
+      (reason) => lifetime.incomplete(log, reason),
+    );
     this.outages = new Outages(log, lifetime.stopped);
     this.readers = new FlagReaders(config, parent?.readers, isShared);
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
@@ -136,7 +139,7 @@ export class Builder {
     const sink = 'send' in made ? made : this.writer(made, this.link('output', made, context), context, config);
     this.outputs.set(context.name, sink);
     const batched = 'send' in made ? sink : batchedAsSet(sink, config.settings, context);
-    return this.errors.withOwnFaults(processedSink(batched, processor, context.checkpoint('processors')));
+    return processedSink(batched, processor, context.checkpoint('processors'));
   }
 
   cache(config: ComponentConfig<'cache'>): Cache {
@@ -208,6 +211,10 @@ export class Builder {
         this.needsStore ||= need === undefined;
         return this.positions(label || reads, config);
       },
+      isReadLater: (key) =>
+        this.config.fields.some(
+          (field) => field.compiled.metadataKeys.has(key) && !field.path.startsWith('root.input'),
+        ),
       route: (...route) => services.route(...route),
       shared: <T>(key: string, make: () => T): T => {
         if (!services.shared.has(key)) services.shared.set(key, make());

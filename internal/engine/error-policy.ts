@@ -8,9 +8,8 @@ import type { Config } from '../config/load.ts';
 import { withholding } from '../flow/checkpoint.ts';
 import { guarded } from '../flow/guard.ts';
 import { sinkOver } from '../flow/sinks.ts';
-import { sendCopies } from '../flow/trace.ts';
 import { Fault, type ErrorSource } from '../message/fault.ts';
-import { anyFault, type Batch, type Message } from '../message/message.ts';
+import type { Batch, Message } from '../message/message.ts';
 import type { FlagReaders } from './flag-readers.ts';
 import type { Outages } from './outages.ts';
 
@@ -66,13 +65,6 @@ export class ErrorPolicy {
       },
       waitOut: this.outages.waitOut,
     });
-  }
-
-  /** What one output reads of a flag must not decide whether its sibling gets the message. */
-  withOwnFaults(sink: Sink): Sink {
-    const fork = (message: Message): Message =>
-      message.fault ? message.withFlag({ ...message.flag!, fault: message.fault.fork() }) : message;
-    return sinkOver([sink], (sent) => (anyFault(sent.batches) ? sendCopies(sink.send, sent, fork) : sink.send(sent)));
   }
 
   /** Lets no fault through to the output at `path`, unless that output's own fields read the flag. */

@@ -5,6 +5,12 @@
 import type { Config } from '../config/load.ts';
 
 const SECTIONS = ['input', 'buffer', 'pipeline', 'output'];
+const OTHERS = '*';
+const PARTS: Readonly<Record<string, readonly string[]>> = {
+  input: [OTHERS, 'batching', 'policy', 'processors'],
+  buffer: ['pre_processors', OTHERS],
+  output: ['processors', 'batching', OTHERS],
+};
 
 export class FlagReaders {
   private readonly paths: string[];
@@ -51,11 +57,15 @@ function isInResource(path: string): boolean {
   return !SECTIONS.includes(path.split('.')[1]!);
 }
 
-/** By the order of the sections, or of the items of one list. */
+/** By the order of the sections, of the items of one list, or of the parts of one input, buffer or output. */
 function comesBefore(path: string, other: string): boolean {
   const [steps, others] = [path.split('.'), other.split('.')];
   const fork = steps.findIndex((step, depth) => step !== others[depth]);
-  return fork === 1
-    ? SECTIONS.indexOf(steps[1]!) < SECTIONS.indexOf(others[1]!)
-    : Number(steps[fork]) < Number(others[fork]);
+  const [step, otherStep] = [steps[fork], others[fork]];
+  if (step === undefined || otherStep === undefined) return false;
+  if (/^\d+$/.test(step)) return Number(step) < Number(otherStep);
+  if (steps.slice(0, fork).some((above) => above.endsWith('processors'))) return false;
+  const order = fork === 1 ? SECTIONS : (PARTS[steps[1]!] ?? []);
+  const rank = (part: string): number => order.indexOf(order.includes(part) ? part : OTHERS);
+  return rank(step) < rank(otherStep);
 }

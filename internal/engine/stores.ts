@@ -4,7 +4,6 @@
  */
 import { existsSync } from 'node:fs';
 import { describeError } from '../base/errors.ts';
-import type { Logger } from '../component/context.ts';
 import type { Store, StoreHost } from '../component/contracts.ts';
 import type { DeadLetter } from '../component/transaction.ts';
 import type { Identity } from '../message/identity.ts';
@@ -27,7 +26,7 @@ export class Stores {
 
   constructor(
     readonly stateFile: () => Store,
-    private readonly log: Logger,
+    private readonly incomplete: (reason: string) => void,
   ) {}
 
   get all(): Store[] {
@@ -80,7 +79,7 @@ export class Stores {
     await (this.opening ??= open()
       .catch((error: unknown) => {
         this.failedAt = performance.now();
-        this.log.error(`There is nowhere to keep dead letters; set state.path. ${describeError(error)}`);
+        this.incomplete(`There is nowhere to keep dead letters; set state.path. ${describeError(error)}`);
       })
       .finally(() => (this.opening = undefined)));
   }

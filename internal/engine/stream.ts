@@ -3,22 +3,12 @@ import { allOf } from '../base/awaitable.ts';
 import { aborted, sleep, untilAborted } from '../base/clock.ts';
 import { asError, describeError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
-import type {
-  Checkpoint,
-  MessageBuffer,
-  Processor,
-  Redeliver,
-  Sink,
-  Source,
-  Store,
-  StoreHost,
-} from '../component/contracts.ts';
+import type { Checkpoint, MessageBuffer, Processor, Sink, Source, Store, StoreHost } from '../component/contracts.ts';
 import type { Ack, DeadLetter, Emit } from '../component/transaction.ts';
 import type { Config } from '../config/load.ts';
 import { AckJoin } from '../flow/ack-join.ts';
 import { processing, type Stage } from '../flow/processing.ts';
 import { ProgressOrder } from '../flow/progress-order.ts';
-import { deliver } from '../flow/retrying.ts';
 import { jsonText } from '../message/json-write.ts';
 import type { State } from '../observe/status/report.ts';
 import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
@@ -126,10 +116,9 @@ export class Stream {
   private async flow(pipeline: Stage): Promise<void> {
     const { input, buffer, output } = this.parts;
     const { stopping } = this.lifetime;
-    const replay = (): Promise<unknown> =>
-      untilAborted(Promise.resolve(this.builder.stores.of('root')?.replay()), stopping);
+    const replaying = Promise.resolve(this.builder.stores.of('root')?.replay());
     const read = async (): Promise<void> => {
-      await Promise.all([input.run(this.entrance(), stopping), replay()]);
+      await Promise.all([input.run(this.entrance(), stopping), untilAborted(replaying, stopping)]);
       this.isFinite = !stopping.aborted;
       this.lifetime.endInput();
       buffer.end();
@@ -140,6 +129,10 @@ export class Stream {
     await Promise.all([buffer.run(pipeline.send, stopping), read()]);
     await pipeline.idle();
     output.drain();
+    await untilAborted(
+      replaying.then((replay) => replay?.settled),
+      stopping,
+    );
     await this.once('input', () => input.close());
     await this.once('buffer', () => buffer.close());
     await this.once('output', () => output.close());
@@ -261,21 +254,10 @@ export class Stream {
   }
 
   private storeHost(store: Store, pipeline: Emit): StoreHost {
-    const { ackWaits } = this.lifetime;
-    const into =
-      (emit: Emit): Redeliver =>
-      (batch) =>
-        ackWaits.during(deliver(emit, [batch]));
     return {
-      redeliver: (name) => {
-        const output = this.builder.outputs.get(name);
-        return output && into(output.send);
-      },
-      reprocess: async (name) => {
-        const entrance = await this.services.entrances.find(name);
-        return entrance && into(entrance);
-      },
-      resubmit: into(pipeline),
+      redeliver: (name) => this.builder.outputs.get(name)?.send,
+      reprocess: (name) => this.services.entrances.find(name),
+      resubmit: pipeline,
       outputError: () => this.outputError(store),
     };
   }

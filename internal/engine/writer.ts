@@ -14,6 +14,7 @@ import type { Context, Counter, Timer } from '../component/context.ts';
 import { PartialFailure, type Output, type Sink } from '../component/contracts.ts';
 import { failAll, failedBatches, firstError, type Ack, type Emit, type Failures } from '../component/transaction.ts';
 import { ackEach, AckJoin } from '../flow/ack-join.ts';
+import { isOutage } from '../flow/retrying.ts';
 import { countMessages, weighBatches, type Batch, type Message } from '../message/message.ts';
 import type { Link } from './link.ts';
 
@@ -105,7 +106,11 @@ export class Writer implements Sink {
       );
       // What was not delivered by now is never acknowledged, and so stays with its source.
       if (failures && this.closing.signal.aborted) return;
+      const outage = this.context.catches.keepsOrder && [...(failures?.values() ?? [])].find(isOutage);
+      const behind: Queued[] = [];
+      while (outage && this.queue.length > 0) behind.push(...this.takeGroup());
       ackEach(group, failures);
+      for (const { batches, ack } of behind) ack(failAll(batches, outage as Error));
     }
     this.writing--;
   }
@@ -173,7 +178,7 @@ export class Writer implements Sink {
     const [first, second] = batches.length > 1 ? halves(batches) : halves(batches[0]!).map((half) => [half]);
     const early = await this.attempt(first!);
     // After an outage the second half is not tried, or it would overtake the first.
-    const outage = [...(early?.values() ?? [])].find((error) => !(error instanceof Refusal));
+    const outage = [...(early?.values() ?? [])].find(isOutage);
     const late = outage ? failAll(second!, outage) : await this.attempt(second!);
     return early && late ? new Map([...early, ...late]) : (early ?? late);
   }

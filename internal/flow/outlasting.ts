@@ -64,7 +64,8 @@ export function outlastingOutages(emit: Emit, { catches, stopped, ackWaits }: Co
     }
     oldest!.batches = oldest!.batches.slice(1);
     recovery = undefined;
-    for (const sent of [...unsettled]) void send(sent);
+    // What is added meanwhile has been sent already.
+    for (const sent of Array.from(unsettled)) void send(sent);
   }
 
   return ({ batches, ack }) => {

@@ -6,11 +6,12 @@ import type { Checkpoint, Processor, Sink } from '../component/contracts.ts';
 import type { ComponentConfig } from '../component/define.ts';
 import { isRecord, type BatchPolicy } from '../component/fields.ts';
 import type { Ack, Emit } from '../component/transaction.ts';
-import type { Batch } from '../message/message.ts';
+import { anyFault, type Batch, type Message } from '../message/message.ts';
 import { AckJoin } from './ack-join.ts';
 import { batching } from './batcher.ts';
 import { processing } from './processing.ts';
 import { Replayer } from './replayer.ts';
+import { sendCopies } from './trace.ts';
 
 /** A sink that routes with `send`, and starts, drains and closes its children with itself. */
 export function sinkOver(children: readonly Sink[], send: Emit): Sink {
@@ -66,6 +67,18 @@ export class Pressure {
   }
 }
 
+/**
+ * `emit`, for these batches or some of them, with faults of its own. Call it for every output before sending to any:
+ * what one reads of a flag must not decide whether another gets the message.
+ */
+export function withOwnFaults(emit: Emit, batches: readonly Batch[]): Emit {
+  if (!anyFault(batches)) return emit;
+  const forked = (message: Message): Message =>
+    message.fault ? message.withFlag({ ...message.flag!, fault: message.fault.fork() }) : message;
+  const copies = new Map(batches.flat().map((message) => [message, forked(message)]));
+  return (transaction) => sendCopies(emit, transaction, (message) => copies.get(message)!);
+}
+
 /** Sends each child its share of a transaction, and acknowledges that once all have answered. */
 export function sendShares(
   children: readonly Pick<Sink, 'send'>[],
@@ -73,8 +86,9 @@ export function sendShares(
   ack: Ack,
 ): Awaitable<void> {
   const join = new AckJoin(ack);
+  const sends = shares.map((batches, at) => withOwnFaults(children[at]!.send, batches));
   const pressures = shares.map((batches, at) =>
-    batches.length === 0 ? undefined : children[at]!.send({ batches, ack: join.part() }),
+    batches.length === 0 ? undefined : sends[at]!({ batches, ack: join.part() }),
   );
   join.seal();
   return allOf(pressures);

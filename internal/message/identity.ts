@@ -4,11 +4,18 @@
  * repeats can be told the same name on every attempt.
  */
 import { hash } from 'node:crypto';
-import type { Batch } from './message.ts';
+import type { Batch, Metadata } from './message.ts';
 
 /** Whoever waits for an answer to a message, such as the client of an HTTP request. */
 export interface Requester {
   respond(batch: Batch): void;
+}
+
+/** Secrets that came with a request. A mapping can read one by name, as it does metadata, but nothing sends it on unasked. */
+export interface Credentials {
+  readonly all: Metadata;
+  /** Those that the config reads behind a store, which alone are stored. */
+  readonly stored: Metadata | undefined;
 }
 
 /** What the messages of one read have in common: a file, a stored page, a request. */
@@ -16,6 +23,7 @@ export interface Origin {
   /** With a message's place after it, this tells it from every other, and is the same after a restart. */
   readonly name?: string | undefined;
   readonly requester?: Requester;
+  readonly credentials?: Credentials | undefined;
   /** For a dead letter that is being replayed: notes that it has failed again. False once it is a letter no more. */
   readonly failAgain?: (reason: string) => boolean;
 }

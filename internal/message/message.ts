@@ -2,7 +2,9 @@
  * A message is immutable. Its payload has three forms (bytes, text and a value), each derived on first use, so a payload
  * that nothing changed leaves byte for byte, and one that stays structured never becomes JSON on the way.
  */
+import { isUtf8 } from 'node:buffer';
 import { asBuffer, type ByteWriter } from '../base/bytes.ts';
+import { Refusal } from '../base/errors.ts';
 import { Fault, type ErrorSource, type Flag } from './fault.ts';
 import { Identity } from './identity.ts';
 import { parseJsonLazily } from './json-lazy.ts';
@@ -83,7 +85,7 @@ export class Message {
 
   /** Throws a `Refusal` if the payload is not one JSON document. */
   get value(): Value {
-    return this.parsed === undefined ? (this.parsed = parseJsonLazily(this.text)) : this.parsed;
+    return this.parsed === undefined ? (this.parsed = this.parse()) : this.parsed;
   }
 
   /** Whether the payload was given as a value. */
@@ -174,6 +176,13 @@ export class Message {
       ? { ...failed[0].flag!, fault: new Fault(parts[0]!.cause, identity, isOutage, parts) }
       : this.flag;
     return new Message(this.raw, this.parsed, this.metadata, flag, identity, this.archive);
+  }
+
+  private parse(): Value {
+    const { text } = this;
+    if (typeof this.raw !== 'string' && text.includes('\uFFFD') && !isUtf8(this.bytes))
+      throw new Refusal('the payload is not UTF-8');
+    return parseJsonLazily(text);
   }
 
   private encode(): Buffer {

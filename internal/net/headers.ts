@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { Refusal } from '../base/errors.ts';
 import type { Interpolation } from '../bloblang/types.ts';
 import { interpolation } from '../component/fields.ts';
-import type { Batch, Metadata } from '../message/message.ts';
+import type { Batch, Message } from '../message/message.ts';
 import { selectMetadata, type KeyFilter } from './metadata-filter.ts';
 import { metadataText } from './metadata-text.ts';
 
@@ -52,8 +52,8 @@ export function addHeaders(headers: Headers, templates: HeaderTemplates, batch: 
   return headers;
 }
 
-export function addMetadataHeaders(headers: Headers, metadata: Metadata, filter: KeyFilter): Headers {
-  for (const [key, value] of selectMetadata(metadata, filter)) {
+export function addMetadataHeaders(headers: Headers, message: Message, filter: KeyFilter): Headers {
+  for (const [key, value] of selectMetadata(message, filter)) {
     if (!TOKEN.test(key)) throw new Refusal(`the metadata key ${JSON.stringify(key)} cannot be the name of a header`);
     const name = canonicalName(key);
     if (!FRAMING.has(name) && name !== 'Host') headers[name] = encodeHeader(name, metadataText(key, value));

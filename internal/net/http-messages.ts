@@ -29,7 +29,7 @@ export function requestBuilder(settings: HttpClientSettings, parts: readonly Par
 
   function headersOf(batch: Batch, index: number): Headers {
     const headers = { 'User-Agent': 'tiffin', 'Content-Type': 'application/octet-stream' };
-    addMetadataHeaders(headers, batch[index]!.metadata, settings.metadata);
+    addMetadataHeaders(headers, batch[index]!, settings.metadata);
     return addHeaders(headers, settings.headers, batch, index);
   }
 
@@ -58,7 +58,7 @@ export function requestBuilder(settings: HttpClientSettings, parts: readonly Par
   function partOf(batch: Batch, index: number): Part {
     const headers = { 'Content-Type': headersOf(batch, index)['Content-Type']! };
     return {
-      headers: addMetadataHeaders(headers, batch[index]!.metadata, settings.metadata),
+      headers: addMetadataHeaders(headers, batch[index]!, settings.metadata),
       body: bodyOf(batch, index),
     };
   }

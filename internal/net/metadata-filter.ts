@@ -3,7 +3,7 @@ import type * as Re2 from 're2js';
 import { z } from 'zod';
 import { describeError } from '../base/errors.ts';
 import { lazyPackage } from '../base/modules.ts';
-import type { Metadata } from '../message/message.ts';
+import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 
 const re2 = lazyPackage<typeof Re2>('re2js');
@@ -11,6 +11,8 @@ const re2 = lazyPackage<typeof Re2>('re2js');
 export interface KeyFilter {
   /** True if no key can match. */
   readonly isEmpty: boolean;
+  /** Whether it lists what it takes, and so may ask for a credential. One that takes any key asks for none. */
+  readonly isSelective: boolean;
   matches(key: string): boolean;
 }
 
@@ -31,6 +33,7 @@ export const includeFilter = z
   })
   .transform(({ include_prefixes: prefixes, include_patterns: patterns }): KeyFilter => ({
     isEmpty: prefixes.length + patterns.length === 0,
+    isSelective: !prefixes.includes('') && !patterns.some((each) => each.matcher('?').find()),
     matches: (key) =>
       prefixes.some((prefix) => key.startsWith(prefix)) || patterns.some((each) => each.matcher(key).find()),
   }))
@@ -43,10 +46,14 @@ export const excludeFilter = z
   })
   .transform(({ exclude_prefixes: prefixes }): KeyFilter => ({
     isEmpty: prefixes.includes(''),
+    isSelective: false,
     matches: (key) => !prefixes.some((prefix) => key.startsWith(prefix)),
   }))
   .prefault({});
 
-export function selectMetadata(metadata: Metadata, filter: KeyFilter): [key: string, value: Value][] {
-  return filter.isEmpty ? [] : Object.entries(metadata).filter(([key]) => filter.matches(key));
+export function selectMetadata({ metadata, identity }: Message, filter: KeyFilter): [key: string, value: Value][] {
+  if (filter.isEmpty) return [];
+  const { credentials } = identity.origin;
+  const offered = credentials && filter.isSelective ? { ...credentials.all, ...metadata } : metadata;
+  return Object.entries(offered).filter(([key]) => filter.matches(key));
 }

@@ -25,8 +25,10 @@ export function logFile({ path, rotate, rotate_max_age_days }: LoggerSettings['f
 
 function setAside(path: string): void {
   const { name, ext } = parse(path);
+  const { mode } = statSync(path);
   removeRotated(path, 0);
   renameSync(path, join(dirname(path), `${name}-${new Date().toISOString().slice(0, -1).replaceAll(':', '-')}${ext}`));
+  appendFileSync(path, '', { mode });
 }
 
 function removeRotated(path: string, maxAgeMs: number): void {

@@ -16,6 +16,8 @@ const MEMBERS = 4;
 const STRUCTURED = 8;
 /** The payload is the members themselves; the algorithm and level of their compression take its place. */
 const DEFERRED = 16;
+/** Credentials that the config reads behind the store. */
+const CREDENTIALS = 32;
 
 /** How payloads are kept: as they are, as JSON would leave them, or not at all. */
 export type Payloads = 'exact' | 'as JSON' | 'none';
@@ -27,15 +29,19 @@ export function flattenMessages(flattener: Flattener, batch: Batch, before: Meta
   for (const message of batch) {
     const { metadata, flag, archive } = message;
     const deferred = payloads === 'none' ? undefined : archive?.deferred;
+    const credentials = message.identity.origin.credentials?.stored;
     const structured = payloads !== 'none' && message.isStructured;
     cells.push(
       (metadata === previous ? 0 : METADATA) |
         (flag === undefined ? 0 : ERROR) |
         (archive ? MEMBERS : 0) |
         (structured ? STRUCTURED : 0) |
-        (deferred ? DEFERRED : 0),
+        (deferred ? DEFERRED : 0) |
+        (credentials ? CREDENTIALS : 0),
     );
     if (metadata !== previous) cells.push(flattener.metadata(metadata, previous));
+    if (credentials) cells.push(flattener.cell(credentials, false));
+    flattener.changed ||= credentials !== undefined;
     if (flag !== undefined) cells.push(flattenFlag(flattener, flag));
     if (archive) cells.push(flattenMessages(flattener, archive.members, metadata, deferred ? payloads : 'none'));
 
@@ -60,7 +66,8 @@ export function reviveMessages(
   for (let at = 0; at < cells.length;) {
     const flags = cells[at++] as number;
     if (flags & METADATA) metadata = revive(cells[at++]!, shapes, metadata) as Metadata;
-    const identity = Identity.at(origin, batch.length);
+    const stored = flags & CREDENTIALS ? (revive(cells[at++]!, shapes) as Metadata) : undefined;
+    const identity = Identity.at(stored ? { credentials: { all: stored, stored } } : origin, batch.length);
     const flag = flags & ERROR ? reviveFlag(cells[at++] as FlagCell, identity, shapes, helds) : undefined;
     const members =
       flags & MEMBERS ? reviveMessages(cells[at++] as Cell[], shapes, metadata, undefined, helds) : undefined;

@@ -13,7 +13,6 @@ import { childProcessors, size } from '../component/fields.ts';
 import type { Emit } from '../component/transaction.ts';
 import { withholding } from '../flow/checkpoint.ts';
 import { processing, type Stage } from '../flow/processing.ts';
-import { deliver } from '../flow/retrying.ts';
 import { Backlog } from './backlog.ts';
 import { Delivery } from './delivery.ts';
 import { Intake } from './intake.ts';
@@ -60,9 +59,7 @@ export class Queue implements MessageBuffer {
     private readonly context: Context,
   ) {
     const { path, sync, max_size: maxSize, min_free_space: minFreeSpace, when_full: whenFull } = config;
-    this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, (batch) =>
-      deliver(this.send, [batch]),
-    );
+    this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, (sent) => this.send(sent));
     const store: Emit = (transaction) => this.parts.intake.send(transaction);
     const checkpoint = (this.checkpoint = context.checkpoint('pre_processors', 'into store'));
     this.entrance = processing(context.processors(config.pre_processors), checkpoint, withholding(checkpoint, store));
@@ -121,7 +118,9 @@ export class Queue implements MessageBuffer {
   }
 
   private async whenStored(): Promise<void> {
-    await this.store.replay();
+    await (
+      await this.store.replay()
+    ).settled;
     await this.entrance.idle();
     await this.parts.intake.idle();
   }

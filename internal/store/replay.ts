@@ -1,58 +1,73 @@
 /** Sends again the dead letters that an operator has asked for. The request is stored, so it outlasts a restart. */
 import type { Awaitable } from '../base/awaitable.ts';
 import { asBuffer } from '../base/bytes.ts';
+import { Notifier } from '../base/notifier.ts';
 import type { Context, Counter } from '../component/context.ts';
-import type { Redeliver, StoreHost } from '../component/contracts.ts';
-import { firstError } from '../component/transaction.ts';
+import type { StoreHost } from '../component/contracts.ts';
+import { firstError, type Emit, type Failures } from '../component/transaction.ts';
 import type { StoreClient } from './client.ts';
 import type { StoredLetter } from './protocol.ts';
 import { reviveBatch } from './record.ts';
 
+/** Told why the letter failed again, if it did. */
+type Verdict = (reason: string | undefined) => void;
+
 export class Replay {
   private readonly replayed: Counter;
-  private passes: Promise<void> = Promise.resolve();
+  private settled: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly client: StoreClient,
     private readonly host: StoreHost,
-    private readonly context: Pick<Context, 'log' | 'metrics'>,
+    private readonly context: Pick<Context, 'log' | 'metrics' | 'ackWaits'>,
   ) {
     this.replayed = context.metrics.counter('buffer_dead_letters_replayed');
   }
 
-  /** Resolves once each letter that is due now has been delivered and deleted, or has failed again. */
-  run(): Promise<void> {
+  /** Resolves once each letter that is due now has been sent. It is settled once delivered and deleted, or failed again. */
+  async run(): Promise<{ settled: Promise<void> }> {
+    const pages: Promise<void>[] = [];
     // Once the file is closed or unusable, what is left stays due.
-    return (this.passes = this.passes.then(() => this.pass()).catch(() => {}));
+    const sent = this.settled.then(() => this.sendAll(pages)).catch(() => {});
+    const settled = (this.settled = sent.then(() => this.context.ackWaits.during(Promise.all(pages))).then(() => {}));
+    await sent;
+    return { settled };
   }
 
-  private async pass(): Promise<void> {
-    const { client } = this;
-    for (;;) {
-      const letters = await client.call('letters', { replayDue: true }, 0);
+  private async sendAll(pages: Promise<void>[]): Promise<void> {
+    for (let after = 0; ;) {
+      const letters = await this.client.call('letters', { replayDue: true }, after);
       if (letters.length === 0) return;
-      const reasons = await Promise.all(letters.map((letter) => this.send(letter)));
-      const delivered = letters.filter((_, at) => reasons[at] === undefined).map(({ id }) => id);
-      const failed = letters.flatMap(({ id }, at) => (reasons[at] === undefined ? [] : { id, reason: reasons[at] }));
-      await Promise.all([client.call('removeLetters', delivered), client.call('failedAgain', failed)]);
-      this.replayed.add(delivered.length);
-      this.context.log.limited.info(
-        `Replayed dead letters: ${delivered.length} went through, ${failed.length} did not`,
-      );
+      after = letters.at(-1)!.id;
+      const reasons = new Map<number, string | undefined>();
+      const answered = new Notifier();
+      for (const letter of letters) {
+        await this.send(letter, (reason) => {
+          reasons.set(letter.id, reason);
+          answered.notify();
+        });
+      }
+      const allAnswered = answered.until(() => reasons.size === letters.length);
+      pages.push(allAnswered.then(() => this.record(reasons)).catch(() => {}));
     }
   }
 
-  /** Returns why it failed, if it did. */
-  private async send(letter: StoredLetter): Promise<string | undefined> {
-    if (letter.damage !== undefined) return letter.damage;
+  private async record(reasons: ReadonlyMap<number, string | undefined>): Promise<void> {
+    const delivered = [...reasons].flatMap(([id, reason]) => (reason === undefined ? id : []));
+    const failed = [...reasons].flatMap(([id, reason]) => (reason === undefined ? [] : { id, reason }));
+    await Promise.all([this.client.call('removeLetters', delivered), this.client.call('failedAgain', failed)]);
+    this.replayed.add(delivered.length);
+    this.context.log.limited.info(`Replayed dead letters: ${delivered.length} went through, ${failed.length} did not`);
+  }
+
+  private async send(letter: StoredLetter, verdict: Verdict): Promise<void> {
+    if (letter.damage !== undefined) return verdict(letter.damage);
     const flat = this.client.records.readBatch(asBuffer(letter.record));
-    const destination = await this.destinationOf(letter, flat.entrance);
-    if (destination === undefined) {
-      const missing =
-        letter.replayTo || !flat.entrance
-          ? `output named "${letter.replayTo || letter.component}"`
-          : `"${flat.entrance}" running`;
-      return `the config has no ${missing}; name an output with --to`;
+    const entrance = letter.replayTo ? undefined : flat.entrance;
+    const emit = await this.destinationOf(letter, entrance);
+    if (emit === undefined) {
+      const missing = entrance ? `"${entrance}" running` : `output named "${letter.replayTo || letter.component}"`;
+      return verdict(`the config has no ${missing}; name an output with --to`);
     }
     let reason: string | undefined;
     let isOver = false;
@@ -60,15 +75,15 @@ export class Replay {
       reason ??= why;
       return !isOver;
     };
-    const failures = await destination(reviveBatch(flat, { failAgain }));
-    isOver = true;
-    return failures ? firstError(failures).message : reason;
+    const ack = (failures?: Failures): void => {
+      isOver = true;
+      verdict(failures ? firstError(failures).message : reason);
+    };
+    await emit({ batches: [reviveBatch(flat, { failAgain })], ack });
   }
 
-  private destinationOf(letter: StoredLetter, entrance: string | undefined): Awaitable<Redeliver | undefined> {
-    const { replayTo, stage, component } = letter;
-    if (replayTo) return this.host.redeliver(replayTo);
+  private destinationOf({ replayTo, stage, component }: StoredLetter, entrance?: string): Awaitable<Emit | undefined> {
     if (entrance !== undefined) return this.host.reprocess(entrance);
-    return stage === 'output' ? this.host.redeliver(component) : this.host.resubmit;
+    return replayTo || stage === 'output' ? this.host.redeliver(replayTo || component) : this.host.resubmit;
   }
 }

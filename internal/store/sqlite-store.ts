@@ -5,8 +5,8 @@ import { describeError, ExpectedError, FatalError } from '../base/errors.ts';
 import { Notifier } from '../base/notifier.ts';
 import { hidePasswords } from '../base/secrets.ts';
 import type { Context } from '../component/context.ts';
-import type { Redeliver, Store, StoreHost } from '../component/contracts.ts';
-import type { Progress } from '../component/transaction.ts';
+import type { Store, StoreHost } from '../component/contracts.ts';
+import type { Emit, Progress } from '../component/transaction.ts';
 import type { Value } from '../message/value.ts';
 import { StoreClient } from './client.ts';
 import { serveControl } from './control.ts';
@@ -38,7 +38,7 @@ export class SqliteStore implements Store {
   constructor(
     private readonly settings: StoreSettings,
     private readonly context: Context,
-    private readonly enqueue?: Redeliver,
+    private readonly enqueue?: Emit,
   ) {
     context.claim(`the file ${resolve(settings.path)}`);
   }
@@ -110,7 +110,7 @@ export class SqliteStore implements Store {
     return new Promise((committed) => void committing.then(() => committed()).catch(() => {}));
   }
 
-  replay(): Promise<void> {
+  replay(): ReturnType<Store['replay']> {
     return this.opened!.replay.run();
   }
 
@@ -131,7 +131,7 @@ export class SqliteStore implements Store {
   }
 
   private async answer(name: string, args: unknown[]): Promise<unknown> {
-    if (name === 'replay') return this.replay();
+    if (name === 'replay') return (await this.replay()).settled;
     if (name === 'live') {
       const { outputError, settings } = this;
       const forecast = this.opened!.monitor.forecast();

@@ -1,6 +1,7 @@
 import { copyObject, setField } from '../../message/value.ts';
 import { indexInto, sliceOf } from '../brackets.ts';
 import { Failure, wrongType } from '../failure.ts';
+import { metadataValue } from '../functions/message.ts';
 import { kind } from '../kinds.ts';
 import { equals, operatorFailure, OPERATORS } from '../operators.ts';
 import { describe, isConstant, type Expression, type Node } from '../syntax.ts';
@@ -23,7 +24,9 @@ export function compile(node: Expression, place: Place): string {
       return variable(node.name, place);
     case 'metadata':
       if (node.key === '') return code.variable(code.call(copyObject, 'frame.metadata'));
-      return code.variable(`${ownField(code, 'frame.metadata', node.key)} ?? null`);
+      return code.variable(
+        `${ownField(code, 'frame.metadata', node.key)} ?? ${code.call(metadataValue, 'frame.message', code.value(node.key), 'frame.metadata')}`,
+      );
     case 'array':
       return array(node, place);
     case 'object':

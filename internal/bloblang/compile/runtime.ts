@@ -73,6 +73,7 @@ function whyUnreadable(message: Message): string | undefined {
   try {
     if (message.byteLength === 0) return 'message is empty';
     parseJson(message.text);
+    void message.value;
   } catch (error) {
     return `parse as json: ${describeError(error)}`;
   }

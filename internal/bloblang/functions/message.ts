@@ -7,10 +7,15 @@ import { floatOf, integerOf, toText } from '../values.ts';
 
 const keyParam = param.string('key', 'The key. Without one, it gives an object of them all.', '');
 
-function metadataText(metadata: Metadata, key: string): Value {
+export function metadataValue(message: Message, key: string, metadata: Metadata = message.metadata): Value {
+  const { credentials } = message.identity.origin;
+  return getField(metadata, key) ?? (credentials && getField(credentials.all, key)) ?? null;
+}
+
+function metadataText(message: Message, key: string, metadata: Metadata = message.metadata): Value {
   if (key === '') return Object.fromEntries(Object.entries(metadata).map(([name, value]) => [name, toText(value)]));
-  const value = getField(metadata, key);
-  return (value !== undefined && toText(value)) || null;
+  const value = metadataValue(message, key, metadata);
+  return (value !== null && toText(value)) || null;
 }
 
 /** Bento's `json()`, unlike `this`, forgets how a number was spelled. One that a float cannot hold is left as it is. */
@@ -68,7 +73,7 @@ export const messageFunctions: FunctionFamily = {
       params: [keyParam],
       reads: 'metadata',
       examples: [['meta site = "north"\nroot = [metadata("site"), @site]', '{}', '[null,"north"]']],
-      run: ({ message: { metadata } }, key) => (key === '' ? copyObject(metadata) : (getField(metadata, key) ?? null)),
+      run: ({ message }, key) => (key === '' ? copyObject(message.metadata) : metadataValue(message, key)),
     }),
     defineFunction({
       name: 'meta',
@@ -77,7 +82,7 @@ export const messageFunctions: FunctionFamily = {
       params: [keyParam],
       reads: 'metadata',
       examples: [['root = meta("site") | "unknown"', '{}', 'unknown']],
-      run: ({ message }, key) => metadataText(message.metadata, key),
+      run: ({ message }, key) => metadataText(message, key),
     }),
     defineFunction({
       name: 'root_meta',
@@ -86,7 +91,7 @@ export const messageFunctions: FunctionFamily = {
       params: [keyParam],
       reads: 'metadata',
       examples: [['meta bay = 4\nroot.bay = root_meta("bay")', '{}', '{"bay":"4"}']],
-      run: ({ metadata }, key) => metadataText(metadata, key),
+      run: ({ message, metadata }, key) => metadataText(message, key, metadata),
     }),
     defineFunction({
       name: 'error',

@@ -21,6 +21,7 @@ export interface WrittenArgument {
 export interface Origin extends Site {
   /** Collects every definition that is called. */
   readonly used: Set<Definition>;
+  readonly metadataKeys: Set<string>;
   /** The text came from a message, so it may reach neither the host nor the message. */
   readonly sandboxed: boolean;
   /** Set if the text reads `root` or assigns inside it. If not, a mutation need not parse the payload. */
@@ -28,7 +29,14 @@ export interface Origin extends Site {
 }
 
 export function newOrigin(environment: Environment, sandboxed: boolean = false): Origin {
-  return { environment, folder: environment.folder, used: new Set(), sandboxed, touches: { root: false } };
+  return {
+    environment,
+    folder: environment.folder,
+    used: new Set(),
+    metadataKeys: new Set(),
+    sandboxed,
+    touches: { root: false },
+  };
 }
 
 export function isStateless({ used }: Origin): boolean {
@@ -70,6 +78,7 @@ export function functionNode(name: string, written: readonly WrittenArgument[], 
   const definition = lookUp('function', name, functionFamilies, origin.environment.functions, origin);
   const args = bind(definition, written);
   const values = fixedValues(definition, args);
+  if (definition.reads === 'metadata' && typeof values?.[0] === 'string') origin.metadataKeys.add(values[0]);
   if (definition.builtIn) {
     if (name === 'deleted') return literal(DELETED, 'delete');
     if (name === 'nothing') return literal(NOTHING, 'nothing');

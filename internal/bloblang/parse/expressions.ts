@@ -109,7 +109,11 @@ export class ExpressionParser {
     if (cursor.sees('"')) return literal(this.string());
     if (cursor.sees(NUMBER)) return this.number();
     if (cursor.take('$')) return { type: 'variable', name: cursor.name('a variable name') };
-    if (cursor.take('@')) return { type: 'metadata', key: cursor.takeQuoted() ?? cursor.take(WORD) ?? '' };
+    if (cursor.take('@')) {
+      const key = cursor.takeQuoted() ?? cursor.take(WORD) ?? '';
+      this.origin.metadataKeys.add(key);
+      return { type: 'metadata', key };
+    }
     return cursor.sees(CALL) ? this.call(undefined) : this.word();
   }
 

@@ -5,7 +5,7 @@ import { asBuffer } from '../../base/bytes.ts';
 import { Refusal } from '../../base/errors.ts';
 import { toText } from '../../bloblang/values.ts';
 import { isRecord } from '../../component/fields.ts';
-import type { Metadata } from '../../message/message.ts';
+import type { Message, Metadata } from '../../message/message.ts';
 import { isArray, setField, WholeFloat, type Value } from '../../message/value.ts';
 import { selectMetadata, type KeyFilter } from '../../net/metadata-filter.ts';
 import { textOrBytes } from '../../net/metadata-text.ts';
@@ -63,7 +63,7 @@ export function shortString(what: string, text: string): string {
   return text;
 }
 
-export function headersFor(metadata: Metadata, filter: KeyFilter): Record<string, unknown> {
+export function headersFor(message: Message, filter: KeyFilter): Record<string, unknown> {
   const headers = Object.create(null) as Record<string, unknown>;
   let bytes = 0;
 
@@ -81,7 +81,7 @@ export function headersFor(metadata: Metadata, filter: KeyFilter): Record<string
     return field;
   }
 
-  for (const [key, value] of selectMetadata(metadata, filter)) {
+  for (const [key, value] of selectMetadata(message, filter)) {
     // RabbitMQ routes by these two, and closes the channel over anything but a list.
     if ((key === 'CC' || key === 'BCC') && !isArray(value)) throw new Refusal(`the metadata ${key} must be an array`);
     bytes += Buffer.byteLength(key);

@@ -155,7 +155,7 @@ function preparer(settings: PublisherSettings): (batch: Batch, index: number) =>
     }
 
     const { metadata, bytes } = batch[index]!;
-    if (last?.metadata !== metadata) last = { metadata, headers: headersFor(metadata, settings.metadata) };
+    if (last?.metadata !== metadata) last = { metadata, headers: headersFor(batch[index]!, settings.metadata) };
     return {
       exchange: text('exchange'),
       key: text('key').replaceAll('/', '.'),

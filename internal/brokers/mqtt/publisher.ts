@@ -126,7 +126,7 @@ export function checkedTopic(topic: string): string {
 }
 
 function propertiesOf(message: Message, filter: KeyFilter): [string, string][] {
-  return selectMetadata(message.metadata, filter).map(([name, value]) => {
+  return selectMetadata(message, filter).map(([name, value]) => {
     const text = metadataText(name, value);
     const problem = stringProblem(name) ?? stringProblem(text);
     if (problem !== undefined) throw new Refusal(`the metadata ${quoted(name)} ${problem}`);

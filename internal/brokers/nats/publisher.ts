@@ -136,7 +136,7 @@ function sender(settings: Settings, idOf?: (message: Message) => string | undefi
     const message = batch[index]!;
     const subject = fixedSubject ?? checkedSubject(settings.subject.text(batch, index), settings.subject);
     const entries = explicit.map(([name, value]): [string, Value] => [name, value.text(batch, index)]);
-    entries.push(...selectMetadata(message.metadata, settings.metadata));
+    entries.push(...selectMetadata(message, settings.metadata));
     const id = entries.some(([name]) => name === MESSAGE_ID) ? undefined : idOf?.(message);
     if (id !== undefined) entries.push([MESSAGE_ID, id]);
     try {

@@ -22,7 +22,7 @@ none, delivered. Otherwise it is 502 (it failed), 408 (\`timeout\`), 413 (too la
 stopping). What a browser sends from another site's page gets 403, unless \`cors\` allows that origin.
 
 Metadata: \`http_server_user_agent\`, \`http_server_request_path\`, \`http_server_verb\`, \`http_server_remote_ip\`, and each
-header, cookie, query parameter and path parameter. Over TLS also \`http_server_tls_version\` and
+header, query parameter and path parameter. Cookies and credentials [are kept apart](../http.md#credentials-in-requests). Over TLS also \`http_server_tls_version\` and
 \`http_server_tls_cipher_suite\`.
 
 \`cert_file\`, \`key_file\`, \`cors\`, \`max_connections\` and \`read_timeout\` apply to an \`address\` of its own. The program's
@@ -60,7 +60,7 @@ port takes them from the top-level \`http\`.`,
     ),
   create(settings, context) {
     const rateLimit = optionalRateLimit(context, settings.rate_limit);
-    const posts = new Posts(settings, rateLimit, context.log);
+    const posts = new Posts(settings, rateLimit, context);
     const webSockets = new WebSockets(settings, rateLimit, context);
     const router = new Router();
     const listener = settings.address === '' ? undefined : new Listener(settings, router, context.log);

@@ -109,5 +109,8 @@ function toReceived(received: Msg): Received {
   const { headers, problem } = headersOf(received);
   for (const [name, [value]] of headers ?? []) setField(metadata, name, value!);
   const request = reply === '' ? undefined : new Request(reply);
-  return { message: flaggedIf(problem, Message.of(received.data, metadata, Identity.at({ requester: request }))), request };
+  return {
+    message: flaggedIf(problem, Message.of(received.data, metadata, Identity.at({ requester: request }))),
+    request,
+  };
 }

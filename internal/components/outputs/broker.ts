@@ -4,7 +4,7 @@ import { define } from '../../component/define.ts';
 import { batchPolicy, childOutput } from '../../component/fields.ts';
 import type { Emit } from '../../component/transaction.ts';
 import { AckJoin } from '../../flow/ack-join.ts';
-import { batchedSink, insistentOutput, Pressure, sendShares, sinkOver } from '../../flow/sinks.ts';
+import { batchedSink, insistentOutput, Pressure, sendShares, sinkOver, withOwnFaults } from '../../flow/sinks.ts';
 import { batchesWhere, type Batch } from '../../message/message.ts';
 
 const pattern = z.enum([
@@ -67,14 +67,15 @@ function inSequence([first, ...rest]: readonly Sink[]): Emit {
   const next = inSequence(rest);
   const pressure = new Pressure();
   return ({ batches, ack }) => {
+    const [toFirst, toRest] = [withOwnFaults(first!.send, batches), withOwnFaults(next, batches)];
     pressure.add(
-      first!.send({
+      toFirst({
         batches,
         ack(failures) {
           const join = new AckJoin(ack);
           join.part()(failures);
           const delivered = failures ? batchesWhere(batches, (message) => !failures.has(message)) : batches;
-          pressure.add(next({ batches: delivered, ack: join.part() }));
+          pressure.add(toRest({ batches: delivered, ack: join.part() }));
           join.seal();
         },
       }),

@@ -39,7 +39,7 @@ export default define({
         for (const batch of batches) {
           batch.forEach((message, index) => {
             try {
-              const key = keyTemplate.text(batch, index);
+              const key = keyTemplate.key(batch, index);
               latest.set(key, {
                 key,
                 value: message.bytes,

@@ -19,7 +19,7 @@ export default define({
   create(outputs, context) {
     const last = outputs.length - 1;
     const children = outputs.map((config, index) =>
-      context.output(config, { outages: true, refusals: index < last || context.catches.refusals }),
+      context.output(config, { outages: true, refusals: index < last || context.catches.refusals, keepsOrder: true }),
     );
     return sinkOver(children, outlastingOutages(tryInTurn(children), context));
   },

@@ -33,7 +33,7 @@ like \`body_key\` gives way to the payload. A message is refused if it is larger
       key: settings.stream,
       argumentsFor(message) {
         const args: Argument[] = [...opening, body_key, payloadOf(message)];
-        for (const [name, value] of selectMetadata(message.metadata, settings.metadata)) {
+        for (const [name, value] of selectMetadata(message, settings.metadata)) {
           if (name !== body_key) args.push(name, asField(value));
         }
         return args;

@@ -31,15 +31,15 @@ export default define({
     const ttlFor = durationOf(ttl, 'ttl');
     const steps: Record<(typeof OPERATORS)[number], MessageStep> = {
       set: (message, index, batch) =>
-        after(cache.set(key.text(batch, index), value.bytes(batch, index), ttlFor(batch, index)), () => message),
+        after(cache.set(key.key(batch, index), value.bytes(batch, index), ttlFor(batch, index)), () => message),
       add(message, index, batch) {
-        const name = key.text(batch, index);
+        const name = key.key(batch, index);
         return after(cache.add(name, value.bytes(batch, index), ttlFor(batch, index)), (added) =>
           added ? message : context.flag(message, `key already exists: ${name}`),
         );
       },
       get(message, index, batch) {
-        const name = key.text(batch, index);
+        const name = key.key(batch, index);
         return after(cache.get(name), (found) =>
           found
             ? message.withPayload(found)
@@ -47,8 +47,8 @@ export default define({
         );
       },
       exists: (message, index, batch) =>
-        after(cache.get(key.text(batch, index)), (found) => message.withValue(found !== undefined)),
-      delete: (message, index, batch) => after(cache.delete(key.text(batch, index)), () => message),
+        after(cache.get(key.key(batch, index)), (found) => message.withValue(found !== undefined)),
+      delete: (message, index, batch) => after(cache.delete(key.key(batch, index)), () => message),
     };
     return eachMessage(context, steps[operator]);
   },

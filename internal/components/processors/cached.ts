@@ -39,7 +39,7 @@ export default define({
       context.log.limited.error(`A result was not cached: ${describeError(error)}`);
 
     return eachMessage(context, (message, index, batch, signal, receipt) => {
-      const key = keyTemplate.text(batch, index);
+      const key = keyTemplate.key(batch, index);
       const ttlMs = ttlFor(batch, index);
       return after(cache.get(key), (entry) => {
         if (entry !== undefined) return recall(message, asBuffer(entry));

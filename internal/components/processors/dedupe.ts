@@ -51,7 +51,7 @@ A message whose key cannot be worked out is flagged and passed on.`,
       const message = batch[index]!;
       let key: string;
       try {
-        key = keyTemplate.text(batch, index);
+        key = keyTemplate.key(batch, index);
       } catch (error) {
         return context.flag(message, `key interpolation error: ${describeError(error)}`);
       }

@@ -22,7 +22,7 @@ export default define({
       }
       batch.forEach((message, index) => {
         try {
-          add(value.text(batch, index), message);
+          add(value.key(batch, index), message);
         } catch (error) {
           add('', context.flag(message, `group value interpolation error: ${describeError(error)}`));
         }

@@ -56,7 +56,7 @@ export function datagramServer(
         }
       } catch (error) {
         const reason = `cannot read the datagram: ${describeError(error)}`;
-        badRows.push({ message: Message.of(datagram), reason, stage: 'input', component: name });
+        badRows.push({ batch: [Message.of(datagram)], reason, stage: 'input', component: name });
       }
     }
     return { batches, progress: badRows.length > 0 ? { positions: [], badRows } : undefined, ack: ignoreAck };

@@ -9,15 +9,15 @@ import { LONGEST_TIMER_MS, untilAborted } from '../../base/clock.ts';
 import { describeError, Refusal } from '../../base/errors.ts';
 import { Notifier } from '../../base/notifier.ts';
 import { MIB } from '../../base/units.ts';
-import type { Logger } from '../../component/context.ts';
+import type { Context } from '../../component/context.ts';
 import type { RateLimit } from '../../component/contracts.ts';
 import type { Emit, Failures } from '../../component/transaction.ts';
 import { Identity } from '../../message/identity.ts';
-import { Message, type Batch, type Metadata } from '../../message/message.ts';
+import { Message, type Batch } from '../../message/message.ts';
 import { bodyParts } from '../multipart.ts';
 import { Answers } from '../sync-response.ts';
 import { replyText, replyWith, type SyncResponseSettings } from './reply.ts';
-import { RequestMetadata, type PathParameters } from './request-metadata.ts';
+import { RequestMetadata, type Described, type PathParameters } from './request-metadata.ts';
 import { asksForWebSocket } from './websockets.ts';
 
 export interface PostSettings {
@@ -45,7 +45,7 @@ interface Post {
 export class Posts {
   private readonly waiting = new Set<Post>();
   private readonly arrived = new Notifier();
-  private readonly metadata = new RequestMetadata();
+  private readonly metadata = new RequestMetadata((key) => this.context.isReadLater(key));
   private readonly mostHeld: number;
   private held = 0;
   private stopped = false;
@@ -53,7 +53,7 @@ export class Posts {
   constructor(
     private readonly settings: PostSettings,
     private readonly rateLimit: RateLimit | undefined,
-    private readonly log: Logger,
+    private readonly context: Pick<Context, 'log' | 'isReadLater'>,
   ) {
     this.mostHeld = Math.max(HELD_BYTES, 2 * settings.max_body_size);
   }
@@ -68,9 +68,9 @@ export class Posts {
       return replyText(response, 405, 'Incorrect method', { Allow: verbs.join(', ') });
     if (asksForWebSocket(request)) return replyText(response, 400, 'This path takes no WebSocket connections');
     if (Number(request.headers['content-length']) > limit) return this.tooLarge(response);
-    const metadata = this.metadata.of(request, parameters);
+    const described = this.metadata.of(request, parameters);
     return after(this.rateLimit?.take() ?? 0, (waitMs) => {
-      if (waitMs === 0) return this.read(request, response, metadata);
+      if (waitMs === 0) return this.read(request, response, described);
       replyText(response, 429, 'Too Many Requests', { 'Retry-After': String(Math.ceil(waitMs / 1000)) });
     });
   };
@@ -87,7 +87,7 @@ export class Posts {
     void this.emitWaiting(emit);
   }
 
-  private read(request: IncomingMessage, response: ServerResponse, metadata: Metadata): void {
+  private read(request: IncomingMessage, response: ServerResponse, described: Described): void {
     if (request.destroyed) return;
     let chunks: Buffer[] | undefined = [];
     let size = 0;
@@ -111,21 +111,23 @@ export class Posts {
       const body = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
       release();
       try {
-        this.accept(bodyParts(body, request.headers['content-type']), size, metadata, response);
+        this.accept(bodyParts(body, request.headers['content-type']), size, described, response);
       } catch (error) {
         replyText(response, 400, describeError(error));
       }
     });
   }
 
-  private accept(parts: readonly Buffer[], size: number, metadata: Metadata, response: ServerResponse): void {
+  private accept(parts: readonly Buffer[], size: number, described: Described, response: ServerResponse): void {
     const weight = size + REQUEST_BYTES + parts.length * PART_BYTES;
     if (this.stopped) return unavailable(response, 'Server closing');
     if (this.held > 0 && this.held + weight > this.mostHeld)
       return unavailable(response, 'Too much data is waiting to be delivered');
     if (parts.length === 0) return void response.end();
     const answers = new Answers();
-    const batch = parts.map((part) => Message.of(part, metadata, Identity.at({ requester: answers })));
+    const batch = parts.map((part) =>
+      Message.of(part, described.metadata, Identity.at({ requester: answers, credentials: described.credentials })),
+    );
     const timer = setTimeout(() => this.timeOut(post), Math.min(this.settings.timeout || Infinity, LONGEST_TIMER_MS));
     const post: Post = { batch, answers, weight, timer: timer.unref(), response };
     this.held += weight;
@@ -168,7 +170,7 @@ export class Posts {
     try {
       replyWith(response, answers.messages, this.settings.sync_response);
     } catch (error) {
-      this.log.limited.error(`Cannot make the sync_response: ${describeError(error)}`);
+      this.context.log.limited.error(`Cannot make the sync_response: ${describeError(error)}`);
       replyText(response, 502, 'The message was delivered, but its response could not be made');
     }
   }

@@ -42,7 +42,7 @@ export function replyWith(response: ServerResponse, answers: Batch, settings: Sy
   if (!/^[2-9]\d\d$/.test(status)) throw new Refusal(`${JSON.stringify(status.slice(0, 50))} is not a status`);
   const headersOf = (index: number): Headers =>
     addHeaders(
-      addMetadataHeaders({ 'Content-Type': BYTES }, answers[index]!.metadata, settings.metadata_headers),
+      addMetadataHeaders({ 'Content-Type': BYTES }, answers[index]!, settings.metadata_headers),
       settings.headers,
       answers,
       index,

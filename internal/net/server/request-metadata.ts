@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import type { Credentials } from '../../message/identity.ts';
 import { sameKeys } from '../../message/json-write.ts';
 import type { Metadata } from '../../message/message.ts';
 import { setField, type Value } from '../../message/value.ts';
@@ -10,42 +11,53 @@ import { percentDecode } from '../url-template.ts';
 
 export type PathParameters = Readonly<Record<string, string>>;
 
+export interface Described {
+  readonly metadata: Metadata;
+  readonly credentials: Credentials | undefined;
+}
+
 const REMEMBERED_NAMES = 1000;
+/** The headers and query parameters that hold secrets. Every cookie does. */
+const CREDENTIAL =
+  /^(?:cookie|token)$|(?:authorization|api[-_]?key|(?:auth|access|[cx]srf|security|private)[-_]?token|secret|password)$/i;
 
 export class RequestMetadata {
   private readonly names = new Map<string, string>();
-  private last: { request: IncomingMessage; ip: string | undefined; metadata: Metadata } | undefined;
+  private last: { request: IncomingMessage; ip: string | undefined; described: Described } | undefined;
+
+  constructor(private readonly isReadLater: (key: string) => boolean) {}
 
   /** Requests that say the same share one object, which the buffer then stores once. */
-  of(request: IncomingMessage, parameters: PathParameters): Metadata {
+  of(request: IncomingMessage, parameters: PathParameters): Described {
     const { last } = this;
     const ip = request.socket.remoteAddress;
-    if (last && last.ip === ip && saysTheSame(last.request, request)) return last.metadata;
-    const metadata = this.read(request, parameters);
-    if (!isSecure(request.socket)) this.last = { request, ip, metadata };
-    return metadata;
+    if (last && last.ip === ip && saysTheSame(last.request, request)) return last.described;
+    const described = this.read(request, parameters);
+    if (!isSecure(request.socket)) this.last = { request, ip, described };
+    return described;
   }
 
   /** Later sources win, so that a query parameter cannot pose as a header that a proxy set, or as our own fields. */
   private read(
     { url = '', method = '', headers, rawHeaders, socket }: IncomingMessage,
     parameters: PathParameters,
-  ): Metadata {
+  ): Described {
     const metadata: Record<string, Value> = {};
+    const secrets: Record<string, Value> = {};
+    const add = (name: string, value: string): void =>
+      setField(CREDENTIAL.test(name) ? secrets : metadata, name, value);
     const queryAt = url.indexOf('?');
     if (queryAt >= 0) {
-      for (const [name, value] of [...new URLSearchParams(url.slice(queryAt))].toReversed())
-        setField(metadata, name, value);
+      for (const [name, value] of [...new URLSearchParams(url.slice(queryAt))].toReversed()) add(name, value);
     }
     for (const cookie of headers.cookie?.split(';') ?? []) {
       const [, name, quoted, bare] = /^ *([^= ]+)=(?:"(.*)"$|(.*))/.exec(cookie) ?? [];
-      if (name !== undefined) setField(metadata, name, decodeHeader(quoted ?? bare!));
+      if (name !== undefined) setField(secrets, name, decodeHeader(quoted ?? bare!));
     }
     // Backwards, so that the first of a repeated header stays.
     for (let index = rawHeaders.length - 2; index >= 0; index -= 2) {
       const name = this.canonical(rawHeaders[index]!);
-      if (name !== 'Host' && name !== 'Transfer-Encoding')
-        setField(metadata, name, decodeHeader(rawHeaders[index + 1]!));
+      if (name !== 'Host' && name !== 'Transfer-Encoding') add(name, decodeHeader(rawHeaders[index + 1]!));
     }
     for (const name in parameters) setField(metadata, name, parameters[name]!);
     metadata['http_server_user_agent'] = decodeHeader(headers['user-agent'] ?? '');
@@ -58,7 +70,15 @@ export class RequestMetadata {
     }
     // Clients are not asked for certificates, so only a forger would supply this.
     if ('http_server_tls_subject' in metadata) delete metadata['http_server_tls_subject'];
-    return metadata;
+    return { metadata, credentials: this.credentialsOf(secrets) };
+  }
+
+  private credentialsOf(all: Metadata): Credentials | undefined {
+    const entries = Object.entries(all);
+    const stored = entries.filter(([name]) => this.isReadLater(name));
+    return entries.length === 0
+      ? undefined
+      : { all, stored: stored.length === 0 ? undefined : Object.fromEntries(stored) };
   }
 
   private canonical(written: string): string {

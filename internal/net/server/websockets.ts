@@ -11,11 +11,11 @@ import type { RateLimit } from '../../component/contracts.ts';
 import type { Emit } from '../../component/transaction.ts';
 import { Replayer } from '../../flow/replayer.ts';
 import { Identity } from '../../message/identity.ts';
-import { Message, type Metadata } from '../../message/message.ts';
+import { Message } from '../../message/message.ts';
 import { Answers } from '../sync-response.ts';
 import { ws } from '../websocket.ts';
 import { replyText } from './reply.ts';
-import { RequestMetadata, type PathParameters } from './request-metadata.ts';
+import { RequestMetadata, type Described, type PathParameters } from './request-metadata.ts';
 
 export interface WebSocketSettings {
   readonly ws_welcome_message: string;
@@ -32,24 +32,24 @@ export class WebSockets {
   private server: WebSocketServer | undefined;
   private running: { emit: Emit; signal: AbortSignal } | undefined;
   private readonly readers = new Set<Promise<void>>();
-  private readonly metadata = new RequestMetadata();
+  private readonly metadata = new RequestMetadata((key) => this.context.isReadLater(key));
 
   constructor(
     private readonly settings: WebSocketSettings,
     private readonly rateLimit: RateLimit | undefined,
-    private readonly context: Pick<Context, 'log' | 'stopping' | 'ackWaits'>,
+    private readonly context: Pick<Context, 'isReadLater' | 'log' | 'stopping' | 'ackWaits'>,
   ) {}
 
   readonly handle = (request: IncomingMessage, response: ServerResponse, parameters: PathParameters): void => {
     const { running, settings } = this;
     if (!asksForWebSocket(request)) return replyText(response, 400, 'This path takes WebSocket connections');
     if (running === undefined || running.signal.aborted) return replyText(response, 503, 'Not running');
-    const metadata = this.metadata.of(request, parameters);
+    const described = this.metadata.of(request, parameters);
     response.detachSocket(request.socket);
     this.server ??= new (ws().WebSocketServer)({ noServer: true, maxPayload: settings.max_body_size });
     this.server.handleUpgrade(request, request.socket, Buffer.alloc(0), (socket) => {
       if (settings.ws_welcome_message) socket.send(settings.ws_welcome_message, { binary: true });
-      const reader = this.read(socket, metadata, running.emit, running.signal)
+      const reader = this.read(socket, described, running.emit, running.signal)
         .catch((error: unknown) => this.drop(socket, describeError(error)))
         .finally(() => this.readers.delete(reader));
       this.readers.add(reader);
@@ -70,7 +70,7 @@ export class WebSockets {
     }
   }
 
-  private async read(socket: WebSocket, metadata: Metadata, emit: Emit, signal: AbortSignal): Promise<void> {
+  private async read(socket: WebSocket, described: Described, emit: Emit, signal: AbortSignal): Promise<void> {
     const frames: Buffer[] = [];
     const changed = new Notifier();
     const take = (frame: Buffer): void => {
@@ -85,7 +85,7 @@ export class WebSockets {
       const page = frames.splice(0);
       for (const share of this.rateLimit ? page.map((frame) => [frame]) : [page]) {
         if (this.rateLimit) await this.awaitTurn(socket, this.rateLimit, signal);
-        if (share.length > 0) await untilAborted(Promise.resolve(this.deliver(socket, share, metadata, emit)), signal);
+        if (share.length > 0) await untilAborted(Promise.resolve(this.deliver(socket, share, described, emit)), signal);
       }
       if (!signal.aborted) socket.resume();
     }
@@ -112,10 +112,12 @@ export class WebSockets {
     }
   }
 
-  private deliver(socket: WebSocket, frames: readonly Buffer[], metadata: Metadata, emit: Emit): ReturnType<Emit> {
+  private deliver(socket: WebSocket, frames: readonly Buffer[], described: Described, emit: Emit): ReturnType<Emit> {
     const answers = new Answers(socket);
     return emit({
-      batches: frames.map((frame) => [Message.of(frame, metadata, Identity.at({ requester: answers }))]),
+      batches: frames.map((frame) => [
+        Message.of(frame, described.metadata, Identity.at({ requester: answers, credentials: described.credentials })),
+      ]),
       ack: () => {
         try {
           for (const { bytes } of answers.messages) this.send(socket, bytes, !isUtf8(bytes));

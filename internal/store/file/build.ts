@@ -1,8 +1,8 @@
 /** A file is built under another name, without a journal, and takes its place only when it is whole and synced. */
-import { closeSync, fsyncSync, renameSync, rmSync } from 'node:fs';
+import { closeSync, fsyncSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Awaitable } from '../../base/awaitable.ts';
-import { syncFolder } from '../../base/files.ts';
+import { inheritAccess, syncFolder } from '../../base/files.ts';
 import { Connection } from './connection.ts';
 import { lockFile } from './ownership.ts';
 import { PAGE_BYTES, SCHEMA } from './schema.ts';
@@ -15,6 +15,9 @@ export async function replaceFile(path: string, make: (draft: string) => Awaitab
   const descriptor = await lockFile(draft);
   try {
     await make(draft);
+    const replaced = statSync(path, { throwIfNoEntry: false });
+    // An empty file is only a placeholder, and a store is private unless its owner has said otherwise.
+    if (replaced?.size) inheritAccess(descriptor, replaced);
     fsyncSync(descriptor);
     renameSync(draft, path);
     await syncFolder(dirname(path));

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { Message } from '../../../internal/message/message.ts';
 import { excludeFilter, includeFilter, selectMetadata } from '../../../internal/net/metadata-filter.ts';
 
 const metadata = { app_id: 1, sent_unix: 2, path: 3 };
-const keys = (filter) => selectMetadata(metadata, filter).map(([key]) => key);
+const keys = (filter) => selectMetadata(Message.of('', metadata), filter).map(([key]) => key);
 
 test('an include filter takes only what it names', () => {
   expect(keys(includeFilter.parse(undefined))).toEqual([]);
