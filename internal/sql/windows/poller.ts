@@ -5,8 +5,8 @@ import type { Logger, SourcePositions } from '../../component/context.ts';
 import type { Input } from '../../component/contracts.ts';
 import type { Schedule } from '../../time/schedule.ts';
 import type { Database } from '../database.ts';
-import { firstTurn } from '../polling/fields.ts';
 import type { PositionWriter } from '../polling/positions.ts';
+import { firstTurn, nextTurn } from '../polling/turns.ts';
 import type { Item } from './item.ts';
 
 export interface ScheduledItem {
@@ -55,18 +55,18 @@ export function poller(
       for (;;) {
         const turn = turns.reduce((soonest, other) => (other.dueAt < soonest.dueAt ? other : soonest));
         if (turn.dueAt === Infinity) return turns.forEach((each) => (each.dueAt = 0));
-        await sleep(turn.dueAt - Date.now(), signal);
+        await sleep(turn.dueAt - performance.now(), signal);
         if (signal.aborted) return;
-        const startedAt = Date.now();
+        const nextDueAt = nextTurn(turn.schedule);
         try {
           await turn.item.poll(emit, signal);
           turn.isFailing = false;
           turn.backoff.reset();
-          turn.dueAt = turn.schedule?.next(Math.max(startedAt, turn.dueAt)) ?? Infinity;
+          turn.dueAt = nextDueAt;
         } catch (error) {
           if (signal.aborted) return;
           turn.isFailing = true;
-          turn.dueAt = Date.now() + turn.backoff.nextDelay();
+          turn.dueAt = performance.now() + turn.backoff.nextDelay();
           const problem = `item ${turn.item.name}: ${describeError(error)}`;
           if (allFail()) throw new ExpectedError(problem);
           await database.ping(signal);
