@@ -85,6 +85,11 @@ export interface Dialect {
   readonly comparesRows: boolean;
   /** Gives the names of a table's primary key, one a row. */
   primaryKey(table: string): Statement;
+  /**
+   * Queries that show the open transactions, best first. Each gives one row: the oldest id that is still open, the next id
+   * to be given out, and names for the other sessions' transactions, with spaces between. The last may have no id yet.
+   */
+  readonly openTransactions?: readonly string[];
 }
 
 /** A row whose unique key is taken. */

@@ -1,4 +1,5 @@
 /** The statements that read a table by key. Keys are only ever compared by the database, in its own types and collation. */
+import { jsonText } from '../../message/json-write.ts';
 import type { Cell, Dialect, Statement } from '../driver.ts';
 import type { SelectSettings } from '../fields.ts';
 import { clauses, withPlaceholders } from '../text.ts';
@@ -9,10 +10,16 @@ export type Key = readonly Cell[];
 /** A bound on the key, or on as many of its first columns as it has values for. With none, it bounds nothing. */
 export type Bound = readonly [operator: '<' | '<=' | '>' | '>=', key: Key];
 
+/** For keys that were copied from one another. Only the database can tell whether any others are equal. */
+export function isSameKey(left: Key | null, right: Key): boolean {
+  return left === right || (left !== null && jsonText(left) === jsonText(right));
+}
+
 export class KeyQueries {
   /** The values for the user's own placeholders. */
   args: readonly Cell[] = [];
   private readonly keyList: string;
+  private readonly rowList: string;
 
   constructor(
     private readonly settings: SelectSettings,
@@ -20,12 +27,18 @@ export class KeyQueries {
     private readonly dialect: Dialect,
   ) {
     this.keyList = keys.map((key, index) => `${key} AS tiffin_key_${index}`).join(', ');
+    this.rowList = `${settings.columns.join(', ')}, ${this.keyList}`;
   }
 
   /** Each row has the user's columns and then its key. */
   rows(bounds: readonly Bound[], limit?: number): Statement {
     const tail = clauses(this.order('ASC'), limit !== undefined && `LIMIT ${limit}`);
-    return this.select(`${this.settings.columns.join(', ')}, ${this.keyList}`, this.conditions(bounds), tail);
+    return this.select(this.rowList, this.conditions(bounds), tail);
+  }
+
+  /** The rows that lie within no bounds, because their keys have a NULL. */
+  rowsWithoutKey(): Statement {
+    return this.select(this.rowList, [{ sql: `(${this.keys.map((key) => `${key} IS NULL`).join(' OR ')})`, args: [] }]);
   }
 
   count(bounds: readonly Bound[]): Statement {
@@ -39,10 +52,6 @@ export class KeyQueries {
 
   lastKey(bounds: readonly Bound[]): Statement {
     return this.select(this.keyList, this.conditions(bounds), `${this.order('DESC')} LIMIT 1`);
-  }
-
-  anyNull(column: string): Statement {
-    return this.select('1', [{ sql: `${column} IS NULL`, args: [] }], 'LIMIT 1');
   }
 
   /** Also among the rows that `where` leaves out. */

@@ -39,3 +39,8 @@ export function repeatsAfterMs(cell: Cell | undefined, readAt: number, zone: Zon
   const { hour } = wallClock(time.seconds);
   return hour >= 23 || hour <= 4 ? HOUR_MS : 0;
 }
+
+/** With no zone to go by, a time near the present may be hours ahead although `horizonBefore` lets it pass. */
+export function mayBeAhead(cell: Cell | undefined, zone: Zone | undefined): boolean {
+  return zone === undefined && spellingOf(cell)?.suffix === '' && timeOf(cell, zone)! > Date.now() - WIDEST_OFFSET_MS;
+}

@@ -30,11 +30,8 @@ export function scheduleOf({ interval, cron }: z.output<z.ZodObject<typeof sched
   return interval ?? cron;
 }
 
-/** A duration starts at once, and cron waits for its turn. */
-export function firstTurn(schedule: Schedule | undefined): number {
-  return schedule === undefined || schedule.intervalMs !== undefined ? 0 : schedule.next(Date.now());
-}
-
-export const lookBack = duration.prefault('30s').describe('How late a row may commit and still be delivered.');
+export const lookBack = duration
+  .prefault('1h')
+  .describe('How late a row may commit and still be delivered. On PostgreSQL, an open transaction extends it.');
 
 export const POLL_TIMEOUT_MS = 30_000;

@@ -44,6 +44,13 @@ function plainForm(cell: Cell): string | number | null {
   return cell instanceof Timestamp ? `${cell.seconds}.${cell.nanos}` : asBuffer(cell).toString('latin1');
 }
 
+export function joinHashes(parts: readonly ArrayLike<number>[]): Float64Array {
+  const joined = new Float64Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let filled = 0;
+  for (const part of parts) joined.set(part, (filled += part.length) - part.length);
+  return joined;
+}
+
 export function packHashes(hashes: ArrayLike<number>): Uint8Array {
   return new Uint8Array(Float64Array.from(hashes).buffer);
 }
@@ -60,12 +67,9 @@ export class HashBag {
   left: number;
 
   constructor(parts: readonly ArrayLike<number>[]) {
-    this.left = parts.reduce((sum, part) => sum + part.length, 0);
-    this.sorted = new Float64Array(this.left);
+    this.sorted = joinHashes(parts).sort();
+    this.left = this.sorted.length;
     this.takenAt = new Uint32Array(this.left);
-    let filled = 0;
-    for (const part of parts) this.sorted.set(part, (filled += part.length) - part.length);
-    this.sorted.sort();
   }
 
   take(hash: number): boolean {

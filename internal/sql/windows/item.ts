@@ -1,8 +1,8 @@
 /**
  * One query of `sql_poll`.
  *
- * Every window starts `look_back` and one unit before the cursor, and a sieve passes over what was sent, so it does not
- * matter which comparisons the query uses. Only the end of a window is walked forward in sub-intervals.
+ * Every window starts some way before the cursor, as `Reach` decides, and a sieve passes over what was sent, so it does
+ * not matter which comparisons the query uses. Only the end of a window is walked forward in sub-intervals.
  *
  * A result need not be sorted, so the cursor moves only with its last rows. Earlier pages store a mark instead. After an
  * interruption the same query runs again, and the marked rows are skipped if they are still the same rows.
@@ -23,9 +23,11 @@ import { converted, scheduleFields } from '../polling/fields.ts';
 import { hashCells } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, type PositionWriter } from '../polling/positions.ts';
-import { spellingOf } from '../polling/time-text.ts';
+import { HOUR_MS, spellingOf } from '../polling/time-text.ts';
+import { TransactionWatch } from '../polling/transactions.ts';
 import { ItemLedger, type Window } from './item-ledger.ts';
 import { Outbox } from './outbox.ts';
+import { Reach } from './reach.ts';
 import { columnIndex, presentTimes } from './row-times.ts';
 import { Sieve } from './sieve.ts';
 import { beforeClockChange, timeField, type TimeField } from './time-field.ts';
@@ -62,6 +64,7 @@ export class Item {
   private readonly createdAt = Date.now();
   /** An item with no reference has none, and sends its whole result each time. */
   private ledger: ItemLedger | undefined;
+  private readonly reach: Reach | undefined;
   private canSkip = true;
 
   constructor(
@@ -82,6 +85,8 @@ export class Item {
         `the item ${name} uses @StartTime or @EndTime, so it needs a datetime field with reference: true`,
       );
     }
+    this.reach =
+      this.reference && new Reach(pacing.look_back, this.reference.zone, new TransactionWatch(database, context.log));
     const cursorTime = (): number => this.ledger?.cursor.toMillis() ?? Date.now();
     this.metrics = new PollMetrics(context.metrics, { item: name }, cursorTime);
   }
@@ -125,33 +130,50 @@ export class Item {
   private async walk(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
     const step = (this.query.has('end') && Math.ceil(this.pacing.max_read_interval ?? 0)) || Infinity;
     if (ledger.unfinished !== null) await this.read(ledger.unfinished, emit, signal);
-    for (let start = ledger.cursor.toString(); ; start = isoText(ledger.scanned)) {
+    const reach = this.reach!;
+    const isDeep = reach.isDeepDue(now) || (await this.hasBacklog(ledger, now, signal));
+    const limits = isDeep ? await reach.limits(ledger, signal) : { usual: ledger.since, crowded: ledger.since };
+    let from = isDeep ? ledger.since : reach.near(ledger);
+    for (let start = ledger.cursor.toString(); ; start = isoText(ledger.scanned), from = reach.near(ledger)) {
       const end = Math.min(now, ledger.scanned + step);
-      const window = { start, end, isLatest: end === now };
+      const window = { start, from, limits, end, isLatest: end === now };
       if (this.reference!.needsSample && ledger.sample === null) await this.findSample(window, signal);
       const hadRows = await this.read(window, emit, signal);
-      if (window.isLatest) return;
+      if (window.isLatest) break;
       if (!hadRows && now - end > step) ledger.scanned += await this.quietAfter(end, now, step, signal);
       await sleep(this.pacing.read_delay, signal);
     }
+    if (isDeep) reach.rest(ledger, now);
+  }
+
+  /** A shallow poll forgets nothing, so one that took in days of rows at once would have to remember them all. */
+  private async hasBacklog({ cursor }: ItemLedger, now: number, signal: AbortSignal): Promise<boolean> {
+    const from = cursor.toMillis() + Math.max(HOUR_MS, this.pacing.look_back);
+    const next = from < now ? await this.nextTime(from, now, signal) : undefined;
+    return next !== undefined && next > cursor.toMillis() && next < now;
   }
 
   /** How many milliseconds of whole sub-intervals have no rows. A wrong answer loses nothing: windows start at the cursor. */
   private async quietAfter(from: number, now: number, step: number, signal: AbortSignal): Promise<number> {
-    if (!this.canSkip) return 0;
+    const next = (await this.nextTime(from, now, signal)) ?? from;
+    return Math.max(0, Math.ceil((next - from) / step) - 1) * step;
+  }
+
+  /** The time of the first row from about `from` on, or else `now`. Undefined if there is no telling. */
+  private async nextTime(from: number, now: number, signal: AbortSignal): Promise<number | undefined> {
+    if (!this.canSkip) return undefined;
     const reference = this.reference!;
     const { names } = this.shape;
     const column = names.find((name) => name.toLowerCase() === reference.name.toLowerCase()) ?? reference.name;
     try {
       const [least = null] = await this.database.cells(this.query.least(column, this.bounds(from, now, true)), signal);
-      const next = least === null ? now : Math.min(now, reference.read(least).toMillis());
-      return Math.max(0, Math.ceil((next - from) / step) - 1) * step;
+      return least === null ? now : Math.min(now, reference.read(least).toMillis());
     } catch (error) {
       // If the database is well, then this query cannot be wrapped in another.
       await this.database.ping(signal);
       this.context.log.debug(`The item ${this.name} cannot skip empty sub-intervals: ${describeError(error)}`);
       this.canSkip = false;
-      return 0;
+      return undefined;
     }
   }
 
@@ -173,8 +195,7 @@ export class Item {
   /** Says whether the window had any new rows. */
   private async read(window: Window, emit: Emit, signal: AbortSignal): Promise<boolean> {
     const { ledger, reference, settings } = this;
-    const sinceFor = (ms: number): number => beforeClockChange(Math.floor(ms - this.pacing.look_back), reference!.zone);
-    const sieve = ledger && new Sieve(ledger, window, sinceFor);
+    const sieve = ledger && new Sieve(ledger, window, (ms) => this.reach!.sinceFor(ms));
     const outbox = new Outbox(this.writer, emit, this.metrics.rowsRead, (mark) => ledger?.mark(window, mark));
     let metadata: Metadata | undefined;
 
@@ -202,8 +223,8 @@ export class Item {
     return sieve !== undefined && sieve.mark.rows > 0;
   }
 
-  private statement({ end, isLatest }: Window): Statement {
-    return this.query.rows(this.bounds(this.ledger?.since ?? end, end, isLatest));
+  private statement({ from, end, isLatest }: Window): Statement {
+    return this.query.rows(this.bounds(from ?? this.ledger?.since ?? end, end, isLatest));
   }
 
   private bounds(from: number, to: number, isWidened: boolean): { start: Cell; end: Cell } {

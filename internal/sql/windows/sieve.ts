@@ -4,6 +4,7 @@ import type { ItemLedger, Mark, Window } from './item-ledger.ts';
 
 /** Small enough that the arithmetic on digests stays exact. */
 const DIGEST_RANGE = 2 ** 50 - 27;
+const MANY_ROWS = 1_000_000;
 
 /** Picks out the rows of one query that were not sent before. They may come in any order. */
 export class Sieve {
@@ -12,9 +13,13 @@ export class Sieve {
   private readonly resumeAt: Mark;
   private rows = 0;
   private digest = 0;
+  private readonly from: number;
+  private since: number;
   private readonly known: HashBag;
   private greatest: Timestamp;
-  private readonly unreadable: number[] = [];
+  private readonly unreadable: number[];
+  /** Whether the query gives every row that is still wanted, so that those it does not give can be forgotten. */
+  private readonly isWhole: boolean;
   /** The new rows that the next query may give again: their hashes, and when each one's time ends. */
   private hashes: number[] = [];
   private ends: number[] = [];
@@ -27,7 +32,11 @@ export class Sieve {
     private readonly window: Window,
     private readonly sinceFor: (cursorMs: number) => number,
   ) {
-    this.known = new HashBag([ledger.unreadable, ...[...ledger.sent.values()].map(({ hashes }) => hashes)]);
+    this.since = ledger.since;
+    this.from = window.from ?? ledger.since;
+    this.isWhole = this.from <= ledger.since;
+    this.unreadable = this.isWhole ? [] : Array.from(ledger.unreadable);
+    this.known = new HashBag([ledger.unreadable, ...ledger.sentFrom(this.from)]);
     this.greatest = ledger.cursor;
     this.resumeAt = ledger.unfinished ?? { rows: 0, digest: 0 };
     this.resumption = this.resumeAt.rows === 0 ? 'same' : 'unknown';
@@ -67,12 +76,13 @@ export class Sieve {
 
   private isNew(hash: number, time: Timestamp | undefined, end: number): boolean {
     if (time === undefined) {
-      this.unreadable.push(hash);
-      return !this.known.take(hash);
+      const isKnown = this.known.take(hash);
+      if (this.isWhole || !isKnown) this.unreadable.push(hash);
+      return !isKnown;
     }
     const isBeyond = time.toMillis() > this.window.end;
     // A later sub-interval will bring what lies beyond this one.
-    if (end <= this.ledger.since || (isBeyond && !this.window.isLatest)) return false;
+    if (end <= this.from || (isBeyond && !this.window.isLatest)) return false;
     if (!isBeyond && time.compare(this.greatest) > 0) this.greatest = time;
     if (this.known.take(hash)) return false;
     if (isBeyond) {
@@ -86,7 +96,10 @@ export class Sieve {
   }
 
   private prune(): number {
-    const since = Math.max(this.ledger.since, this.sinceFor(this.greatest.toMillis()));
+    const { usual = Infinity, crowded = Infinity } = this.window.limits ?? {};
+    const isCrowded = this.ledger.rowCount + this.ends.length > MANY_ROWS;
+    const limit = isCrowded ? Math.max(usual, crowded) : usual;
+    const since = (this.since = Math.max(this.since, Math.min(limit, this.sinceFor(this.greatest.toMillis()))));
     this.hashes = this.hashes.filter((_, index) => this.ends[index]! > since);
     this.ends = this.ends.filter((end) => end > since);
     this.pruneAt = 2 * this.ends.length + 4096;

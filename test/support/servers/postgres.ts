@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { HOST, startServer, type Place } from './process.ts';
@@ -47,4 +48,24 @@ export async function startPostgres(settings: (place: Place) => Record<string, s
     /** Runs a script on a connection of its own, and gives the rows of its last statement. */
     run: (sql: string) => run(server, sql),
   };
+}
+
+/** A hot standby that streams from `primary`. */
+export async function startReplica(primary: Place) {
+  const server = await startServer({
+    user: 'postgres',
+    stopSignal: 'SIGINT',
+    async prepare({ folder, port, account }) {
+      const data = join(folder, 'data');
+      const options = ['-D', data, '-h', HOST, '-p', String(primary.port), '-U', 'postgres', '-R', '-c', 'fast', '-N'];
+      await promisify(execFile)(program('pg_basebackup'), options, { cwd: folder, ...account });
+      return [program('postgres'), '-D', data, '-p', String(port), '-h', HOST, '-k', folder];
+    },
+    probe: (place) => run(place, 'SELECT 1'),
+  });
+  async function caughtUp() {
+    const [{ lsn }] = await run(primary, 'SELECT pg_current_wal_flush_lsn() AS lsn');
+    while (!(await run(server, `SELECT pg_last_wal_replay_lsn() >= '${lsn}' AS done`))[0].done) await sleep(10);
+  }
+  return { ...server, dsn: `postgres://postgres@${HOST}:${server.port}/postgres?sslmode=disable`, caughtUp };
 }

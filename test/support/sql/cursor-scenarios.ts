@@ -73,10 +73,10 @@ export function cursorScenarios(db: TestDatabase) {
       await db.run(`DELETE FROM ${table.name} WHERE id = 400`);
       await table.insert([500, NOON]);
       const later = [];
-      for (let poll = 0; poll < 35; poll++, clock.pass(1000)) later.push(...(await ids()));
+      for (let poll = 0; poll < 65; poll++, clock.pass(MINUTE)) later.push(...(await ids()));
       expect(later).toEqual([500]);
       expect(seen.rows).toBeLessThan(2.1 * 3000);
-      expect([...stored.keys()].filter((key) => key.startsWith('.s'))).toHaveLength(2);
+      expect([...stored.keys()].filter((key) => /^\.s(?:pan|ent)/.test(key))).toHaveLength(2);
     });
 
     test('keeps every digit of a time', async () => {
@@ -118,7 +118,7 @@ export function cursorScenarios(db: TestDatabase) {
       expect(await ids()).toEqual([3]);
     });
 
-    test('reports NULL, and lets no row of the future hide others', async () => {
+    test('delivers a row with NULL once, and lets no row of the future hide others', async () => {
       const clock = useClock('2026-06-02T12:00Z');
       const rows = [
         [1, NOON],
@@ -126,12 +126,11 @@ export function cursorScenarios(db: TestDatabase) {
         [3, '2099-01-01 00:00:00'],
         [4, '2026-06-04 00:00:00'],
       ];
-      const { table, ids, warnings, restart } = await follow(['ts'], rows, { look_back: '0s' });
-      expect(sorted(await ids())).toEqual([1, 3, 4]);
-      expect(warnings).toEqual([expect.stringContaining('NULL in the cursor column ts')]);
+      const { table, ids, restart } = await follow(['ts'], rows, { look_back: '0s' });
+      expect(sorted(await ids())).toEqual([1, 2, 3, 4]);
       await restart();
-      await table.insert([5, sqlTime(Date.now())]);
-      expect(await ids()).toEqual([5]);
+      await table.insert([5, sqlTime(Date.now())], [7, null]);
+      expect(await ids()).toEqual([5, 7]);
       clock.pass(3 * 24 * 60 * MINUTE);
       await table.insert([6, sqlTime(Date.now())]);
       expect(await ids()).toEqual([6]);

@@ -1,6 +1,8 @@
 /** Runs a polling input in the test's own process, so that a test can poll many times, set the clock, and crash it anywhere. */
 import { onTestFinished, vi } from 'vitest';
 import { FatalError } from '../../../internal/base/errors.ts';
+import sqlPoll from '../../../internal/components/inputs/sql-poll.ts';
+import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
 import type { Context } from '../../../internal/component/context.ts';
 import type { Input } from '../../../internal/component/contracts.ts';
 import type { Definition } from '../../../internal/component/define.ts';
@@ -16,12 +18,12 @@ export function useClock(time: string) {
   return { pass: (ms: number) => void vi.setSystemTime(Date.now() + ms) };
 }
 
-/** Counts the statements that inputs run from now on, and the cells that these give. */
+/** Counts the statements that inputs run on their tables from now on, and the rows that they are given. */
 export function watchQueries() {
   const seen = { queries: 0, rows: 0 };
   const pages = Object.getOwnPropertyDescriptor(Database.prototype, 'pages')!.value as Database['pages'];
   const spy = vi.spyOn(Database.prototype, 'pages').mockImplementation(async function* (this: Database, ...args) {
-    seen.queries++;
+    if (!this.dialect.openTransactions?.includes(args[0].sql)) seen.queries++;
     for await (const page of pages.apply(this, args)) {
       seen.rows += page.cells.length / page.columns.length;
       yield page;
@@ -104,5 +106,18 @@ export function pollerOf(definition: Definition<'input'>, settings: object) {
     ids: (commits?: number) => field('id', commits) as Promise<number[]>,
   };
 }
+
+export const KINDS = ['sql_select', 'sql_poll'] as const;
+
+/** The settings with which either input follows a table that has the columns `id` and `ts`. */
+export function settingsFor(kind: (typeof KINDS)[number], connection: object, table: string, fields: object = {}) {
+  if (kind === 'sql_select') return { ...connection, table, columns: ['*'], cursor: { columns: ['id'], ...fields } };
+  const query = `SELECT * FROM ${table} WHERE ts > @StartTime AND ts < @EndTime`;
+  const item = { name: 'item', query, start_time: '2020-01-01', datetime_fields: [{ field: 'ts', reference: true }] };
+  return { ...connection, items: [item], ...fields };
+}
+
+export const followWith: (...given: Parameters<typeof settingsFor>) => ReturnType<typeof pollerOf> = (kind, ...rest) =>
+  pollerOf(kind === 'sql_select' ? sqlSelect : sqlPoll, settingsFor(kind, ...rest));
 
 export const sorted = (ids: readonly number[]) => ids.toSorted((left, right) => left - right);

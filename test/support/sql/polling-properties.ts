@@ -1,4 +1,4 @@
-/** Random inserts, ties, late commits, pauses and crashes. Rows and positions commit together, so each row comes just once. */
+/** Random inserts, ties, stray keys, late commits, pauses and crashes. Rows and positions commit together, so each row comes just once. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import sqlPoll from '../../../internal/components/inputs/sql-poll.ts';
@@ -6,18 +6,19 @@ import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
 import { sqlTime, type TestDatabase } from './databases.ts';
 import { pollerOf, sorted, useClock } from './poller.ts';
 
-const LOOK_BACK_MS = 30_000;
+const LOOK_BACK_MS = 3_600_000;
 
 const step = fc.oneof(
   {
     weight: 6,
     arbitrary: fc.record({
       insert: fc.integer({ min: 1, max: 4 }),
-      lateMs: fc.constantFrom(0, 0, 1000, 12_000, 29_000),
+      lateMs: fc.constantFrom(0, 0, 1000, 12_000, 29_000, 40_000, 3_500_000),
     }),
   },
-  { weight: 4, arbitrary: fc.record({ passMs: fc.constantFrom(1, 999, 1000, 7000, 31_000, 200_000) }) },
+  { weight: 4, arbitrary: fc.record({ passMs: fc.constantFrom(1, 999, 1000, 7000, 31_000, 200_000, 2_000_000) }) },
   { weight: 5, arbitrary: fc.constant({ commits: Infinity }) },
+  { weight: 1, arbitrary: fc.record({ stray: fc.constantFrom(500, 100_000, 2_000_000_000) }) },
   { weight: 1, arbitrary: fc.record({ commits: fc.nat(2) }) },
 );
 
@@ -66,7 +67,10 @@ export function pollingProperties(db: TestDatabase, numRuns: number) {
       for (const action of steps) {
         if ('commits' in action) delivered.push(...(await source.ids(action.commits)));
         else if ('passMs' in action) await pass(action.passMs);
-        else {
+        else if ('stray' in action) {
+          inserted.push(action.stray + 201 * inserted.length);
+          await table.insert([inserted.at(-1), sqlTime(Date.now()).slice(0, 19)]);
+        } else {
           for (let count = 0; count < action.insert; count++) {
             const row = [inserted.push(inserted.length + 1), sqlTime(Date.now()).slice(0, 19)];
             uncommitted.push({ commitAt: Date.now() + action.lateMs, row });
@@ -77,7 +81,7 @@ export function pollingProperties(db: TestDatabase, numRuns: number) {
       await pass(LOOK_BACK_MS);
       delivered.push(...(await source.ids()));
       await source.restart();
-      expect(sorted(delivered)).toEqual(inserted);
+      expect(sorted(delivered)).toEqual(sorted(inserted));
     });
     await fc.assert(property, { numRuns: Number(process.env.PROPERTY_RUNS ?? numRuns), seed: 5 });
   });

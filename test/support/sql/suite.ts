@@ -2,6 +2,8 @@ import { describe } from 'vitest';
 import { sqlConformance } from './conformance.ts';
 import { cursorScenarios } from './cursor-scenarios.ts';
 import type { TestDatabase } from './databases.ts';
+import { farKeyScenarios } from './far-key-scenarios.ts';
+import { lateScenarios } from './late-scenarios.ts';
 import { pollingOutages, serverOutages } from './outages.ts';
 import { pollingProperties } from './polling-properties.ts';
 import { windowScenarios } from './window-scenarios.ts';
@@ -10,7 +12,9 @@ import { windowScenarios } from './window-scenarios.ts';
 export function sqlSuite(db: TestDatabase) {
   describe('conformance', () => sqlConformance(db));
   cursorScenarios(db);
+  farKeyScenarios(db);
   windowScenarios(db);
+  lateScenarios(db);
   describe('properties', () => pollingProperties(db, 8));
   describe('outages', () => {
     pollingOutages(db);

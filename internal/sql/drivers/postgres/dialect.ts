@@ -2,6 +2,19 @@ import type { Dialect } from '../../driver.ts';
 import { doubleQuoted } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
 
+/**
+ * The `txid_` functions are in every version, and need no grant. A snapshot's xmax only follows the last transaction to
+ * end, so open ones may lie beyond it; `age` counts from the next id, on a replica too, and does not use one up.
+ */
+const transactionsWith = (names: string): string =>
+  `SELECT oldest, oldest + age((oldest % 4294967296)::text::xid), ${names}
+   FROM txid_snapshot_xmin(txid_current_snapshot()) AS oldest`;
+
+/** A transaction has no id until it writes, but its `now()` is fixed from the start, and so is its virtual id. */
+const VIRTUAL_IDS = `array_to_string(ARRAY(
+  SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+  WHERE virtualxid = virtualtransaction AND datname = current_database() AND pid <> pg_backend_pid()), ' ')`;
+
 export const postgres: Dialect = {
   name: 'postgres',
   target(dsn) {
@@ -25,4 +38,5 @@ export const postgres: Dialect = {
           WHERE indisprimary AND indrelid = to_regclass($1)`,
     args: [table],
   }),
+  openTransactions: [transactionsWith(VIRTUAL_IDS), transactionsWith("''")],
 };
