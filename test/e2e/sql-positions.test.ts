@@ -1,6 +1,7 @@
 /** Positions as version 0.1.0 stored them. Their fingerprints are left out, since those name the database's path. */
 import { expect, test } from 'vitest';
 import type { Value } from '../../internal/message/value.ts';
+import { hashCells, packHashes } from '../../internal/sql/polling/hashes.ts';
 import { useDatabase } from '../support/sql/databases.ts';
 import { followWith, KINDS, sorted, useClock } from '../support/sql/poller.ts';
 
@@ -42,4 +43,18 @@ test.each(KINDS)('%s resumes from an earlier version with no repeat and no gap',
   clock.pass(7_200_000);
   await table.insert([7, '2026-06-02 14:00:00']);
   expect(await ids()).toEqual([7]);
+});
+
+test('sql_select reads on below a stray key at which an earlier version was stuck', async () => {
+  const stray = 10 ** 12;
+  const table = await db.table('id INTEGER PRIMARY KEY', [[1], [2], [stray]]);
+  const { ids, stored, restart } = followWith('sql_select', db.connection, table.name);
+  stored.set('cursor', [stray]);
+  stored.set('.first', { key: [1], hash: null });
+  stored.set('.span/2', { after: null, through: [stray], at: 1780401600000 });
+  stored.set('.sent/2/0', packHashes([hashCells([stray], 0, 1)]));
+  expect(await ids()).toEqual([]);
+  await restart();
+  await table.insert([3]);
+  expect(await ids()).toEqual([3]);
 });

@@ -9,7 +9,9 @@ const db = useDatabase('postgres');
 
 async function session(...steps: string[]) {
   const opened = await db.session();
-  onTestFinished(async () => void (await opened.close()));
+  onTestFinished(async () => {
+    await opened.close();
+  });
   for (const step of steps) await opened.run(step);
   return opened;
 }
@@ -71,7 +73,9 @@ describe.each(KINDS)('%s', (kind) => {
   test('sees a transaction by its id where pg_locks is denied, even one that is newer than all that have ended', async () => {
     const { ids, table, rowsNow, lateInsert, clock, warnings } = await follow();
     await db.run('REVOKE SELECT ON pg_locks FROM PUBLIC');
-    onTestFinished(async () => void (await db.run('GRANT SELECT ON pg_locks TO PUBLIC')));
+    onTestFinished(async () => {
+      await db.run('GRANT SELECT ON pg_locks TO PUBLIC');
+    });
     clock.pass(DAY);
     const early = await session('BEGIN', insertText(table.name, rowsNow([51])));
     const late = await session('BEGIN', lateInsert);

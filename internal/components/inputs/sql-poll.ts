@@ -3,7 +3,7 @@ import { define } from '../../component/define.ts';
 import { autoReplayNacks, duration, optionalDuration } from '../../component/fields.ts';
 import { Database } from '../../sql/database.ts';
 import { connectionFields, timeout } from '../../sql/fields.ts';
-import { lookBack, POLL_TIMEOUT_MS, scheduleFields, scheduleOf } from '../../sql/polling/fields.ts';
+import { LOOK_BACK_HELP, POLL_TIMEOUT_MS, scheduleFields, scheduleOf } from '../../sql/polling/fields.ts';
 import { PositionWriter } from '../../sql/polling/positions.ts';
 import { Item, itemFields } from '../../sql/windows/item.ts';
 import { poller } from '../../sql/windows/poller.ts';
@@ -31,7 +31,9 @@ Aggregates and \`LIMIT\` are outside that promise. A row with a time that cannot
     ...scheduleFields,
     max_read_interval: optionalDuration.describe('Cut a longer span of time into sub-queries of this length.'),
     read_delay: duration.prefault('0s').describe('The pause between sub-queries.'),
-    look_back: lookBack,
+    look_back: optionalDuration.describe(
+      `${LOOK_BACK_HELP} By default 1h, or 30s for a query that aggregates or has a \`LIMIT\`.`,
+    ),
     items: z
       .array(itemFields)
       .min(1)

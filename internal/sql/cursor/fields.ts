@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { duration } from '../../component/fields.ts';
 import type { SelectSettings } from '../fields.ts';
-import { lookBack, zone } from '../polling/fields.ts';
+import { LOOK_BACK_HELP, LOOK_BACK_MS, zone } from '../polling/fields.ts';
+import { HOUR_MS } from '../polling/time-text.ts';
 
 export const cursorFields = z.strictObject({
   columns: z.array(z.string()).min(1).describe('Columns that grow as rows are added. They need an index.'),
@@ -9,7 +11,7 @@ export const cursorFields = z.strictObject({
     .default('start')
     .describe('Where the first run begins: `start`, `end`, or after these values of the columns.'),
   page_size: z.int().min(1).default(5000).describe('Rows to a query. Rows that tie with the last come with it.'),
-  look_back: lookBack,
+  look_back: duration.prefault(`${LOOK_BACK_MS / HOUR_MS}h`).describe(LOOK_BACK_HELP),
   timezone: zone.optional().describe('The zone of a first column that holds times with no zone of their own.'),
 });
 

@@ -81,7 +81,9 @@ export class Follower implements Input {
     const ledger = this.ledger ?? (await this.loadLedger());
     await this.database.execute(this.queries.rows([], 0), signal);
     await this.sweeper.learnKey(signal);
-    if (ledger.cursor === undefined) await this.start({ ledger, emit: undefined, signal, early: new HashBag([]) });
+    const silently: Poll = { ledger, emit: undefined, signal, early: new HashBag([]) };
+    if (ledger.cursor === undefined) await this.start(silently);
+    else if (this.ledger === undefined && ledger.predatesGaps) await this.findOldGaps(silently);
     this.ledger = ledger;
   }
 
@@ -129,6 +131,15 @@ export class Follower implements Input {
       await this.sweeper.sweepSpan(poll, ledger.advance(undefined, null, end));
     }
     await this.sweepFuture(poll, horizon);
+  }
+
+  /** A cursor that was stuck at a stray key has come to rest there, with no other span. */
+  private async findOldGaps(poll: Poll): Promise<void> {
+    const { head, spans } = poll.ledger;
+    if (head?.after !== null || spans.length > 1) return;
+    await this.gaps.survey(poll, head.through);
+    poll.ledger.renew(head, {});
+    poll.ledger.setHead(head);
   }
 
   private async poll(poll: Poll): Promise<void> {

@@ -74,6 +74,8 @@ export class Ledger {
   readonly spans: Span[] = [];
   /** The span that ends at the cursor. */
   head: Span | undefined;
+  /** Whether it was stored by a version that kept no gaps. */
+  readonly predatesGaps: boolean = false;
   readonly future: Sent = { id: 0, parts: [], count: 0 };
   readonly keyless: Sent = { id: -1, parts: [], count: 0 };
   settlement: Settlement = { settled: 0, awaited: null };
@@ -96,6 +98,7 @@ export class Ledger {
     } else {
       this.spans = spans;
       this.head = head;
+      this.predatesGaps = !stored.has(HEAD);
       this.first = stored.get(FIRST) as FirstRow | undefined;
       this.settlement = (stored.get(SETTLEMENT) as Settlement | undefined) ?? this.settlement;
       const { settled, awaited } = this.settlement;
@@ -148,12 +151,14 @@ export class Ledger {
   advance(front: Span | undefined, after: Key | null, through: Key): Span {
     const span = this.add(after, through, front?.before);
     if (front !== undefined) this.renew(front, { before: null });
-    if (span.before === null) {
-      this.head = span;
-      this.writer.put(HEAD, span.id);
-      this.setCursor(through);
-    }
+    if (span.before === null) this.setHead(span);
     return span;
+  }
+
+  setHead(span: Span): void {
+    this.head = span;
+    this.writer.put(HEAD, span.id);
+    this.setCursor(span.through);
   }
 
   change(span: Span, changes: Partial<StoredSpan>): void {

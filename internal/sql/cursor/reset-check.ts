@@ -18,8 +18,9 @@ export class ResetCheck {
   /** A table has started over if a new row is at its lowest key ever, and none is at or past the cursor. */
   async run(ledger: Ledger, signal: AbortSignal): Promise<void> {
     const { first } = ledger;
-    // Where rows last arrived, since a stray key at the head may have been deleted.
-    const cursor = ledger.spans.findLast((span) => ledger.isFront(span))?.through ?? [];
+    // Where reading last moved, since a stray key at the cursor may have been deleted.
+    const [latest] = ledger.spans.filter((span) => ledger.isFront(span)).sort((left, right) => right.step - left.step);
+    const cursor = latest?.through ?? [];
     let found: FirstRow | undefined;
     for await (const page of this.database.pages(this.queries.rows([['<=', first?.key ?? []]], 1), signal)) {
       const key = page.cells.slice(-this.keyLength);

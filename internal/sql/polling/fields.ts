@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { describeError, ExpectedError } from '../../base/errors.ts';
-import { duration } from '../../component/fields.ts';
 import { parseSchedule, type Schedule } from '../../time/schedule.ts';
 import { zoneNamed } from '../../time/zone.ts';
 
@@ -30,8 +29,8 @@ export function scheduleOf({ interval, cron }: z.output<z.ZodObject<typeof sched
   return interval ?? cron;
 }
 
-export const lookBack = duration
-  .prefault('1h')
-  .describe('How late a row may commit and still be delivered. On PostgreSQL, an open transaction extends it.');
+export const LOOK_BACK_MS = 3_600_000;
+export const LOOK_BACK_HELP =
+  'How late a row may commit and still be delivered. On PostgreSQL, an open transaction extends it.';
 
 export const POLL_TIMEOUT_MS = 30_000;

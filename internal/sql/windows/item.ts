@@ -19,7 +19,7 @@ import { Timestamp } from '../../time/timestamp.ts';
 import { RowShape } from '../cells.ts';
 import type { Database } from '../database.ts';
 import type { Cell, Page, Statement } from '../driver.ts';
-import { converted, scheduleFields } from '../polling/fields.ts';
+import { converted, LOOK_BACK_MS, scheduleFields } from '../polling/fields.ts';
 import { hashCells } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, type PositionWriter } from '../polling/positions.ts';
@@ -27,7 +27,7 @@ import { HOUR_MS, spellingOf } from '../polling/time-text.ts';
 import { TransactionWatch } from '../polling/transactions.ts';
 import { ItemLedger, type Window } from './item-ledger.ts';
 import { Outbox } from './outbox.ts';
-import { Reach } from './reach.ts';
+import { NEAR_MS, Reach } from './reach.ts';
 import { columnIndex, presentTimes } from './row-times.ts';
 import { Sieve } from './sieve.ts';
 import { beforeClockChange, timeField, type TimeField } from './time-field.ts';
@@ -50,7 +50,7 @@ export const itemFields = z.strictObject({
 });
 
 export interface Pacing {
-  readonly look_back: number;
+  readonly look_back?: number | undefined;
   readonly max_read_interval?: number | undefined;
   readonly read_delay: number;
 }
@@ -85,8 +85,10 @@ export class Item {
         `the item ${name} uses @StartTime or @EndTime, so it needs a datetime field with reference: true`,
       );
     }
-    this.reach =
-      this.reference && new Reach(pacing.look_back, this.reference.zone, new TransactionWatch(database, context.log));
+    const { isRowByRow } = this.query;
+    const lookBackMs = pacing.look_back ?? (isRowByRow ? LOOK_BACK_MS : NEAR_MS);
+    const transactions = isRowByRow ? new TransactionWatch(database, context.log) : undefined;
+    this.reach = this.reference && new Reach(lookBackMs, this.reference.zone, transactions);
     const cursorTime = (): number => this.ledger?.cursor.toMillis() ?? Date.now();
     this.metrics = new PollMetrics(context.metrics, { item: name }, cursorTime);
   }
@@ -148,7 +150,7 @@ export class Item {
 
   /** A shallow poll forgets nothing, so one that took in days of rows at once would have to remember them all. */
   private async hasBacklog({ cursor }: ItemLedger, now: number, signal: AbortSignal): Promise<boolean> {
-    const from = cursor.toMillis() + Math.max(HOUR_MS, this.pacing.look_back);
+    const from = cursor.toMillis() + Math.max(HOUR_MS, this.reach!.lookBackMs);
     const next = from < now ? await this.nextTime(from, now, signal) : undefined;
     return next !== undefined && next > cursor.toMillis() && next < now;
   }

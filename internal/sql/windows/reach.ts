@@ -10,7 +10,7 @@ import type { TransactionWatch } from '../polling/transactions.ts';
 import type { ItemLedger, Limits } from './item-ledger.ts';
 import { beforeClockChange } from './time-field.ts';
 
-const NEAR_MS = 30_000;
+export const NEAR_MS = 30_000;
 /** With no more rows than this to read again, every poll is deep. */
 const FEW_ROWS = 1000;
 /** Each row beyond those puts the next deep poll off by this long. */
@@ -23,10 +23,11 @@ export class Reach {
   /** Between deep polls. Not stored, so the first poll of a run is deep. */
   private pause = { from: 0, until: 0 };
 
+  /** Without `transactions`, only `look_back` waits for them. */
   constructor(
-    private readonly lookBackMs: number,
+    readonly lookBackMs: number,
     private readonly zone: Zone,
-    private readonly transactions: TransactionWatch,
+    private readonly transactions: TransactionWatch | undefined,
   ) {}
 
   /** The earliest time that is wanted behind this cursor. */
@@ -45,7 +46,7 @@ export class Reach {
 
   /** How much a deep poll may forget. It must be asked before the poll reads anything. */
   async limits(ledger: ItemLedger, signal: AbortSignal): Promise<Limits | null> {
-    if (this.lookBackMs === 0) return null;
+    if (this.lookBackMs === 0 || this.transactions === undefined) return null;
     const mark = ledger.cursor.toMillis();
     ledger.settlement = await this.transactions.update(
       ledger.settlement ?? { settled: mark, awaited: null },

@@ -66,4 +66,17 @@ export function lateScenarios(db: TestDatabase) {
     expect(stored.get('.window/item')).toMatchObject({ since: Date.now() - 25 * 60 * MINUTE });
     expect(badRows).toHaveLength(1);
   });
+
+  test('sql_poll keeps moving with a LIMIT that an hour of rows would fill', async () => {
+    const clock = useClock('2026-06-02T12:00Z');
+    const table = await db.table(COLUMNS);
+    const query = `SELECT * FROM ${table.name} WHERE ts > @StartTime ORDER BY ts LIMIT 3`;
+    const item = { name: 'item', query, datetime_fields: [{ field: 'ts', reference: true }] };
+    const { ids } = followWith('sql_poll', db.connection, table.name, { items: [item] });
+    for (const id of range(6)) {
+      await table.insert(...rowsNow([id]));
+      expect(await ids()).toEqual([id]);
+      clock.pass(MINUTE);
+    }
+  });
 }
