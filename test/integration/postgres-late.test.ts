@@ -122,3 +122,18 @@ test('sql_select finds late rows under more than a million others, from a positi
   expect(await ids()).toEqual(lateIds);
   expect(stored.size).toBeLessThan(12);
 });
+
+test('sql_poll delivers new rows while its query fails over the whole of look_back, and the late ones afterwards', async () => {
+  const clock = useClock('2026-06-02T12:00Z');
+  const table = await db.table('id INTEGER, ts TIMESTAMP', [[1, '2026-06-02 11:59:00']]);
+  const query = `SELECT id, ts, 1 / id AS share FROM ${table.name} WHERE ts > @StartTime`;
+  const item = { name: 'item', query, start_time: '2020-01-01', datetime_fields: [{ field: 'ts', reference: true }] };
+  const { ids } = followWith('sql_poll', db.connection, table.name, { items: [item] });
+  expect(await ids()).toEqual([1]);
+  await table.insert([0, '2026-06-02 11:30:00'], [2, '2026-06-02 12:00:00']);
+  await expect(ids()).rejects.toThrow('division by zero');
+  expect(await ids()).toEqual([2]);
+  await db.run(`UPDATE ${table.name} SET id = 3 WHERE id = 0`);
+  clock.pass(60_000);
+  expect(await ids()).toEqual([3]);
+});

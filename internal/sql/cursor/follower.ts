@@ -127,8 +127,9 @@ export class Follower implements Input {
     await this.resetCheck.run(ledger, poll.signal);
     const { end, horizon } = await this.findEnd(poll);
     if (end !== undefined) {
-      await this.gaps.survey(poll, end);
-      await this.sweeper.sweepSpan(poll, ledger.advance(undefined, null, end));
+      const head = ledger.advance(undefined, null, end);
+      await this.sweeper.sweepSpan(poll, head);
+      await this.gaps.survey(poll, head);
     }
     await this.sweepFuture(poll, horizon);
   }
@@ -136,10 +137,7 @@ export class Follower implements Input {
   /** A cursor that was stuck at a stray key has come to rest there, with no other span. */
   private async findOldGaps(poll: Poll): Promise<void> {
     const { head, spans } = poll.ledger;
-    if (head?.after !== null || spans.length > 1) return;
-    await this.gaps.survey(poll, head.through);
-    poll.ledger.renew(head, {});
-    poll.ledger.setHead(head);
+    if (head?.after === null && spans.length === 1) await this.gaps.survey(poll, head);
   }
 
   private async poll(poll: Poll): Promise<void> {

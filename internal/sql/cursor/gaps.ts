@@ -13,7 +13,7 @@ import { isSameKey, type Bound, type Key } from './queries.ts';
 import type { Poll, Sweeper } from './sweeper.ts';
 import { mayBeAhead, timeOf } from './time-keys.ts';
 
-/** Each costs one look at the index in every poll. */
+/** Each costs two small queries in every poll: one for the gap, and one for ties with its lower edge. */
 const MAX_GAPS = 8;
 /** In the key's own units, or seconds. Rollbacks and cached sequences leave narrower ones all the time. */
 const NARROWEST_GAP = 100;
@@ -45,14 +45,18 @@ export class Gaps {
     return ledger.advance(front, after, through);
   }
 
-  /** Notes the gaps below `end`, for a reader that starts there. */
-  async survey(poll: Poll, end: Key): Promise<void> {
+  /** Notes the gaps below a head that was not reached by reading. */
+  async survey(poll: Poll, head: Span): Promise<void> {
     const { ledger } = poll;
+    const end = head.through;
     const lowest = ledger.first?.key ?? end;
     for (let through = end, gap; (gap = await this.find(poll, lowest, through, true)); through = gap.after) {
       await this.sweeper.sweepSpan(poll, ledger.add(null, gap.after, gap.before));
       await this.closeExcess(poll);
     }
+    // It is still where reading last moved, though its ID is no longer the greatest.
+    ledger.renew(head, {});
+    ledger.setHead(head);
   }
 
   /** A gap that is most of the range lies across its middle. A lone stray, however near, is the last key of all. */

@@ -35,8 +35,8 @@ export class LookBack {
   async run(poll: Poll): Promise<void> {
     const { ledger } = poll;
     const now = Date.now();
-    const old = new Set(ledger.spans.filter((span) => this.isOld(ledger, span, now)));
-    await this.settle(poll, [...old]);
+    const old = ledger.spans.filter((span) => this.isOld(ledger, span, now));
+    await this.settle(poll, old);
     for (const span of old) if (span.step <= ledger.settlement.settled) await this.retire(poll, span);
 
     // One more span has its turn at each poll, so that a late row seldom waits until its span is due.
@@ -46,7 +46,7 @@ export class LookBack {
     const recent = ledger.spans.slice(-RECENT_SPANS).filter(({ count }) => count <= SMALL_SPAN);
     for (const span of ledger.spans) {
       const isDue = now - span.at > AGE_FACTOR * (span.checkedAt - span.at);
-      if (isDue || span === stalest || span === ledger.head || recent.includes(span)) await this.check(poll, span);
+      if (isDue || span === stalest || ledger.isFront(span) || recent.includes(span)) await this.check(poll, span);
     }
     this.mergeSmall(ledger, now);
     this.trim(ledger);

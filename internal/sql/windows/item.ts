@@ -55,6 +55,9 @@ export interface Pacing {
   readonly read_delay: number;
 }
 
+/** The windows of one poll: where the first starts, and where the last ends. */
+type Walk = Required<Pick<Window, 'from' | 'limits'>> & { readonly now: number };
+
 export class Item {
   readonly name: string;
   private readonly query: WindowQuery;
@@ -125,27 +128,37 @@ export class Item {
     const { ledger } = this;
     const now = Date.now();
     if (ledger === undefined) await this.read({ start: isoText(now), end: now, isLatest: true }, emit, signal);
-    else if (now >= ledger.since) await this.walk(ledger, now, emit, signal);
+    else if (now >= ledger.since) await this.catchUp(ledger, now, emit, signal);
     this.metrics.succeeded();
   }
 
-  private async walk(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
-    const step = (this.query.has('end') && Math.ceil(this.pacing.max_read_interval ?? 0)) || Infinity;
-    if (ledger.unfinished !== null) await this.read(ledger.unfinished, emit, signal);
+  private async catchUp(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
     const reach = this.reach!;
-    const isDeep = reach.isDeepDue(now) || (await this.hasBacklog(ledger, now, signal));
-    const limits = isDeep ? await reach.limits(ledger, signal) : { usual: ledger.since, crowded: ledger.since };
-    let from = isDeep ? ledger.since : reach.near(ledger);
-    for (let start = ledger.cursor.toString(); ; start = isoText(ledger.scanned), from = reach.near(ledger)) {
+    if (ledger.unfinished !== null) await this.read(ledger.unfinished, emit, signal);
+    if (!reach.isDeepDue(now) && !(await this.hasBacklog(ledger, now, signal))) {
+      const limits = { usual: ledger.since, crowded: ledger.since };
+      return this.walk(ledger, { from: reach.near(ledger), limits, now }, emit, signal);
+    }
+    try {
+      await this.walk(ledger, { from: ledger.since, limits: await reach.limits(ledger, signal), now }, emit, signal);
+      reach.rest(ledger, now);
+    } catch (error) {
+      reach.putOff();
+      throw error;
+    }
+  }
+
+  private async walk(ledger: ItemLedger, { from, limits, now }: Walk, emit: Emit, signal: AbortSignal): Promise<void> {
+    const step = (this.query.has('end') && Math.ceil(this.pacing.max_read_interval ?? 0)) || Infinity;
+    for (let start = ledger.cursor.toString(); ; start = isoText(ledger.scanned), from = this.reach!.near(ledger)) {
       const end = Math.min(now, ledger.scanned + step);
       const window = { start, from, limits, end, isLatest: end === now };
       if (this.reference!.needsSample && ledger.sample === null) await this.findSample(window, signal);
       const hadRows = await this.read(window, emit, signal);
-      if (window.isLatest) break;
+      if (window.isLatest) return;
       if (!hadRows && now - end > step) ledger.scanned += await this.quietAfter(end, now, step, signal);
       await sleep(this.pacing.read_delay, signal);
     }
-    if (isDeep) reach.rest(ledger, now);
   }
 
   /** A shallow poll forgets nothing, so one that took in days of rows at once would have to remember them all. */

@@ -65,4 +65,9 @@ export class Reach {
       until: startedAt + Math.min((ledger.rowCount - FEW_ROWS) * REST_PER_ROW_MS, reachMs / 2),
     };
   }
+
+  /** Follows a deep poll that failed. It may be too much for the database, and must not hold up the new rows. */
+  putOff(): void {
+    this.pause = { from: Date.now(), until: Date.now() + NEAR_MS };
+  }
 }
