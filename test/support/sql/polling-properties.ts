@@ -6,7 +6,8 @@ import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
 import { sqlTime, type TestDatabase } from './databases.ts';
 import { pollerOf, sorted, useClock } from './poller.ts';
 
-const LOOK_BACK_MS = 3_600_000;
+/** A late row is found by the end of its watch: `look_back`, and at night an hour more for a time with no zone. */
+const LONGEST_WATCH_MS = 2 * 3_600_000;
 
 const step = fc.oneof(
   {
@@ -78,7 +79,7 @@ export function pollingProperties(db: TestDatabase, numRuns: number) {
           await pass(0);
         }
       }
-      await pass(LOOK_BACK_MS);
+      await pass(LONGEST_WATCH_MS);
       delivered.push(...(await source.ids()));
       await source.restart();
       expect(sorted(delivered)).toEqual(sorted(inserted));
