@@ -101,3 +101,37 @@ test('a row with a summer and a winter time is refused only if a TIMESTAMP could
   expect(await column(zoned, 'UNIX_TIMESTAMP(a) + UNIX_TIMESTAMP(b)')).toEqual([seconds(SUMMER) + seconds(WINTER)]);
   expect(await column(plain, 'CONCAT(HOUR(a), HOUR(b))')).toEqual(['65']);
 });
+
+test.each([
+  ['sql_select', undefined],
+  ['sql_poll', 'UTC'],
+  ['sql_poll', 'Europe/Berlin'],
+])("%s (%s) skips no row after a position that is in the server's zone", async (kind, timezone) => {
+  const name = await table('id INTEGER, ts TIMESTAMP NULL');
+  const add = (id: number) => server.run(`INSERT INTO test.${name} VALUES (${id}, '2025-07-01 12:${id}0:00')`);
+  const query = `SELECT * FROM ${name} WHERE ts > @StartTime AND ts < @EndTime`;
+  const item = { name, query, start_time: '2025-01-01', datetime_fields: [{ field: 'ts', reference: true, timezone }] };
+  const fields = kind === 'sql_poll' ? { items: [item] } : { table: name, columns: ['*'], cursor: { columns: ['ts'] } };
+  const space = workspace();
+  async function read(options: string) {
+    const input = { [kind]: { ...connection(options), ...fields } };
+    const { code, log, lines } = await space.run({ input, pipeline: { processors: [{ mapping: 'root = this.id' }] } });
+    expect(code, log).toBe(0);
+    return lines;
+  }
+  await add(1);
+  // This stores what earlier versions did.
+  expect(await read('time_zone=DEFAULT')).toEqual(['1']);
+  await add(2);
+  expect(await read('')).toContain('2');
+  await add(3);
+  expect(await read('')).toEqual(['3']);
+});
+
+test("cursor.start with no zone is in the server's", async () => {
+  const name = await table('id INTEGER, ts TIMESTAMP NULL');
+  await server.run(`INSERT INTO test.${name} VALUES (1, '2025-07-01 12:00:00'), (2, '2025-07-01 12:00:01')`);
+  const cursor = { columns: ['ts'], start: ['2025-07-01 12:00:00'] };
+  const sql_select = { ...connection(), table: name, columns: ['id'], cursor };
+  expect((await workspace().run({ input: { sql_select } })).lines).toEqual(['{"id":2}']);
+});

@@ -1,4 +1,5 @@
 /** What generated code works with, and the slow paths that it calls. */
+import { isUtf8 } from 'node:buffer';
 import { describeError } from '../../base/errors.ts';
 import { parseJson } from '../../message/json-read.ts';
 import { Message, type Batch, type Metadata } from '../../message/message.ts';
@@ -72,8 +73,8 @@ export function documentOf(message: Message): Value | undefined {
 function whyUnreadable(message: Message): string | undefined {
   try {
     if (message.byteLength === 0) return 'message is empty';
+    if (!isUtf8(message.bytes)) return 'the payload is not UTF-8';
     parseJson(message.text);
-    void message.value;
   } catch (error) {
     return `parse as json: ${describeError(error)}`;
   }

@@ -11,6 +11,7 @@ import type { Input } from '../../component/contracts.ts';
 import type { Emit } from '../../component/transaction.ts';
 import type { Schedule } from '../../time/schedule.ts';
 import type { Database } from '../database.ts';
+import { ServerTimes } from '../drivers/mysql/server-times.ts';
 import { HashBag } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, PositionWriter, type Fingerprint } from '../polling/positions.ts';
@@ -78,7 +79,7 @@ export class Follower implements Input {
   /** Touches the table, so that one that is missing or locked does not count as connected. */
   async connect(signal: AbortSignal): Promise<void> {
     this.queries.args = inputArguments(this.settings.args_mapping);
-    const ledger = this.ledger ?? (await this.loadLedger());
+    const ledger = this.ledger ?? (await this.loadLedger(signal));
     await this.database.execute(this.queries.rows([], 0), signal);
     await this.sweeper.learnKey(signal);
     const silently: Poll = { ledger, emit: undefined, signal, early: new HashBag([]) };
@@ -111,16 +112,19 @@ export class Follower implements Input {
     return this.database.close();
   }
 
-  private async loadLedger(): Promise<Ledger> {
+  private async loadLedger(signal: AbortSignal): Promise<Ledger> {
     const writer = new PositionWriter(this.positions);
-    return new Ledger(writer, await this.positions.load(), this.fingerprint, this.settings.cursor.columns.length);
+    const times = new ServerTimes(this.database, writer, signal);
+    const stored = await times.cursor(await this.positions.load(), this.queries.rows([]).sql);
+    return new Ledger(writer, stored, this.fingerprint, this.settings.cursor.columns.length);
   }
 
   /** Marks what lies before the start as sent. */
   private async start(poll: Poll): Promise<void> {
     const { ledger } = poll;
     const { start } = this.settings.cursor;
-    ledger.setCursor(Array.isArray(start) ? start : []);
+    const times = new ServerTimes(this.database, ledger.writer, poll.signal);
+    ledger.setCursor(Array.isArray(start) ? await times.key(start, this.queries.rows([]).sql) : []);
     if (start === 'start') return;
     await this.sweepKeyless(poll);
     if (start !== 'end') return;

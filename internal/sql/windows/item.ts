@@ -19,6 +19,7 @@ import { Timestamp } from '../../time/timestamp.ts';
 import { RowShape } from '../cells.ts';
 import type { Database } from '../database.ts';
 import type { Cell, Page, Statement } from '../driver.ts';
+import { ServerTimes } from '../drivers/mysql/server-times.ts';
 import { converted, LOOK_BACK_MS, scheduleFields } from '../polling/fields.ts';
 import { hashCells } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
@@ -62,6 +63,8 @@ export class Item {
   readonly name: string;
   private readonly query: WindowQuery;
   private readonly reference: TimeField | undefined;
+  /** What the ledger was loaded from, until the first poll has checked its zone. */
+  private unchecked: ReadonlyMap<string, Value> | undefined;
   private readonly metrics: PollMetrics;
   private readonly shape = new RowShape();
   private readonly createdAt = Date.now();
@@ -99,6 +102,7 @@ export class Item {
   load(stored: ReadonlyMap<string, Value>): void {
     const { name, reference, database, settings } = this;
     if (reference === undefined) return;
+    this.unchecked = stored;
     const reads = `${database.dialect.name} ${database.target.name} by ${reference.name}`;
     const startTime = settings.start_time ?? Timestamp.fromMillis(this.createdAt);
     const firstSince = (ms: number): number => beforeClockChange(ms, reference.zone);
@@ -125,11 +129,21 @@ export class Item {
   }
 
   async poll(emit: Emit, signal: AbortSignal): Promise<void> {
+    await this.checkZone(signal);
     const { ledger } = this;
     const now = Date.now();
     if (ledger === undefined) await this.read({ start: isoText(now), end: now, isLatest: true }, emit, signal);
     else if (now >= ledger.since) await this.catchUp(ledger, now, emit, signal);
     this.metrics.succeeded();
+  }
+
+  private async checkZone(signal: AbortSignal): Promise<void> {
+    if (this.unchecked === undefined) return;
+    const { sql } = this.query.rows({ start: null, end: null });
+    const times = new ServerTimes(this.database, this.writer, signal);
+    const stored = await times.window(this.unchecked, this.name, this.reference!, sql);
+    if (stored !== this.unchecked) this.load(stored);
+    this.unchecked = undefined;
   }
 
   private async catchUp(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
