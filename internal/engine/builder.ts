@@ -268,6 +268,7 @@ export class Builder {
     const isInput = owner.definition?.kind === 'input';
     const isBuffered = config.settings.buffer.definition.holds !== undefined;
     const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
+    const open = this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped);
     const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
     return {
       entrance,
@@ -279,7 +280,7 @@ export class Builder {
       get lettersTravel() {
         return side !== undefined || (isInput && stores.main !== undefined);
       },
-      open: this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped),
+      open: (emit) => open(isInput ? lifetime.whileReading(emit) : emit),
       setAside: async (letters) =>
         !letters.some(({ batch }) => batch.some(isAnswered)) && stores.setAside(letters, owner.path),
       awaitAck: (acknowledged) => untilAborted(lifetime.ackWaits.during(acknowledged), lifetime.stopped),

@@ -1,6 +1,9 @@
 import { AckWaits } from '../base/ack-waits.ts';
-import { abortable } from '../base/clock.ts';
+import { Budget } from '../base/budget.ts';
+import { abortable, untilAborted } from '../base/clock.ts';
+import { ExpectedError } from '../base/errors.ts';
 import type { Logger } from '../component/context.ts';
+import { failAll, type Ack, type Emit } from '../component/transaction.ts';
 
 /** How far a stream is on its way to stopping, and whether it will have done all that it was given. */
 export class Lifetime {
@@ -11,6 +14,7 @@ export class Lifetime {
   private readonly readingController = abortable(this.stoppedController.signal);
   /** Aborts when the buffer has been told that nothing more will come. */
   readonly inputEnded: AbortSignal = this.readingController.signal;
+  private readonly replaying = new Budget(Infinity);
   readonly ackWaits = new AckWaits();
   /** The error that stopped it, if one did. */
   failure: Error | undefined;
@@ -28,8 +32,23 @@ export class Lifetime {
     this.stoppingController.abort();
   }
 
-  endInput(): void {
+  /** Waits for the dead letters that are on their way through an input's processors, and lets no more in. */
+  async endInput(): Promise<void> {
+    await untilAborted(this.replaying.empty(), this.stopping);
     this.readingController.abort();
+  }
+
+  /** The way into an input's processors, for a replay. */
+  whileReading(emit: Emit): Emit {
+    return ({ batches, progress, ack }) => {
+      if (this.inputEnded.aborted) return ack(failAll(batches, new ExpectedError('the input has ended')));
+      void this.replaying.take(1);
+      const answered: Ack = (failures) => {
+        ack(failures);
+        this.replaying.release(1);
+      };
+      return emit({ batches, progress, ack: answered });
+    };
   }
 
   abandon(): void {

@@ -120,7 +120,7 @@ export class Stream {
     const read = async (): Promise<void> => {
       await Promise.all([input.run(this.entrance(), stopping), untilAborted(replaying, stopping)]);
       this.isFinite = !stopping.aborted;
-      this.lifetime.endInput();
+      await this.lifetime.endInput();
       buffer.end();
       // Its acks then depend on no output.
       if (buffer.store) await this.once('input', () => input.close());
@@ -161,7 +161,10 @@ export class Stream {
         done();
       };
       const stored = progress?.badRows.length ? setAside(progress.badRows, join.part()) : undefined;
-      const pressure = batches.length === 0 ? undefined : buffer.send({ batches, ack: join.part() });
+      const pressure =
+        batches.length === 0
+          ? undefined
+          : buffer.send({ batches, progress: stored ? undefined : progress, ack: join.part() });
       join.seal();
       return allOf([stored, pressure]);
     };

@@ -79,7 +79,9 @@ export class Replay {
       isOver = true;
       verdict(failures ? firstError(failures).message : reason);
     };
-    await emit({ batches: [reviveBatch(flat, { failAgain })], ack });
+    // As for a position, a memory buffer then holds the ack back until delivery.
+    const progress = entrance === undefined ? undefined : { positions: [], badRows: [] };
+    await emit({ batches: [reviveBatch(flat, { failAgain })], progress, ack });
   }
 
   private destinationOf({ replayTo, stage, component }: StoredLetter, entrance?: string): Awaitable<Emit | undefined> {

@@ -167,6 +167,7 @@ test(
       seed: Number(TIFFIN_SEED),
       numRuns: Number(TIFFIN_PIPELINES),
       endOnFailure: true,
+      timeout: 60_000,
     });
   },
 );

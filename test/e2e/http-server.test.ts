@@ -43,7 +43,14 @@ test('gives each request its metadata and its own answer', async () => {
       },
     },
     {
-      pipeline: { processors: [{ mapping: 'root = if content() == "meta" { @ } else { content().uppercase() }' }] },
+      pipeline: {
+        processors: [
+          {
+            mapping:
+              'root = if content() == "meta" { @.assign({"cookies": [@Cookie, @c, meta("d")]}) } else { content().uppercase() }',
+          },
+        ],
+      },
       output: {
         switch: {
           cases: [
@@ -61,11 +68,9 @@ test('gives each request its metadata and its own answer', async () => {
   expect(JSON.parse(shown.body)).toEqual({
     Connection: 'keep-alive',
     'Content-Length': '4',
-    Cookie: 'c=1; d="2"',
+    cookies: ['c=1; d="2"', '1', '2'],
     'User-Agent': 'me',
     'X-My-Name': '1',
-    c: '1',
-    d: '2',
     id: 'a b',
     q: '1',
     status: '201',
@@ -206,7 +211,7 @@ test("shares the program's port, with its TLS, password and CORS", async () => {
     },
     input: {
       http_server: { path: '/in/', timeout: '30s' },
-      processors: [{ mapping: 'root = @' }, { sync_response: {} }],
+      processors: [{ mapping: 'root = @\nroot.Authorization = @Authorization' }, { sync_response: {} }],
     },
     output: { drop: {} },
   });

@@ -117,7 +117,7 @@ it('the status page shows the pipeline, an outage and the recovery, and no paylo
     http: { address: `${HOST}:${port}` },
     input: { label: '<i>plant</i>', csv_tail: { paths: ['in.csv'] } },
     buffer: { sqlite: { path: 'buffer.db' } },
-    pipeline: { processors: [{ mapping: 'root = this.note.number()' }] },
+    pipeline: { processors: [{ mapping: 'root = this.note.number()' }, { catch: [] }] },
     output: { label: 'disk', file: { path: 'out' } },
   });
   const executablePath = execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();

@@ -58,7 +58,7 @@ describe('PostgreSQL', () => {
     const sql_raw = { ...db.connection, query: 'SELECT pg_sleep(600)', timeout: '300ms' };
     const job = workspace().start({
       input: { generate: { interval: '1h', mapping: 'root = {}' } },
-      pipeline: { processors: [{ sql_raw }] },
+      pipeline: { processors: [{ sql_raw }, { catch: [] }] },
     });
     await eventually(() => expect(job.lines()).toHaveLength(1));
     const sleepers = () => db.run("SELECT pid FROM pg_stat_activity WHERE query LIKE 'SELECT pg_sleep%'");

@@ -14,7 +14,7 @@ export default define({
 
 Metadata: \`path\`, \`mod_time\`, \`mod_time_unix\`, and \`header\`, the names in the file's order.
 
-A bad row becomes a dead letter or, with no store, is logged and makes the exit code 1. The rows after it are read.`,
+A bad row becomes a dead letter. The rows after it are read.`,
   config: z.strictObject({
     ...fileFields,
     batch_count: z.int().min(1).default(1).describe("Rows in a batch. A file's last batch may have fewer."),

@@ -47,8 +47,8 @@ a batch.`,
     const client = new HttpClient(settings, context);
     const build = requestBuilder(settings);
     const scanner = settings.stream.enabled ? scannerOf(settings.stream, context) : undefined;
-    const blank = [Message.of('')];
-    let previous: Batch = blank;
+    const blank = (): Batch => [Message.of('')];
+    let previous = blank();
 
     function nextRequest(): HttpRequest {
       const request = build.one(previous, 0);
@@ -60,7 +60,7 @@ a batch.`,
     }
 
     async function poll(emit: Emit, signal: AbortSignal): Promise<void> {
-      const batch = keep(responseMessages(await client.send(nextRequest(), signal), settings.extract_headers, blank));
+      const batch = keep(responseMessages(await client.send(nextRequest(), signal), settings.extract_headers, blank()));
       if (batch.length === 0) return;
       previous = batch;
       await emit({ batches: [batch], ack: ignoreAck });

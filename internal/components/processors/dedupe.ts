@@ -27,7 +27,7 @@ export default define({
   summary: 'Drops each message whose key has been seen before.',
   details: `A key is stored in the cache once its message has been delivered, or stored in a buffer that comes after this processor. So a message that is offered again after a failed delivery or a crash is not mistaken for a duplicate. Duplicates of a message that is still on its way are dropped too, but only within this process.
 
-A message whose key cannot be worked out is flagged and passed on.`,
+A message whose key cannot be worked out is flagged.`,
   overlaps: () => true,
   config: z.strictObject({
     cache: z.string().describe('The label of a cache in `cache_resources`. Its expiry says how long a key counts.'),
