@@ -1,8 +1,14 @@
 /** Renders docs/reference/bloblang.md from the tables that define the functions and methods. */
-import { functionFamilies } from '../internal/bloblang/functions/index.ts';
-import { methodFamilies } from '../internal/bloblang/methods/index.ts';
-import type { Example, Family, FunctionDefinition, MethodDefinition, Parameter } from '../internal/bloblang/table.ts';
-import { jsonText } from '../internal/message/json-write.ts';
+import { jsonText } from '../internal/core/message/json-write.ts';
+import { functionFamilies } from '../internal/languages/bloblang/functions/index.ts';
+import { methodFamilies } from '../internal/languages/bloblang/methods/index.ts';
+import type {
+  Example,
+  Family,
+  FunctionDefinition,
+  MethodDefinition,
+  Parameter,
+} from '../internal/languages/bloblang/table.ts';
 
 type Definition = FunctionDefinition | MethodDefinition;
 

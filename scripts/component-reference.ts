@@ -1,9 +1,9 @@
 /** Renders the reference pages of the config and its components from their schemas. */
-import type { Definition, Kind } from '../internal/component/define.ts';
-import { BUILT_IN } from '../internal/components/index.ts';
-import { bentoComponents } from '../internal/config/bento-components.ts';
-import { definitionsOf, describeSchema, kindIn, type Described } from '../internal/config/json-schema.ts';
-import { configSchema } from '../internal/config/schema.ts';
+import { BUILT_IN } from '../internal/catalog.ts';
+import type { Definition, Kind } from '../internal/core/component/define.ts';
+import { bentoComponents } from '../internal/runtime/config/bento-components.ts';
+import { definitionsOf, describeSchema, kindIn, type Described } from '../internal/runtime/config/json-schema.ts';
+import { configSchema } from '../internal/runtime/config/schema.ts';
 
 const GENERATED = 'This page is generated from the schemas.';
 
@@ -15,8 +15,8 @@ const page = (...blocks: (string | undefined)[]): string => `${blocks.filter(Boo
 export async function componentPages(): Promise<Map<string, string>> {
   const pages = new Map([['config.md', page('# The config', GENERATED, ...fieldTable(describeSchema(configSchema)))]]);
   const support = ['| Kind | As in Bento | Only in Tiffin | Only in Bento |', '| --- | --- | --- | --- |'];
-  for (const kind of Object.keys(BUILT_IN) as Kind[]) {
-    const definitions = await definitionsOf(BUILT_IN, kind);
+  for (const kind of Object.keys(BUILT_IN.catalogs) as Kind[]) {
+    const definitions = await definitionsOf(BUILT_IN.catalogs, kind);
     const ours = definitions.map(({ name }) => name);
     const theirs = bentoComponents(kind);
     const links = (names: string[], file = ''): string =>

@@ -1,14 +1,15 @@
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { ByteWriter } from '../base/bytes.ts';
-import { describeError, errorCode, FatalError } from '../base/errors.ts';
-import { parseSize } from '../base/units.ts';
-import { compileMapping } from '../bloblang/index.ts';
-import { formatJson } from '../bloblang/methods/json.ts';
-import { readMappingFile } from '../bloblang/parse/statements.ts';
-import { CompileError, newEnvironment, type Mapping } from '../bloblang/types.ts';
-import { NO_METADATA, type Message } from '../message/message.ts';
-import { DEFAULT_LINE_LIMIT, lineScanner } from '../scan/lines.ts';
+import { ByteWriter } from '../core/base/bytes.ts';
+import { describeError, errorCode, FatalError } from '../core/base/errors.ts';
+import { parseSize } from '../core/base/units.ts';
+import type { Mapping } from '../core/component/expressions.ts';
+import { NO_METADATA, type Message } from '../core/message/message.ts';
+import { DEFAULT_LINE_LIMIT, lineScanner } from '../formats/scan/lines.ts';
+import { compileMapping } from '../languages/bloblang/index.ts';
+import { formatJson } from '../languages/bloblang/methods/json.ts';
+import { readMappingFile } from '../languages/bloblang/parse/statements.ts';
+import { CompileError, newEnvironment } from '../languages/bloblang/types.ts';
 
 export interface BloblOptions {
   readonly file?: string;

@@ -1,13 +1,13 @@
 /** The commands that print what Tiffin knows: `list`, `create` and `echo`. */
 import { Document, visit } from 'yaml';
-import { FatalError } from '../base/errors.ts';
-import { suggestion } from '../base/nearest.ts';
-import { functionFamilies } from '../bloblang/functions/index.ts';
-import { methodFamilies } from '../bloblang/methods/index.ts';
-import type { Catalogs, Kind } from '../component/define.ts';
-import { describeSchema, editorSchema, kindIn } from '../config/json-schema.ts';
-import { configSchema } from '../config/schema.ts';
-import { Missing, withDefaults } from '../config/with-defaults.ts';
+import { FatalError } from '../core/base/errors.ts';
+import { suggestion } from '../core/base/nearest.ts';
+import type { Catalogs, Kind } from '../core/component/define.ts';
+import { functionFamilies } from '../languages/bloblang/functions/index.ts';
+import { methodFamilies } from '../languages/bloblang/methods/index.ts';
+import { describeSchema, editorSchema, kindIn } from '../runtime/config/json-schema.ts';
+import { configSchema } from '../runtime/config/schema.ts';
+import { Missing, withDefaults } from '../runtime/config/with-defaults.ts';
 import { readConfig, type Setup } from './options.ts';
 
 export async function list(wanted: readonly string[], format: string, { vocabulary }: Setup): Promise<number> {

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
-import { describeError } from '../base/errors.ts';
-import { withDefinitions } from '../component/define.ts';
-import { ConfigFile } from '../config/config-file.ts';
-import { checkFile, loadConfig } from '../config/load.ts';
-import { readTemplate } from '../config/templates.ts';
+import { describeError } from '../core/base/errors.ts';
+import { withDefinitions } from '../core/component/define.ts';
+import { ConfigFile } from '../runtime/config/config-file.ts';
+import { checkFile, loadConfig } from '../runtime/config/load.ts';
+import { readTemplate } from '../runtime/config/templates.ts';
 import { expandPaths, type Setup } from './options.ts';
 
 export async function lintTemplates(patterns: readonly string[], { vocabulary }: Setup): Promise<number> {

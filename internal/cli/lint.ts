@@ -1,7 +1,7 @@
-import { describeError } from '../base/errors.ts';
-import { problemsIn } from '../config/load.ts';
-import { ConfigError, describeProblems, type Problem } from '../config/problems.ts';
-import { Service } from '../engine/service.ts';
+import { describeError } from '../core/base/errors.ts';
+import { problemsIn } from '../runtime/config/load.ts';
+import { ConfigError, describeProblems, type Problem } from '../runtime/config/problems.ts';
+import { Service } from '../runtime/engine/service.ts';
 import { expandPaths, readConfig, type Setup } from './options.ts';
 
 export interface LintOptions extends Setup {

@@ -1,8 +1,8 @@
 /** The command line. Each command's module loads only when it is used. */
 import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { asError, ExpectedError } from '../base/errors.ts';
-import { hidePasswords } from '../base/secrets.ts';
+import { asError, ExpectedError } from '../core/base/errors.ts';
+import { hidePasswords } from '../core/base/secrets.ts';
 import type { BloblOptions } from './blobl.ts';
 import { addBufferCommands } from './buffer/commands.ts';
 import type { LintOptions } from './lint.ts';

@@ -1,12 +1,12 @@
 /** The flags that every command which reads a config takes, before or after the command's name. */
 import { existsSync, readFileSync } from 'node:fs';
 import type * as Dotenv from 'dotenv';
-import { describeError, FatalError } from '../base/errors.ts';
-import { lazyPackage } from '../base/modules.ts';
-import { withDefinitions } from '../component/define.ts';
-import { BUILT_IN } from '../components/index.ts';
-import { ConfigFile } from '../config/config-file.ts';
-import { loadConfig, type Config, type Vocabulary } from '../config/load.ts';
+import { BUILT_IN } from '../catalog.ts';
+import { describeError, FatalError } from '../core/base/errors.ts';
+import { lazyPackage } from '../core/base/modules.ts';
+import { withDefinitions } from '../core/component/define.ts';
+import { ConfigFile } from '../runtime/config/config-file.ts';
+import { loadConfig, type Config, type Vocabulary } from '../runtime/config/load.ts';
 
 /** Node's own `parseEnv` loses the variable after an indented comment or a line of spaces. */
 const dotenv = lazyPackage<typeof Dotenv>('dotenv');
@@ -40,10 +40,10 @@ const USUAL_PATHS = [
 
 export async function setUp(options: ConfigOptions): Promise<Setup> {
   await loadEnvFiles(options);
-  let vocabulary: Vocabulary = { catalogs: BUILT_IN };
+  let vocabulary = BUILT_IN;
   if (options.plugin) vocabulary = await (await import('./plugins.ts')).withPluginFiles(vocabulary, options.plugin);
   for (const path of await expandPaths(options.templates ?? [])) {
-    const { definition } = await (await import('../config/templates.ts')).readTemplate(path, vocabulary);
+    const { definition } = await (await import('../runtime/config/templates.ts')).readTemplate(path, vocabulary);
     vocabulary = { ...vocabulary, catalogs: withDefinitions(vocabulary.catalogs, [definition]) };
   }
   return { ...options, vocabulary };

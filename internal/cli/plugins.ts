@@ -2,9 +2,9 @@
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type * as Tsx from 'tsx/esm/api';
-import { describeError, FatalError } from '../base/errors.ts';
-import type { Vocabulary } from '../config/load.ts';
-import { withPlugins, type Plugin } from '../config/plugins.ts';
+import { describeError, FatalError } from '../core/base/errors.ts';
+import type { Vocabulary } from '../runtime/config/load.ts';
+import { withPlugins, type Plugin } from '../runtime/config/plugins.ts';
 
 /** `import()`, from the loader of the bundle. `import.meta.url` is the bundle's too. */
 declare function importModule(url: string): Promise<unknown>;

@@ -2,18 +2,18 @@
  * `tiffin preview` runs the real config with stand-ins at its edges: inputs that are never acknowledged and keep no
  * position, queues that only apply their processors, and outputs that print.
  */
-import { describeError, FatalError } from '../base/errors.ts';
-import { Notifier } from '../base/notifier.ts';
-import type { Context } from '../component/context.ts';
-import type { Input, MessageBuffer, Processor, Store } from '../component/contracts.ts';
-import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../component/define.ts';
-import { ignoreAck } from '../component/transaction.ts';
-import { fatalSeverities, refuseProblems } from '../config/load.ts';
-import { Service } from '../engine/service.ts';
-import { processing, type Stage } from '../flow/processing.ts';
-import { processedSink } from '../flow/sinks.ts';
-import { jsonText } from '../message/json-write.ts';
-import type { Message } from '../message/message.ts';
+import { describeError, FatalError } from '../core/base/errors.ts';
+import { Notifier } from '../core/base/notifier.ts';
+import type { Context } from '../core/component/context.ts';
+import type { Input, MessageBuffer, Processor, Store } from '../core/component/contracts.ts';
+import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../core/component/define.ts';
+import { ignoreAck } from '../core/component/transaction.ts';
+import { jsonText } from '../core/message/json-write.ts';
+import type { Message } from '../core/message/message.ts';
+import { fatalSeverities, refuseProblems } from '../runtime/config/load.ts';
+import { Service } from '../runtime/engine/service.ts';
+import { processing, type Stage } from '../runtime/flow/processing.ts';
+import { processedSink } from '../runtime/flow/sinks.ts';
 import { readConfig, type Setup } from './options.ts';
 
 /** An input that follows its source never ends, so the preview does once it has been quiet this long. */
@@ -49,10 +49,13 @@ export async function preview(path: string | undefined, count: number, setup: Se
     if (left === 0) stream.lifetime.abandon();
   }
 
-  const vocabulary = { ...setup.vocabulary, catalogs: withStandIns(setup.vocabulary.catalogs, print) };
+  const vocabulary = {
+    ...setup.vocabulary,
+    catalogs: withStandIns(setup.vocabulary.catalogs, print),
+    stateFile: () => printingStore(print),
+  };
   const config = await readConfig(path, { ...setup, vocabulary, 'log.level': setup['log.level'] ?? 'warn' });
   const service = new Service(config, true);
-  service.stateFile = () => printingStore(print);
   const stream = service.build(config);
   refuseProblems(config.files, fatalSeverities(setup));
 

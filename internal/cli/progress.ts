@@ -1,4 +1,4 @@
-import { writesToStdout, type Service } from '../engine/service.ts';
+import { writesToStdout, type Service } from '../runtime/engine/service.ts';
 
 const REDRAW_MS = 250;
 const CLEAR_LINE = '\r\x1b[K';

@@ -2,13 +2,13 @@
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, relative } from 'node:path';
-import { abortable, LONGEST_TIMER_MS, sleep } from '../base/clock.ts';
-import { describeError, FatalError } from '../base/errors.ts';
-import { isRecord } from '../component/fields.ts';
-import { ConfigFile } from '../config/config-file.ts';
-import { fatalSeverities, loadConfig, type Config } from '../config/load.ts';
-import { VERSION } from '../engine/service.ts';
-import { planOf, Supervisor, type Plan } from '../engine/supervisor.ts';
+import { abortable, LONGEST_TIMER_MS, sleep } from '../core/base/clock.ts';
+import { describeError, FatalError } from '../core/base/errors.ts';
+import { isRecord } from '../core/component/fields.ts';
+import { ConfigFile } from '../runtime/config/config-file.ts';
+import { fatalSeverities, loadConfig, type Config } from '../runtime/config/load.ts';
+import { VERSION } from '../runtime/engine/service.ts';
+import { planOf, Supervisor, type Plan } from '../runtime/engine/supervisor.ts';
 import { configPath, expandPaths, readConfig, type Setup } from './options.ts';
 import { showProgress } from './progress.ts';
 

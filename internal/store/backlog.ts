@@ -1,12 +1,12 @@
 /** Reads a queue forward, a page at a time: from memory while it keeps up with the input, and otherwise from the file. */
-import { Budget } from '../base/budget.ts';
-import { asBuffer } from '../base/bytes.ts';
-import { untilAborted } from '../base/clock.ts';
-import { describeError } from '../base/errors.ts';
-import { Fifo } from '../base/fifo.ts';
-import { KIB, MIB } from '../base/units.ts';
-import type { Origin } from '../message/identity.ts';
-import type { Batch } from '../message/message.ts';
+import { Budget } from '../core/base/budget.ts';
+import { asBuffer } from '../core/base/bytes.ts';
+import { untilAborted } from '../core/base/clock.ts';
+import { describeError } from '../core/base/errors.ts';
+import { Fifo } from '../core/base/fifo.ts';
+import { KIB, MIB } from '../core/base/units.ts';
+import type { Origin } from '../core/message/identity.ts';
+import type { Batch } from '../core/message/message.ts';
 import type { StoreClient } from './client.ts';
 import type { Page } from './protocol.ts';
 import { asStored, reviveBatch, type FlatBatch, type WrittenBatch } from './record.ts';

@@ -2,7 +2,7 @@
  * Values as cells: MessagePack's scalars and arrays, and nothing else. An array's first item says what it holds: the
  * place of an object's shape, or one of the tags below. With no maps and no extensions, no key is special.
  */
-import type { Held } from '../message/fault.ts';
+import type { Held } from '../core/message/fault.ts';
 import {
   isArray,
   isObject,
@@ -12,8 +12,8 @@ import {
   WholeFloat,
   type Value,
   type ValueObject,
-} from '../message/value.ts';
-import { Timestamp } from '../time/timestamp.ts';
+} from '../core/message/value.ts';
+import { Timestamp } from '../core/time/timestamp.ts';
 import type { Shape, Shapes } from './shapes.ts';
 
 export type Cell = null | boolean | string | number | bigint | Uint8Array | Cell[];

@@ -1,7 +1,7 @@
 /** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
 import type { Worker } from 'node:worker_threads';
-import { ExpectedError, FatalError } from '../base/errors.ts';
-import { startWorker } from '../base/modules.ts';
+import { ExpectedError, FatalError } from '../core/base/errors.ts';
+import { startWorker } from '../core/base/modules.ts';
 import type { Operations } from './file/operations.ts';
 import type { Report, Request, StoreSettings, StoreState, Write } from './protocol.ts';
 import { Records } from './record.ts';

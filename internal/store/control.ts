@@ -6,9 +6,9 @@ import { once } from 'node:events';
 import { closeSync, lstatSync, mkdirSync, openSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { deserialize, serialize } from 'node:v8';
-import { untilAborted } from '../base/clock.ts';
-import { describeError, errorCode, ExpectedError } from '../base/errors.ts';
-import { parseStream, type ByteReader } from '../codec/byte-reader.ts';
+import { untilAborted } from '../core/base/clock.ts';
+import { describeError, errorCode, ExpectedError } from '../core/base/errors.ts';
+import { parseStream, type ByteReader } from '../formats/byte-reader.ts';
 
 /** Raised when the calls change, since the command may be of another version than the running program. */
 const PROTOCOL = 1;

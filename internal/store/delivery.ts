@@ -1,15 +1,15 @@
 /** The way out of a queue: through the post-processors, to the next stage, and off the disk once it is delivered. */
-import { after, type Awaitable } from '../base/awaitable.ts';
-import { Budget } from '../base/budget.ts';
-import { MIB } from '../base/units.ts';
-import type { Context, Counter } from '../component/context.ts';
-import type { Checkpoint, Processor } from '../component/contracts.ts';
-import { failedBatches, ignoreAck, type Emit, type Failures } from '../component/transaction.ts';
-import { AckJoin } from '../flow/ack-join.ts';
-import { PASS_THROUGH } from '../flow/chain.ts';
-import { ownFaults, ownOutages } from '../flow/checkpoint.ts';
-import { Replayer } from '../flow/replayer.ts';
-import { weighBatches, type Batch } from '../message/message.ts';
+import { after, type Awaitable } from '../core/base/awaitable.ts';
+import { Budget } from '../core/base/budget.ts';
+import { MIB } from '../core/base/units.ts';
+import type { Context, Counter } from '../core/component/context.ts';
+import type { Checkpoint, Processor } from '../core/component/contracts.ts';
+import { failedBatches, ignoreAck, type Emit, type Failures } from '../core/component/transaction.ts';
+import { weighBatches, type Batch } from '../core/message/message.ts';
+import { AckJoin } from '../runtime/flow/ack-join.ts';
+import { PASS_THROUGH } from '../runtime/flow/chain.ts';
+import { ownFaults, ownOutages } from '../runtime/flow/checkpoint.ts';
+import { Replayer } from '../runtime/flow/replayer.ts';
 import type { Rows, StoredRow } from './backlog.ts';
 import type { StoreClient } from './client.ts';
 import type { IdRange } from './protocol.ts';

@@ -3,11 +3,11 @@
  * compressed. The main thread leaves the checksum blank and the body plain. The store's thread seals and opens records.
  */
 import { crc32 } from 'node:zlib';
-import type { ByteWriter } from '../base/bytes.ts';
-import { Refusal } from '../base/errors.ts';
-import { MIB } from '../base/units.ts';
-import { compress, decompress } from '../codec/compression.ts';
-import type { DeferredArchive } from '../message/message.ts';
+import type { ByteWriter } from '../core/base/bytes.ts';
+import { Refusal } from '../core/base/errors.ts';
+import { MIB } from '../core/base/units.ts';
+import type { DeferredArchive } from '../core/message/message.ts';
+import { compress, decompress } from '../formats/compression/index.ts';
 
 export const ENVELOPE_BYTES = 7;
 /** SQLite holds a value of up to 1 GB, but needs it twice over in WebAssembly's 2 GB. */

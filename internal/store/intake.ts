@@ -1,9 +1,9 @@
 /** The way into a queue. The transactions of one turn of the event loop go to the store's thread as one write. */
-import { Budget } from '../base/budget.ts';
-import { asError } from '../base/errors.ts';
-import { KIB, MIB } from '../base/units.ts';
-import type { Context } from '../component/context.ts';
-import type { Ack, Emit } from '../component/transaction.ts';
+import { Budget } from '../core/base/budget.ts';
+import { asError } from '../core/base/errors.ts';
+import { KIB, MIB } from '../core/base/units.ts';
+import type { Context } from '../core/component/context.ts';
+import type { Ack, Emit } from '../core/component/transaction.ts';
 import type { Backlog, NewRow } from './backlog.ts';
 import type { StoreClient } from './client.ts';
 import { countRows } from './record.ts';

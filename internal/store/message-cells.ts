@@ -1,9 +1,9 @@
 /** A list of messages as one run of cells. Each message is its flags, then whichever parts they announce. */
-import { deferArchive } from '../codec/binary-archive.ts';
-import { Fault, type Failed, type Flag, type Held } from '../message/fault.ts';
-import { Identity, type Origin } from '../message/identity.ts';
-import { Message, NO_METADATA, type Archive, type Batch, type Metadata } from '../message/message.ts';
-import type { Value } from '../message/value.ts';
+import { Fault, type Failed, type Flag, type Held } from '../core/message/fault.ts';
+import { Identity, type Origin } from '../core/message/identity.ts';
+import { Message, NO_METADATA, type Archive, type Batch, type Metadata } from '../core/message/message.ts';
+import type { Value } from '../core/message/value.ts';
+import { deferArchive } from '../formats/archives/binary-archive.ts';
 import { revive, type Cell, type Flattener } from './cells.ts';
 import type { Shape } from './shapes.ts';
 

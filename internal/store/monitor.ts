@@ -1,8 +1,8 @@
 /** Turns a store's state into metrics, log lines and a forecast. */
-import { Fifo } from '../base/fifo.ts';
-import type { Context, Counter } from '../component/context.ts';
+import { Fifo } from '../core/base/fifo.ts';
+import { formatBytes } from '../core/base/wording.ts';
+import type { Context, Counter } from '../core/component/context.ts';
 import type { StoreSettings, StoreState } from './protocol.ts';
-import { formatBytes } from './wording.ts';
 
 /** A store that hovers at its limit pauses and resumes many times a second. */
 const REPEAT_MS = 30_000;

@@ -1,6 +1,6 @@
 /** A file as an operator's command has it: through the running Tiffin's socket, or else opened by the command itself. */
 import { existsSync } from 'node:fs';
-import { ExpectedError } from '../base/errors.ts';
+import { ExpectedError } from '../core/base/errors.ts';
 import { StoreClient } from './client.ts';
 import { connectControl } from './control.ts';
 import type { Operations } from './file/operations.ts';

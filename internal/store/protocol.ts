@@ -1,5 +1,5 @@
 /** What passes between the main thread and the store's thread. */
-import type { DeadLetter } from '../component/transaction.ts';
+import type { DeadLetter } from '../core/component/transaction.ts';
 
 export interface StoreSettings {
   readonly path: string;

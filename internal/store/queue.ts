@@ -6,13 +6,13 @@
  * - A row that cannot be read, or fails its post-processors, moves to the dead letters whole.
  */
 import { z } from 'zod';
-import { aborted, Pacer, sleep, untilAborted } from '../base/clock.ts';
-import type { Context } from '../component/context.ts';
-import type { Checkpoint, MessageBuffer, Processor } from '../component/contracts.ts';
-import { childProcessors, size } from '../component/fields.ts';
-import type { Emit } from '../component/transaction.ts';
-import { withholding } from '../flow/checkpoint.ts';
-import { processing, type Stage } from '../flow/processing.ts';
+import { aborted, Pacer, sleep, untilAborted } from '../core/base/clock.ts';
+import type { Context } from '../core/component/context.ts';
+import type { Checkpoint, MessageBuffer, Processor } from '../core/component/contracts.ts';
+import { childProcessors, size } from '../core/component/fields.ts';
+import type { Emit } from '../core/component/transaction.ts';
+import { withholding } from '../runtime/flow/checkpoint.ts';
+import { processing, type Stage } from '../runtime/flow/processing.ts';
 import { Backlog } from './backlog.ts';
 import { Delivery } from './delivery.ts';
 import { Intake } from './intake.ts';

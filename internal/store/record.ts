@@ -6,11 +6,11 @@
  */
 import { randomBytes } from 'node:crypto';
 import type * as Msgpackr from 'msgpackr';
-import type { ByteWriter } from '../base/bytes.ts';
-import { lazyPackage } from '../base/modules.ts';
-import { Identity, type Origin } from '../message/identity.ts';
-import { Message, NO_METADATA, type Batch, type Metadata } from '../message/message.ts';
-import type { Value } from '../message/value.ts';
+import type { ByteWriter } from '../core/base/bytes.ts';
+import { lazyPackage } from '../core/base/modules.ts';
+import { Identity, type Origin } from '../core/message/identity.ts';
+import { Message, NO_METADATA, type Batch, type Metadata } from '../core/message/message.ts';
+import type { Value } from '../core/message/value.ts';
 import { Flattener, revive, type Cell } from './cells.ts';
 import { beginRecord, ENVELOPE_BYTES } from './envelope.ts';
 import { flattenMessages, reviveMessages, type Payloads } from './message-cells.ts';

@@ -1,10 +1,10 @@
 /** Sends again the dead letters that an operator has asked for. The request is stored, so it outlasts a restart. */
-import type { Awaitable } from '../base/awaitable.ts';
-import { asBuffer } from '../base/bytes.ts';
-import { Notifier } from '../base/notifier.ts';
-import type { Context, Counter } from '../component/context.ts';
-import type { StoreHost } from '../component/contracts.ts';
-import { firstError, type Emit, type Failures } from '../component/transaction.ts';
+import type { Awaitable } from '../core/base/awaitable.ts';
+import { asBuffer } from '../core/base/bytes.ts';
+import { Notifier } from '../core/base/notifier.ts';
+import type { Context, Counter } from '../core/component/context.ts';
+import type { StoreHost } from '../core/component/contracts.ts';
+import { firstError, type Emit, type Failures } from '../core/component/transaction.ts';
 import type { StoreClient } from './client.ts';
 import type { StoredLetter } from './protocol.ts';
 import { reviveBatch } from './record.ts';

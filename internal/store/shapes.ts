@@ -1,6 +1,6 @@
-import { sameKeys } from '../message/json-write.ts';
-import { rowBuilder, type RowBuilder } from '../message/row-builder.ts';
-import { setField, type Value, type ValueObject } from '../message/value.ts';
+import { sameKeys } from '../core/message/json-write.ts';
+import { rowBuilder, type RowBuilder } from '../core/message/row-builder.ts';
+import { setField, type Value, type ValueObject } from '../core/message/value.ts';
 
 /** Compiling a builder costs as much as building this many objects without one. */
 const USES_BEFORE_COMPILING = 64;

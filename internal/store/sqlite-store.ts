@@ -1,13 +1,13 @@
 /** A file while Tiffin runs on it: the part that a queue and a state file share. */
 import { resolve } from 'node:path';
-import { asBuffer } from '../base/bytes.ts';
-import { describeError, ExpectedError, FatalError } from '../base/errors.ts';
-import { Notifier } from '../base/notifier.ts';
-import { hidePasswords } from '../base/secrets.ts';
-import type { Context } from '../component/context.ts';
-import type { Store, StoreHost } from '../component/contracts.ts';
-import type { Emit, Progress } from '../component/transaction.ts';
-import type { Value } from '../message/value.ts';
+import { asBuffer } from '../core/base/bytes.ts';
+import { describeError, ExpectedError, FatalError } from '../core/base/errors.ts';
+import { Notifier } from '../core/base/notifier.ts';
+import { hidePasswords } from '../core/base/secrets.ts';
+import type { Context } from '../core/component/context.ts';
+import type { Store, StoreHost } from '../core/component/contracts.ts';
+import type { Emit, Progress } from '../core/component/transaction.ts';
+import type { Value } from '../core/message/value.ts';
 import { StoreClient } from './client.ts';
 import { serveControl } from './control.ts';
 import type { Operations } from './file/operations.ts';

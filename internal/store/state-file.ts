@@ -1,5 +1,5 @@
-import type { Context } from '../component/context.ts';
-import type { Store } from '../component/contracts.ts';
+import type { Context } from '../core/component/context.ts';
+import type { Store } from '../core/component/contracts.ts';
 import { defaultSettings } from './protocol.ts';
 import { SqliteStore } from './sqlite-store.ts';
 

@@ -2,7 +2,7 @@
 import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
-import { describeError, FatalError } from '../base/errors.ts';
+import { describeError, FatalError } from '../core/base/errors.ts';
 import { isCorruption } from './file/connection.ts';
 import { removeSpare } from './file/disk.ts';
 import { damaged } from './file/identify.ts';

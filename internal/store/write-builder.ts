@@ -1,8 +1,8 @@
-import { ByteWriter } from '../base/bytes.ts';
-import { FatalError } from '../base/errors.ts';
-import { KIB, MIB } from '../base/units.ts';
-import type { DeadLetter, Progress } from '../component/transaction.ts';
-import type { Batch } from '../message/message.ts';
+import { ByteWriter } from '../core/base/bytes.ts';
+import { FatalError } from '../core/base/errors.ts';
+import { KIB, MIB } from '../core/base/units.ts';
+import type { DeadLetter, Progress } from '../core/component/transaction.ts';
+import type { Batch } from '../core/message/message.ts';
 import { DEEPEST } from './cells.ts';
 import { LARGEST_RECORD } from './envelope.ts';
 import type { Write } from './protocol.ts';

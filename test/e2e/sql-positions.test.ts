@@ -1,7 +1,7 @@
 /** Positions as version 0.1.0 stored them. Their fingerprints are left out, since those name the database's path. */
 import { expect, test } from 'vitest';
-import type { Value } from '../../internal/message/value.ts';
-import { hashCells, packHashes } from '../../internal/sql/polling/hashes.ts';
+import { hashCells, packHashes } from '../../internal/connectors/sql/polling/hashes.ts';
+import type { Value } from '../../internal/core/message/value.ts';
 import { useDatabase } from '../support/sql/databases.ts';
 import { followWith, KINDS, sorted, useClock } from '../support/sql/poller.ts';
 

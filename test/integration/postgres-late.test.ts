@@ -1,8 +1,8 @@
 /** On PostgreSQL, a range is watched until the transactions that were open have ended, however short `look_back` is. */
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { startReplica } from '../support/servers/postgres.ts';
 import { insertText, range, sqlTime, useDatabase } from '../support/sql/databases.ts';
 import { followWith, KINDS, sorted, useClock } from '../support/sql/poller.ts';
-import { startReplica } from '../support/servers/postgres.ts';
 
 const DAY = 86_400_000;
 const db = useDatabase('postgres');

@@ -1,6 +1,7 @@
-import { compileMapping } from '../../internal/bloblang/index.ts';
-import { newEnvironment, type Cache } from '../../internal/bloblang/types.ts';
-import { Message } from '../../internal/message/message.ts';
+import type { Cache } from '../../internal/core/component/contracts.ts';
+import { Message } from '../../internal/core/message/message.ts';
+import { compileMapping } from '../../internal/languages/bloblang/index.ts';
+import { newEnvironment } from '../../internal/languages/bloblang/types.ts';
 
 export const compile = (source: string, folder = '.') => compileMapping(source, newEnvironment(folder));
 

@@ -1,5 +1,5 @@
-import type { Scanner } from '../../internal/component/contracts.ts';
-import type { Message } from '../../internal/message/message.ts';
+import type { Scanner } from '../../internal/core/component/contracts.ts';
+import type { Message } from '../../internal/core/message/message.ts';
 
 /** Everything that a scanner makes of `content`, given to it in chunks of `chunkSize` bytes. */
 export async function scanAll(scanner: Scanner, content: string | Uint8Array, chunkSize = Infinity, name = '') {

@@ -1,10 +1,10 @@
 /** Runs a queue in the test's own process, with nothing of the engine around it. */
 import { onTestFinished } from 'vitest';
-import { AckWaits } from '../../internal/base/ack-waits.ts';
-import type { Context } from '../../internal/component/context.ts';
-import type { Emit, Progress } from '../../internal/component/transaction.ts';
-import { PASS_THROUGH } from '../../internal/flow/chain.ts';
-import type { Batch } from '../../internal/message/message.ts';
+import { AckWaits } from '../../internal/core/base/ack-waits.ts';
+import type { Context } from '../../internal/core/component/context.ts';
+import type { Emit, Progress } from '../../internal/core/component/transaction.ts';
+import type { Batch } from '../../internal/core/message/message.ts';
+import { PASS_THROUGH } from '../../internal/runtime/flow/chain.ts';
 import { Queue, queueFields } from '../../internal/store/queue.ts';
 
 export async function openQueue(path: string, fields: object = {}) {

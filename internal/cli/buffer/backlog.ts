@@ -1,8 +1,8 @@
-import { asBuffer } from '../../base/bytes.ts';
-import { ExpectedError } from '../../base/errors.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
+import { ExpectedError } from '../../core/base/errors.ts';
+import { counted } from '../../core/base/wording.ts';
 import type { OperatedFile } from '../../store/operated.ts';
 import { reviveBatch } from '../../store/record.ts';
-import { counted } from '../../store/wording.ts';
 import { messageFacts, messageLines, unpacked } from './messages.ts';
 import { asJson, confirm, print, report, timeOf, type Printing } from './terminal.ts';
 

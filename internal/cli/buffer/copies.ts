@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { describeError, ExpectedError } from '../../base/errors.ts';
+import { describeError, ExpectedError } from '../../core/base/errors.ts';
+import { counted } from '../../core/base/wording.ts';
 import { salvage as copyReadable } from '../../store/file/salvage.ts';
 import type { OperatedFile } from '../../store/operated.ts';
-import { counted } from '../../store/wording.ts';
 import { report, type Printing } from './terminal.ts';
 
 export async function backup(file: OperatedFile, to: string, options: Printing): Promise<void> {

@@ -1,11 +1,11 @@
-import { asBuffer, ByteWriter } from '../../base/bytes.ts';
-import { ExpectedError } from '../../base/errors.ts';
-import type { Batch } from '../../message/message.ts';
-import type { ValueObject } from '../../message/value.ts';
+import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
+import { ExpectedError } from '../../core/base/errors.ts';
+import { counted } from '../../core/base/wording.ts';
+import type { Batch } from '../../core/message/message.ts';
+import type { ValueObject } from '../../core/message/value.ts';
 import type { OperatedFile } from '../../store/operated.ts';
 import type { LetterFilter, StoredLetter } from '../../store/protocol.ts';
 import { reviveBatch } from '../../store/record.ts';
-import { counted } from '../../store/wording.ts';
 import { messageFacts, messageLines, unpacked } from './messages.ts';
 import { asJson, confirm, harmless, print, report, timeOf, type Printing } from './terminal.ts';
 

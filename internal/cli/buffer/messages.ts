@@ -1,7 +1,7 @@
 /** Stored messages as the commands show them. */
 import { isUtf8 } from 'node:buffer';
-import type { ValueObject } from '../../message/value.ts';
-import type { Batch, Message } from '../../message/message.ts';
+import type { Batch, Message } from '../../core/message/message.ts';
+import type { ValueObject } from '../../core/message/value.ts';
 import { asJson, harmless } from './terminal.ts';
 
 /** An archive that is stored as its members is shown as them. */

@@ -1,10 +1,10 @@
-import { asBuffer, ByteWriter } from '../../base/bytes.ts';
-import { describeError, ExpectedError } from '../../base/errors.ts';
-import { suggestion } from '../../base/nearest.ts';
-import { parseJson } from '../../message/json-read.ts';
-import type { Value } from '../../message/value.ts';
+import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
+import { describeError, ExpectedError } from '../../core/base/errors.ts';
+import { suggestion } from '../../core/base/nearest.ts';
+import { counted } from '../../core/base/wording.ts';
+import { parseJson } from '../../core/message/json-read.ts';
+import type { Value } from '../../core/message/value.ts';
 import type { OperatedFile } from '../../store/operated.ts';
-import { counted } from '../../store/wording.ts';
 import { asJson, harmless, print, report, type Printing } from './terminal.ts';
 
 export async function list(file: OperatedFile, only: string | undefined, { json }: Printing): Promise<void> {

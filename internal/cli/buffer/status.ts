@@ -1,6 +1,6 @@
+import { counted, formatBytes, formatSeconds } from '../../core/base/wording.ts';
 import { oldestAge, whyFull } from '../../store/monitor.ts';
 import type { LiveStatus, OperatedFile } from '../../store/operated.ts';
-import { counted, formatBytes, formatSeconds } from '../../store/wording.ts';
 import { report, timeOf, type Printing } from './terminal.ts';
 
 export async function status(file: OperatedFile, options: Printing): Promise<void> {

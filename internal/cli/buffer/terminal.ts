@@ -1,8 +1,8 @@
 /** Talking to the operator. */
 import { createInterface } from 'node:readline';
-import { errorCode, ExpectedError } from '../../base/errors.ts';
-import { jsonText } from '../../message/json-write.ts';
-import { isArray, isObject, MAX_DEPTH, type Value } from '../../message/value.ts';
+import { errorCode, ExpectedError } from '../../core/base/errors.ts';
+import { jsonText } from '../../core/message/json-write.ts';
+import { isArray, isObject, MAX_DEPTH, type Value } from '../../core/message/value.ts';
 
 export interface Printing {
   readonly json?: boolean;

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { describeError } from '../../base/errors.ts';
-import { equals } from '../../bloblang/operators.ts';
-import { Pattern } from '../../bloblang/regex/pattern.ts';
-import { toText } from '../../bloblang/values.ts';
-import { parseJson } from '../../message/json-read.ts';
-import { jsonText } from '../../message/json-write.ts';
-import type { Batch } from '../../message/message.ts';
-import { getField, isArray, isObject, type Value } from '../../message/value.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { parseJson } from '../../core/message/json-read.ts';
+import { jsonText } from '../../core/message/json-write.ts';
+import type { Batch } from '../../core/message/message.ts';
+import { getField, isArray, isObject, type Value } from '../../core/message/value.ts';
+import { Pattern } from '../../core/regex/pattern.ts';
+import { equals } from '../../languages/bloblang/operators.ts';
+import { toText } from '../../languages/bloblang/values.ts';
 import type { Conditions } from './format.ts';
 
 /** What is wrong with a message. Files are named relative to `folder`. */

@@ -1,6 +1,6 @@
 /** Bento's unit-test format. */
 import { z } from 'zod';
-import { optionalMapping } from '../../component/fields.ts';
+import { optionalMapping } from '../../core/component/fields.ts';
 
 const inputMessage = z.strictObject({
   content: z.string().optional(),

@@ -1,9 +1,9 @@
 /** Finds what a test case is aimed at, and makes a config of just that, its mocks and its resources. */
 import { resolve } from 'node:path';
-import { FatalError } from '../../base/errors.ts';
-import { isRecord } from '../../component/fields.ts';
-import { ConfigFile } from '../../config/config-file.ts';
-import { resourceFields } from '../../config/schema.ts';
+import { FatalError } from '../../core/base/errors.ts';
+import { isRecord } from '../../core/component/fields.ts';
+import { ConfigFile } from '../../runtime/config/config-file.ts';
+import { resourceFields } from '../../runtime/config/schema.ts';
 import type { TestCase } from './format.ts';
 
 /** A test looks at what the processors make of a message, failed or not. No output follows them. */

@@ -8,16 +8,16 @@
 import { closeSync, constants, copyFileSync, existsSync, fsyncSync, openSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { asBuffer, ByteWriter } from '../../base/bytes.ts';
-import { describeError, FatalError, Refusal } from '../../base/errors.ts';
-import { syncFolder } from '../../base/files.ts';
-import { parseBuffer, type ByteReader, type Reading } from '../../codec/byte-reader.ts';
-import { parseMsgpack } from '../../codec/msgpack.ts';
-import { Message, NO_METADATA, type Batch } from '../../message/message.ts';
-import { isObject } from '../../message/value.ts';
+import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
+import { describeError, FatalError, Refusal } from '../../core/base/errors.ts';
+import { syncFolder } from '../../core/base/files.ts';
+import { counted } from '../../core/base/wording.ts';
+import { Message, NO_METADATA, type Batch } from '../../core/message/message.ts';
+import { isObject } from '../../core/message/value.ts';
+import { parseBuffer, type ByteReader, type Reading } from '../../formats/byte-reader.ts';
+import { parseMsgpack } from '../../formats/msgpack.ts';
 import { seal } from '../envelope.ts';
 import { Records } from '../record.ts';
-import { counted } from '../wording.ts';
 import { buildStore, removeDatabase } from './build.ts';
 import type { Tables } from './tables.ts';
 

@@ -1,8 +1,8 @@
 /** A file is built under another name, without a journal, and takes its place only when it is whole and synced. */
 import { closeSync, fsyncSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Awaitable } from '../../base/awaitable.ts';
-import { inheritAccess, syncFolder } from '../../base/files.ts';
+import type { Awaitable } from '../../core/base/awaitable.ts';
+import { inheritAccess, syncFolder } from '../../core/base/files.ts';
 import { Connection } from './connection.ts';
 import { lockFile } from './ownership.ts';
 import { PAGE_BYTES, SCHEMA } from './schema.ts';

@@ -4,9 +4,9 @@
  * Changes queue in two lanes, each first in, first out. New input waits while the store is full. Upkeep (deletes, dead
  * letters from an output, an operator's changes) never does. A commit that fails is tried again from where it stood.
  */
-import { Backoff } from '../../base/backoff.ts';
-import { describeError } from '../../base/errors.ts';
-import { Fifo } from '../../base/fifo.ts';
+import { Backoff } from '../../core/base/backoff.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { Fifo } from '../../core/base/fifo.ts';
 import type { StoreState } from '../protocol.ts';
 import { isCorruption } from './connection.ts';
 import type { Space } from './space.ts';

@@ -1,7 +1,7 @@
 /** A connection through node-sqlite3-wasm, with its traps kept in one place. */
 import type * as Sqlite from 'node-sqlite3-wasm';
-import { describeError } from '../../base/errors.ts';
-import { lazyPackage } from '../../base/modules.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { lazyPackage } from '../../core/base/modules.ts';
 
 const sqlite = lazyPackage<typeof Sqlite>('node-sqlite3-wasm');
 

@@ -4,7 +4,7 @@
  */
 import { randomBytes } from 'node:crypto';
 import { closeSync, openSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
-import { KIB, MIB } from '../../base/units.ts';
+import { KIB, MIB } from '../../core/base/units.ts';
 
 /** The spare covers what a checkpoint adds to the file, and a log for the deletes that follow. */
 const SPARE_COMMITS = 5;

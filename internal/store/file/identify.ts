@@ -1,6 +1,6 @@
 /** Tells what a file is from its first page, so that one which is not ours is never opened as a database. */
 import { readSync } from 'node:fs';
-import { describeError, FatalError } from '../../base/errors.ts';
+import { describeError, FatalError } from '../../core/base/errors.ts';
 import { APPLICATION_ID, FORMAT_VERSION } from './schema.ts';
 
 const MAGIC = 'SQLite format 3\0';

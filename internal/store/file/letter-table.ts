@@ -1,5 +1,5 @@
-import { asBuffer } from '../../base/bytes.ts';
-import { describeError } from '../../base/errors.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { unseal } from '../envelope.ts';
 import type { LetterCause, LetterFilter, StoredLetter, Totals } from '../protocol.ts';
 import type { Connection } from './connection.ts';

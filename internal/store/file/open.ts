@@ -1,7 +1,7 @@
 import { closeSync, existsSync, realpathSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { FatalError } from '../../base/errors.ts';
-import { makeFolder, syncFolder } from '../../base/files.ts';
+import { FatalError } from '../../core/base/errors.ts';
+import { makeFolder, syncFolder } from '../../core/base/files.ts';
 import type { StoreSettings } from '../protocol.ts';
 import { buildStore, replaceFile } from './build.ts';
 import { Connection } from './connection.ts';

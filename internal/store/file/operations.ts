@@ -1,9 +1,9 @@
 /** Everything that the main thread can ask of an open file. */
 import { closeSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { asBuffer } from '../../base/bytes.ts';
-import { ExpectedError } from '../../base/errors.ts';
-import { KIB } from '../../base/units.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
+import { ExpectedError } from '../../core/base/errors.ts';
+import { KIB } from '../../core/base/units.ts';
 import { seal } from '../envelope.ts';
 import type {
   IdRange,

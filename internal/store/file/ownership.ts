@@ -3,9 +3,9 @@
  * out: they cannot see the WebAssembly build's lock, and would delete the write-ahead log from under it.
  */
 import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
-import { sleep } from '../../base/clock.ts';
-import { FatalError } from '../../base/errors.ts';
-import { tryLock } from '../../base/file-lock.ts';
+import { sleep } from '../../core/base/clock.ts';
+import { FatalError } from '../../core/base/errors.ts';
+import { tryLock } from '../../core/base/file-lock.ts';
 
 /** Long enough for `tiffin buffer status` to finish with a stopped file. */
 const PATIENCE_MS = 1000;

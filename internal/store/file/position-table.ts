@@ -1,4 +1,4 @@
-import { asBuffer } from '../../base/bytes.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
 import { unseal } from '../envelope.ts';
 import type { StoredPosition } from '../protocol.ts';
 import type { Connection } from './connection.ts';

@@ -1,5 +1,5 @@
-import { asBuffer, ByteWriter } from '../../base/bytes.ts';
-import { describeError } from '../../base/errors.ts';
+import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { unseal } from '../envelope.ts';
 import type { IdRange, Page, Totals } from '../protocol.ts';
 import type { Bound, Connection } from './connection.ts';

@@ -1,6 +1,6 @@
 /** Copies what is readable in a damaged file into a new one. The damaged file is only read. */
 import { closeSync, realpathSync } from 'node:fs';
-import { describeError, ExpectedError } from '../../base/errors.ts';
+import { describeError, ExpectedError } from '../../core/base/errors.ts';
 import { unseal } from '../envelope.ts';
 import { buildStore, replaceFile } from './build.ts';
 import type { Bound } from './connection.ts';

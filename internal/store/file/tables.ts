@@ -1,4 +1,4 @@
-import { asBuffer } from '../../base/bytes.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
 import { seal } from '../envelope.ts';
 import type { LetterCause, Span, Totals, Write } from '../protocol.ts';
 import type { Connection } from './connection.ts';

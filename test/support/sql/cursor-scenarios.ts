@@ -1,6 +1,6 @@
 /** What goes wrong in the field when a table is followed by key. */
 import { describe, expect, test } from 'vitest';
-import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
+import sqlSelect from '../../../internal/connectors/sql/sql-select.input.ts';
 import { insertText, range, sqlTime, type TestDatabase } from './databases.ts';
 import { pollerOf, sorted, useClock, watchQueries } from './poller.ts';
 

@@ -1,15 +1,15 @@
 /** Runs a polling input in the test's own process, so that a test can poll many times, set the clock, and crash it anywhere. */
 import { onTestFinished, vi } from 'vitest';
-import { FatalError } from '../../../internal/base/errors.ts';
-import sqlPoll from '../../../internal/components/inputs/sql-poll.ts';
-import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
-import type { Context } from '../../../internal/component/context.ts';
-import type { Input } from '../../../internal/component/contracts.ts';
-import type { Definition } from '../../../internal/component/define.ts';
-import type { DeadLetter, Emit } from '../../../internal/component/transaction.ts';
-import type { Message } from '../../../internal/message/message.ts';
-import type { Value } from '../../../internal/message/value.ts';
-import { Database } from '../../../internal/sql/database.ts';
+import { Database } from '../../../internal/connectors/sql/database.ts';
+import sqlPoll from '../../../internal/connectors/sql/sql-poll.input.ts';
+import sqlSelect from '../../../internal/connectors/sql/sql-select.input.ts';
+import { FatalError } from '../../../internal/core/base/errors.ts';
+import type { Context } from '../../../internal/core/component/context.ts';
+import type { Input } from '../../../internal/core/component/contracts.ts';
+import type { Definition } from '../../../internal/core/component/define.ts';
+import type { DeadLetter, Emit } from '../../../internal/core/component/transaction.ts';
+import type { Message } from '../../../internal/core/message/message.ts';
+import type { Value } from '../../../internal/core/message/value.ts';
 
 /** Stops `Date` at this time. Timers keep running. */
 export function useClock(time: string) {

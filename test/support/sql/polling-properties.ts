@@ -1,8 +1,8 @@
 /** Random inserts, ties, stray keys, late commits, pauses and crashes. Rows and positions commit together, so each row comes just once. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import sqlPoll from '../../../internal/components/inputs/sql-poll.ts';
-import sqlSelect from '../../../internal/components/inputs/sql-select.ts';
+import sqlPoll from '../../../internal/connectors/sql/sql-poll.input.ts';
+import sqlSelect from '../../../internal/connectors/sql/sql-select.input.ts';
 import { sqlTime, type TestDatabase } from './databases.ts';
 import { pollerOf, sorted, useClock } from './poller.ts';
 

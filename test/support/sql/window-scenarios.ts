@@ -1,6 +1,6 @@
 /** What goes wrong in the field when a query is run over a moving window of time. */
 import { describe, expect, test } from 'vitest';
-import sqlPoll from '../../../internal/components/inputs/sql-poll.ts';
+import sqlPoll from '../../../internal/connectors/sql/sql-poll.input.ts';
 import { range, sqlTime, type TestDatabase } from './databases.ts';
 import { pollerOf, sorted, useClock, watchQueries } from './poller.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { adaptive, leastRecentlyUsed, twoQueues } from '../../../internal/base/eviction.ts';
+import { adaptive, leastRecentlyUsed, twoQueues } from '../../../internal/core/base/eviction.ts';
 
 const KINDS = {
   standard: (capacity) => leastRecentlyUsed(capacity),

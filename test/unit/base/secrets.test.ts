@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { hidePasswords } from '../../../internal/base/secrets.ts';
+import { hidePasswords } from '../../../internal/core/base/secrets.ts';
 
 it.each([
   ['amqp://ann:p@ss@host/v', 'amqp://ann:***@host/v'],

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CompileError } from '../../../internal/bloblang/types.ts';
+import { CompileError } from '../../../internal/languages/bloblang/types.ts';
 import { compile, outcome } from '../../support/bloblang.ts';
 import { workspace } from '../../support/tiffin.ts';
 

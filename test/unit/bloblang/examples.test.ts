@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
-import { functionFamilies } from '../../../internal/bloblang/functions/index.ts';
-import { compileMapping } from '../../../internal/bloblang/index.ts';
-import { methodFamilies } from '../../../internal/bloblang/methods/index.ts';
-import { newEnvironment } from '../../../internal/bloblang/types.ts';
-import { Message } from '../../../internal/message/message.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { functionFamilies } from '../../../internal/languages/bloblang/functions/index.ts';
+import { compileMapping } from '../../../internal/languages/bloblang/index.ts';
+import { methodFamilies } from '../../../internal/languages/bloblang/methods/index.ts';
+import { newEnvironment } from '../../../internal/languages/bloblang/types.ts';
 import { mapCache, outcome } from '../../support/bloblang.ts';
 import { workspace } from '../../support/tiffin.ts';
 

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { Unpackr } from 'msgpackr';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { fakeFunctions } from '../../../internal/bloblang/functions/fake.ts';
+import { fakeFunctions } from '../../../internal/languages/bloblang/functions/fake.ts';
 import { outcome } from '../../support/bloblang.ts';
 
 const of = (query: string, input: unknown = {}) => outcome(`root = ${query}`, JSON.stringify(input));

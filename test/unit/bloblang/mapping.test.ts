@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { compileInterpolation, compileMapping } from '../../../internal/bloblang/index.ts';
-import { defineFunction, param } from '../../../internal/bloblang/table.ts';
-import { newEnvironment, type Cache } from '../../../internal/bloblang/types.ts';
-import { Message } from '../../../internal/message/message.ts';
+import type { Cache } from '../../../internal/core/component/contracts.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { compileInterpolation, compileMapping } from '../../../internal/languages/bloblang/index.ts';
+import { defineFunction, param } from '../../../internal/languages/bloblang/table.ts';
+import { newEnvironment } from '../../../internal/languages/bloblang/types.ts';
 import { compile, mapCache } from '../../support/bloblang.ts';
 
 const batchOf = (...payloads: string[]) => payloads.map((payload, n) => Message.of(payload, { n }));

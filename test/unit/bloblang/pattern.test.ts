@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { RE2JS } from 're2js';
 import { expect, test } from 'vitest';
-import { Pattern } from '../../../internal/bloblang/regex/pattern.ts';
-import { simplePattern } from '../../../internal/bloblang/regex/simple.ts';
+import { Pattern } from '../../../internal/core/regex/pattern.ts';
+import { simplePattern } from '../../../internal/core/regex/simple.ts';
 
 const PIECES = String.raw`a b é 😀 . \d \w \s \S \W [ab] [^a] [a-c\d-] [^\s,] \. \- ] ^ $ \b \z ( ( (?: ) ) | * + ? *? {2} {1,2}`;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { urlsField } from '../../../internal/brokers/fields.ts';
+import { urlsField } from '../../../internal/connectors/broker/fields.ts';
 
 const urls = urlsField({ redis: 6379, rediss: 6380 });
 

@@ -1,9 +1,9 @@
 import { copyFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import type { Context } from '../../../internal/component/context.ts';
-import unarchive from '../../../internal/components/processors/unarchive.ts';
-import { Message, type Batch } from '../../../internal/message/message.ts';
-import { messageId } from '../../../internal/brokers/nats/message-id.ts';
+import unarchive from '../../../internal/builtin/processors/unarchive.ts';
+import { messageId } from '../../../internal/connectors/nats/message-id.ts';
+import type { Context } from '../../../internal/core/component/context.ts';
+import { Message, type Batch } from '../../../internal/core/message/message.ts';
 import { openQueue } from '../../support/store.ts';
 import { workspace } from '../../support/tiffin.ts';
 

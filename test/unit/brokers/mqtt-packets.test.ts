@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { generate, parser, type IPublishPacket, type Packet } from 'mqtt-packet';
 import { expect, test } from 'vitest';
-import { ByteWriter } from '../../../internal/base/bytes.ts';
-import { PacketReader, writePublish, type Publication } from '../../../internal/brokers/mqtt/packets.ts';
-import { Message } from '../../../internal/message/message.ts';
+import { PacketReader, writePublish, type Publication } from '../../../internal/connectors/mqtt/packets.ts';
+import { ByteWriter } from '../../../internal/core/base/bytes.ts';
+import { Message } from '../../../internal/core/message/message.ts';
 
 /** Sizes on both sides of each point where a packet's length takes another byte. */
 const size = fc

@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { unzipSync, zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
-import { Refusal } from '../../../internal/base/errors.ts';
-import { encodeBinaryArchive, readBinaryArchive } from '../../../internal/codec/binary-archive.ts';
-import { readTar, streamTar, writeTar } from '../../../internal/codec/tar.ts';
-import { readZip, writeZip } from '../../../internal/codec/zip.ts';
-import { Message } from '../../../internal/message/message.ts';
+import { Refusal } from '../../../internal/core/base/errors.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { encodeBinaryArchive, readBinaryArchive } from '../../../internal/formats/archives/binary-archive.ts';
+import { readTar, streamTar, writeTar } from '../../../internal/formats/archives/tar.ts';
+import { readZip, writeZip } from '../../../internal/formats/archives/zip.ts';
 import { workspace } from '../../support/tiffin.ts';
 
 const LONG_NAME = `${'folder/'.repeat(20)}file.txt`;

@@ -2,9 +2,14 @@ import { createHash } from 'node:crypto';
 import { compressStream } from 'snappy';
 import { describe, expect, test } from 'vitest';
 import xxhash from 'xxhash-wasm';
-import { Refusal } from '../../../internal/base/errors.ts';
-import { compress, COMPRESS_ALGORITHMS, decompress, decompressStream } from '../../../internal/codec/compression.ts';
-import { Xxh32, Xxh64 } from '../../../internal/codec/compression/xxhash.ts';
+import { Refusal } from '../../../internal/core/base/errors.ts';
+import {
+  compress,
+  COMPRESS_ALGORITHMS,
+  decompress,
+  decompressStream,
+} from '../../../internal/formats/compression/index.ts';
+import { Xxh32, Xxh64 } from '../../../internal/formats/compression/xxhash.ts';
 
 const rows = (count) => Buffer.from(Array.from({ length: count }, (_, n) => `row ${n},${(n * n) % 977}\n`).join(''));
 const noise = (size) => createHash('shake256', { outputLength: size }).update('seed').digest();

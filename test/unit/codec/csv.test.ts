@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { distinctNames, parseCsv } from '../../../internal/codec/csv.ts';
+import { distinctNames, parseCsv } from '../../../internal/formats/csv/parser.ts';
 
 test('agrees with another parser on which texts are CSV, and on their cells', () => {
   const text = fc.string({ unit: fc.constantFrom('a', ' ', ',', '"', '""', '\n', '",', ',"'), maxLength: 14 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { dialectFields, dialectOf } from '../../../internal/csv/dialect.ts';
-import { Message } from '../../../internal/message/message.ts';
-import { rowScanner } from '../../../internal/scan/rows.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { dialectFields, dialectOf } from '../../../internal/formats/csv/dialect.ts';
+import { rowScanner } from '../../../internal/formats/scan/rows.ts';
 import { scanAll } from '../../support/scanning.ts';
 
 function read(content: string | Uint8Array, settings: object = {}, chunkSize?: number) {

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { AckWaits } from '../../../internal/base/ack-waits.ts';
-import type { Transaction } from '../../../internal/component/transaction.ts';
-import { Batcher } from '../../../internal/flow/batcher.ts';
-import { processing } from '../../../internal/flow/processing.ts';
-import { ProgressOrder } from '../../../internal/flow/progress-order.ts';
-import { Message } from '../../../internal/message/message.ts';
+import { AckWaits } from '../../../internal/core/base/ack-waits.ts';
+import type { Transaction } from '../../../internal/core/component/transaction.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { Batcher } from '../../../internal/runtime/flow/batcher.ts';
+import { processing } from '../../../internal/runtime/flow/processing.ts';
+import { ProgressOrder } from '../../../internal/runtime/flow/progress-order.ts';
 
 const never = new AbortController().signal;
 const context = { ackWaits: new AckWaits(), metrics: { counter: () => ({ add() {} }) } };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Windows } from '../../../internal/flow/windows.ts';
+import { Windows } from '../../../internal/builtin/shared/windows.ts';
 
 const HOUR = 3_600_000;
 

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { compileJq } from '../../../internal/jq/index.ts';
-import { parseDefinition } from '../../../internal/jq/parser.ts';
-import { PRELUDE } from '../../../internal/jq/prelude.ts';
-import { jsonText } from '../../../internal/message/json-write.ts';
+import { jsonText } from '../../../internal/core/message/json-write.ts';
+import { compileJq } from '../../../internal/languages/jq/index.ts';
+import { parseDefinition } from '../../../internal/languages/jq/parser.ts';
+import { PRELUDE } from '../../../internal/languages/jq/prelude.ts';
 
 const INPUT =
   '{"a":1,"b":{"c":2},"list":[3,1,2],"text":"hé😀Z","rows":[{"k":"y","n":1},{"k":"x","n":3},{"k":"y","n":2}]}';

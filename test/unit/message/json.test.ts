@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ExactReader } from '../../../internal/message/exact-reader.ts';
-import { parseJsonLazily } from '../../../internal/message/json-lazy.ts';
-import { parseJson } from '../../../internal/message/json-read.ts';
-import { JsonTemplates } from '../../../internal/message/json-templates.ts';
-import { jsonText } from '../../../internal/message/json-write.ts';
+import { ExactReader } from '../../../internal/core/message/exact-reader.ts';
+import { parseJsonLazily } from '../../../internal/core/message/json-lazy.ts';
+import { parseJson } from '../../../internal/core/message/json-read.ts';
+import { JsonTemplates } from '../../../internal/core/message/json-templates.ts';
+import { jsonText } from '../../../internal/core/message/json-write.ts';
 
 test('a number that is only copied keeps its text', () => {
   const number = fc.stringMatching(/^-?(0|[1-9]\d{0,20})(\.0{0,6}\d{1,18})?([eE][-+]?\d{1,3})?$/);

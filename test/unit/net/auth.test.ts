@@ -1,9 +1,9 @@
 import { createHash, scryptSync } from 'node:crypto';
 import { hashSync } from 'bcryptjs';
 import { expect, test } from 'vitest';
-import { digestHeader, readChallenge } from '../../../internal/net/auth/digest.ts';
-import { passwordCheck, passwordCheckField } from '../../../internal/net/auth/password-check.ts';
-import { basicHeader, oauthHeader } from '../../../internal/net/auth/signing.ts';
+import { digestHeader, readChallenge } from '../../../internal/connectors/http/auth/digest.ts';
+import { basicHeader, oauthHeader } from '../../../internal/connectors/http/auth/signing.ts';
+import { passwordCheck, passwordCheckField } from '../../../internal/runtime/net/server/password-check.ts';
 
 test('OAuth 1 signs the example of its specification', () => {
   const header = oauthHeader(

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Message } from '../../../internal/message/message.ts';
-import { excludeFilter, includeFilter, selectMetadata } from '../../../internal/net/metadata-filter.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { excludeFilter, includeFilter, selectMetadata } from '../../../internal/runtime/net/metadata-filter.ts';
 
 const metadata = { app_id: 1, sent_unix: 2, path: 3 };
 const keys = (filter) => selectMetadata(Message.of('', metadata), filter).map(([key]) => key);

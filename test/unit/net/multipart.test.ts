@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { bodyParts, encodeMultipart } from '../../../internal/net/multipart.ts';
+import { bodyParts, encodeMultipart } from '../../../internal/runtime/net/multipart.ts';
 
 const read = (body: string) => bodyParts(Buffer.from(body), 'Multipart/mixed; boundary="b"').map(String);
 

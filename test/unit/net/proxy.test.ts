@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyChooser } from '../../../internal/net/proxy.ts';
+import { proxyChooser } from '../../../internal/connectors/http/proxy.ts';
 
 const proxyOf = (url: string, environment: NodeJS.ProcessEnv) =>
   proxyChooser(undefined, environment)(new URL(url))?.href;

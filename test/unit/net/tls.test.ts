@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { connect, createServer } from 'node:tls';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { tlsField, tlsOptions } from '../../../internal/net/tls.ts';
+import { tlsField, tlsOptions } from '../../../internal/runtime/net/tls.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 
 const { ca, server, client, remove } = makeCertificates();

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { compileInterpolation } from '../../../internal/bloblang/interpolation.ts';
-import { newEnvironment } from '../../../internal/bloblang/types.ts';
-import { Message } from '../../../internal/message/message.ts';
-import { urlTemplate } from '../../../internal/net/url-template.ts';
+import { Message } from '../../../internal/core/message/message.ts';
+import { compileInterpolation } from '../../../internal/languages/bloblang/interpolation.ts';
+import { newEnvironment } from '../../../internal/languages/bloblang/types.ts';
+import { urlTemplate } from '../../../internal/runtime/net/url-template.ts';
 
 const fill = (template: string, value: string) =>
   urlTemplate(compileInterpolation(template.replaceAll('V', '${! content() }'), newEnvironment('.')))(

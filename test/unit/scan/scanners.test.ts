@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { writeTar } from '../../../internal/codec/tar.ts';
-import { codecScanner } from '../../../internal/scan/codec.ts';
-import { documentScanner } from '../../../internal/scan/documents.ts';
-import { wholeScanner } from '../../../internal/scan/whole.ts';
+import { writeTar } from '../../../internal/formats/archives/tar.ts';
+import { codecScanner } from '../../../internal/formats/scan/codec.ts';
+import { documentScanner } from '../../../internal/formats/scan/documents.ts';
+import { wholeScanner } from '../../../internal/formats/scan/whole.ts';
 import { scanAll } from '../../support/scanning.ts';
 
 const codec = (spelling: string, limit = 100_000) => codecScanner(spelling, limit, 'test');

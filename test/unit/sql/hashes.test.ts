@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { HashBag, hashCells, packHashes, unpackHashes } from '../../../internal/sql/polling/hashes.ts';
-import { Timestamp } from '../../../internal/time/timestamp.ts';
+import { HashBag, hashCells, packHashes, unpackHashes } from '../../../internal/connectors/sql/polling/hashes.ts';
+import { Timestamp } from '../../../internal/core/time/timestamp.ts';
 
 const hash = (...cells: Parameters<typeof hashCells>[0]) => hashCells(cells, 0, cells.length);
 

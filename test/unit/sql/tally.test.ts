@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { joinTallies, talliedAmong, tallyOf } from '../../../internal/sql/cursor/tally.ts';
-import { hashCells } from '../../../internal/sql/polling/hashes.ts';
+import { joinTallies, talliedAmong, tallyOf } from '../../../internal/connectors/sql/cursor/tally.ts';
+import { hashCells } from '../../../internal/connectors/sql/polling/hashes.ts';
 
 const hashes = (count: number, first: number) =>
   Array.from({ length: count }, (_, index) => hashCells([first + index], 0, 1));

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { mysql } from '../../../internal/sql/drivers/mysql/dialect.ts';
-import { postgres } from '../../../internal/sql/drivers/postgres/dialect.ts';
-import { sqlite } from '../../../internal/sql/drivers/sqlite/dialect.ts';
-import { nameParts, verbOf, withPlaceholders } from '../../../internal/sql/text.ts';
-import { WindowQuery } from '../../../internal/sql/windows/window-query.ts';
+import { mysql } from '../../../internal/connectors/sql/drivers/mysql/dialect.ts';
+import { postgres } from '../../../internal/connectors/sql/drivers/postgres/dialect.ts';
+import { sqlite } from '../../../internal/connectors/sql/drivers/sqlite/dialect.ts';
+import { nameParts, verbOf, withPlaceholders } from '../../../internal/connectors/sql/text.ts';
+import { WindowQuery } from '../../../internal/connectors/sql/windows/window-query.ts';
 
 test('placeholders are numbered only where they are code', () => {
   const sql = String.raw`? '?''?' "?" E'\'?' '\' ? $$?$$ $a$ $$ ? $a$ a$b$ ? /* ? */ ?? -- ?`;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { nextTurn } from '../../../internal/sql/polling/turns.ts';
-import { parseSchedule } from '../../../internal/time/schedule.ts';
+import { nextTurn } from '../../../internal/connectors/sql/polling/turns.ts';
+import { parseSchedule } from '../../../internal/core/time/schedule.ts';
 import { useClock } from '../../support/sql/poller.ts';
 
 test.each(['10s', '*/10 * * * * *'])('the next poll of %s is not put off by a clock that steps back', (schedule) => {

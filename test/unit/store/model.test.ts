@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import type { Transaction } from '../../../internal/component/transaction.ts';
-import { Message } from '../../../internal/message/message.ts';
+import type { Transaction } from '../../../internal/core/component/transaction.ts';
+import { Message } from '../../../internal/core/message/message.ts';
 import { openQueue } from '../../support/store.ts';
 import { workspace } from '../../support/tiffin.ts';
 

@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ByteWriter } from '../../../internal/base/bytes.ts';
-import { deferArchive } from '../../../internal/codec/binary-archive.ts';
-import { COMPRESS_ALGORITHMS } from '../../../internal/codec/compression.ts';
-import { parseJson } from '../../../internal/message/json-read.ts';
-import { jsonText } from '../../../internal/message/json-write.ts';
-import { Message, type Batch } from '../../../internal/message/message.ts';
-import { NumberText, WholeFloat, type Value, type ValueObject } from '../../../internal/message/value.ts';
+import { ByteWriter } from '../../../internal/core/base/bytes.ts';
+import { parseJson } from '../../../internal/core/message/json-read.ts';
+import { jsonText } from '../../../internal/core/message/json-write.ts';
+import { Message, type Batch } from '../../../internal/core/message/message.ts';
+import { NumberText, WholeFloat, type Value, type ValueObject } from '../../../internal/core/message/value.ts';
+import { Timestamp } from '../../../internal/core/time/timestamp.ts';
+import { deferArchive } from '../../../internal/formats/archives/binary-archive.ts';
+import { COMPRESS_ALGORITHMS } from '../../../internal/formats/compression/index.ts';
 import { seal, unseal } from '../../../internal/store/envelope.ts';
 import { asStored, Records, reviveBatch } from '../../../internal/store/record.ts';
-import { Timestamp } from '../../../internal/time/timestamp.ts';
 
 const [writer, reader] = [new Records(), new Records()];
 

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { goLayout } from '../../../internal/time/go-layout.ts';
-import { parseIso } from '../../../internal/time/iso.ts';
-import { strftime } from '../../../internal/time/strftime.ts';
-import { Timestamp } from '../../../internal/time/timestamp.ts';
-import { tokenFormat } from '../../../internal/time/token-format.ts';
-import { zoneNamed } from '../../../internal/time/zone.ts';
+import { goLayout } from '../../../internal/core/time/go-layout.ts';
+import { parseIso } from '../../../internal/core/time/iso.ts';
+import { strftime } from '../../../internal/core/time/strftime.ts';
+import { Timestamp } from '../../../internal/core/time/timestamp.ts';
+import { tokenFormat } from '../../../internal/core/time/token-format.ts';
+import { zoneNamed } from '../../../internal/core/time/zone.ts';
 
 const paris = zoneNamed('Europe/Paris');
 const times = fc

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { Temporal } from 'temporal-polyfill';
 import { expect, test } from 'vitest';
-import { parseIso } from '../../../internal/time/iso.ts';
-import { parseSchedule } from '../../../internal/time/schedule.ts';
-import { findZone, zoneNamed } from '../../../internal/time/zone.ts';
+import { parseIso } from '../../../internal/core/time/iso.ts';
+import { parseSchedule } from '../../../internal/core/time/schedule.ts';
+import { findZone, zoneNamed } from '../../../internal/core/time/zone.ts';
 
 test.each([
   ['Europe/Paris', '2024-10-27 02:30', '2024-10-27T02:30:00+02:00'],

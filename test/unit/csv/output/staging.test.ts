@@ -1,7 +1,7 @@
 import { appendFileSync, linkSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { Staging } from '../../../../internal/csv/output/staging.ts';
+import { Staging } from '../../../../internal/connectors/file/csv-output/staging.ts';
 import { workspace } from '../../../support/tiffin.ts';
 
 const SYNCED = 'a,b\n1,"x\ny"\n';

@@ -1,4 +1,0 @@
-import { lazyPackage } from '../../base/modules.ts';
-
-/** Loading it takes several milliseconds, which most configs can do without. */
-export const nodeCrypto = lazyPackage<typeof import('node:crypto')>('node:crypto');

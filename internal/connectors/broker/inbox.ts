@@ -1,0 +1,99 @@
+import { asError } from '../../core/base/errors.ts';
+import { Fifo } from '../../core/base/fifo.ts';
+import { Notifier } from '../../core/base/notifier.ts';
+import { KIB, MIB } from '../../core/base/units.ts';
+import type { Context } from '../../core/component/context.ts';
+import type { Message } from '../../core/message/message.ts';
+
+/** A message from a broker. Each connector adds what it needs to acknowledge it. */
+export interface Delivery {
+  readonly message: Message;
+}
+
+export const PAGE_MESSAGES = 1000;
+export const PAGE_BYTES = 512 * KIB;
+
+/** Where a connector that can stop reading does so. */
+const PAUSE_BYTES = 4 * MIB;
+/** Where a connector that cannot has to drop messages. */
+const OVERFLOW_BYTES = 64 * MIB;
+
+/** What one connection has received and the pipeline has not yet taken. */
+export class Inbox<D extends Delivery> {
+  /** Why the connection was lost, once it has been. */
+  failure: Error | undefined;
+  private readonly waiting = new Fifo<D>();
+  private bytes = 0;
+  private readonly arrived = new Notifier();
+  private readonly taken = new Notifier();
+
+  get length(): number {
+    return this.waiting.length;
+  }
+
+  get isFull(): boolean {
+    return this.bytes >= PAUSE_BYTES;
+  }
+
+  get isOverflowing(): boolean {
+    return this.bytes >= OVERFLOW_BYTES;
+  }
+
+  add(delivery: D): void {
+    this.waiting.push(delivery);
+    this.bytes += delivery.message.weight;
+    this.arrived.notify();
+  }
+
+  fail(error: unknown): void {
+    this.failure ??= asError(error);
+    this.arrived.notify();
+    this.taken.notify();
+  }
+
+  /** Resolves when a message arrives or the connection is lost. */
+  next(): Promise<void> {
+    return this.arrived.next();
+  }
+
+  /** Resolves once the pipeline has taken everything, or the connection is lost. */
+  emptied(): Promise<void> {
+    return this.taken.until(() => this.length === 0 || this.failure !== undefined);
+  }
+
+  takePage(): D[] {
+    const page: D[] = [];
+    const floor = this.bytes - PAGE_BYTES;
+    while (this.length > 0 && page.length < PAGE_MESSAGES && this.bytes > floor) {
+      const delivery = this.waiting.shift()!;
+      this.bytes -= delivery.message.weight;
+      page.push(delivery);
+    }
+    this.taken.notify();
+    return page;
+  }
+}
+
+/** For a broker that cannot be asked to wait: gives the function that reports a message dropped for lack of room. */
+export function overflowReporter({ log, metrics }: Pick<Context, 'log' | 'metrics'>): () => void {
+  const dropped = metrics.counter('input_dropped');
+  return () => {
+    dropped.add(1);
+    log.limited.error('dropped a message: they arrive faster than they are delivered, and this protocol cannot wait');
+  };
+}
+
+/** How many messages to ask a broker for. It starts small, since they may be large, and grows to fill a page. */
+export class FetchSize {
+  count: number;
+
+  constructor(private readonly most: number = PAGE_MESSAGES) {
+    this.count = Math.min(8, most);
+  }
+
+  received(messages: number, bytes: number): void {
+    if (messages === 0) return;
+    const fit = Math.ceil((2 * PAGE_BYTES * messages) / bytes);
+    this.count = Math.min(fit, Math.max(this.count, 2 * messages), this.most);
+  }
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { define } from '../../core/component/define.ts';
+import { Message } from '../../core/message/message.ts';
+import { dialectFields, dialectOf, expectationFields, expectationsOf } from '../../formats/csv/dialect.ts';
+import { describeGuesses, type Table } from '../../formats/csv/table.ts';
+import { rowScanner } from '../../formats/scan/rows.ts';
+import { fileFields, fileInput } from './file-input.ts';
+
+export default define({
+  kind: 'input',
+  name: 'csv',
+  summary: 'Reads CSV files once, one message a row.',
+  details: `A file is read as \`csv_tail\` reads it, but no position is kept. Each row is an object keyed by the header.
+
+Metadata: \`path\`, \`mod_time\`, \`mod_time_unix\`, and \`header\`, the names in the file's order.
+
+A bad row becomes a dead letter. The rows after it are read.`,
+  config: z.strictObject({
+    ...fileFields,
+    batch_count: z.int().min(1).default(1).describe("Rows in a batch. A file's last batch may have fewer."),
+    ...dialectFields,
+    ...expectationFields,
+  }),
+  create(config, context) {
+    const dialect = { ...dialectOf(config), ...expectationsOf(config) };
+    const scanner = rowScanner(dialect, context.name, (stream) => {
+      let known: Table | undefined;
+      let { metadata } = stream;
+      return {
+        row(row, table) {
+          if (table !== known) {
+            if (known === undefined) describeGuesses(table, stream.name, context.log);
+            if (table.names) metadata = { ...metadata, header: table.names };
+            known = table;
+          }
+          return Message.ofValue(row, metadata);
+        },
+      };
+    });
+    return fileInput(config, scanner, config.batch_count, context);
+  },
+});

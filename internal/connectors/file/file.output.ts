@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { Appender } from '../../core/base/appender.ts';
+import { ByteWriter } from '../../core/base/bytes.ts';
+import { asError, errorCode, Refusal } from '../../core/base/errors.ts';
+import { replaceDurably } from '../../core/base/files.ts';
+import { inParallel } from '../../core/base/parallel.ts';
+import { PartialFailure, type Output } from '../../core/component/contracts.ts';
+import { define } from '../../core/component/define.ts';
+import type { Interpolation } from '../../core/component/expressions.ts';
+import { interpolation } from '../../core/component/fields.ts';
+import { encodeBatches, outputCodec, type OutputCodec } from '../../core/component/output-codec.ts';
+import { pathFor } from '../../core/component/path-template.ts';
+import type { Message } from '../../core/message/message.ts';
+
+export default define({
+  kind: 'output',
+  name: 'file',
+  summary: 'Appends messages to a file, and syncs it before they count as delivered.',
+  details:
+    'Missing folders are made. A value put into `path` cannot leave the folder that the path starts with; such a message is refused. A file that is renamed or deleted is made anew at the next write. Under `all-bytes` a file is replaced in one step, and keeps its mode and, where the user may set them, its owner and group.',
+  config: z.strictObject({
+    path: interpolation.describe('The file, which may differ for each message.'),
+    codec: outputCodec,
+  }),
+  create: ({ path, codec }) =>
+    path.fixed === undefined || codec.replaces ? manyFiles(path, codec) : oneFile(path.fixed, codec),
+});
+
+/** Syncs overlap well, but each open file takes a descriptor. */
+const FILES_AT_ONCE = 16;
+
+function oneFile(path: string, codec: OutputCodec): Output {
+  const out = new ByteWriter();
+  const file = new Appender(path, codec.ending);
+  return { write: (batches) => file.append(encodeBatches(codec, batches, out)), close: () => file.close() };
+}
+
+function manyFiles(template: Interpolation, codec: OutputCodec): Output {
+  return {
+    async write(batches) {
+      const failures = new Map<Message, Error>();
+      const files = new Map<string, { messages: Message[]; out: ByteWriter }>();
+      for (const batch of batches) {
+        batch.forEach((message, index) => {
+          try {
+            const path = pathFor(template, batch, index);
+            const { bytes } = message;
+            const file = files.get(path) ?? { messages: [], out: new ByteWriter(bytes.length + 1) };
+            files.set(path, file);
+            if (codec.replaces) file.out.length = 0;
+            codec.write(file.out, message);
+            file.messages.push(message);
+          } catch (error) {
+            failures.set(message, asError(error));
+          }
+        });
+      }
+
+      await inParallel([...files], FILES_AT_ONCE, ([path, { messages, out }]) =>
+        store(path, codec, out.view()).catch((error: Error) => {
+          // The message named a folder, or a file as a folder. Other messages' paths are not at fault.
+          const isBadPath =
+            template.fixed === undefined && ['EISDIR', 'ENOTDIR', 'EEXIST'].includes(errorCode(error) ?? '');
+          for (const message of messages) failures.set(message, isBadPath ? new Refusal(error.message) : error);
+        }),
+      );
+      if (failures.size > 0) throw new PartialFailure(failures);
+    },
+  };
+}
+
+async function store(path: string, codec: OutputCodec, bytes: Buffer): Promise<void> {
+  if (codec.replaces) return replaceDurably(path, bytes);
+  const file = new Appender(path, codec.ending);
+  await file.append(bytes);
+  await file.close();
+}

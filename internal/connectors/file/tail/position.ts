@@ -1,0 +1,68 @@
+/**
+ * What a follower stores. Released versions read these, so a field may be added but never changed (see docs/csv.md).
+ *
+ * | Key                   | Value            |
+ * | --------------------- | ---------------- |
+ * | `source`              | `SourcePosition` |
+ * | `file/ID`             | `FilePosition`   |
+ * | `record/ID/KEY.HASH`  | `true`, for each record that was sent from a file followed by `key` |
+ */
+import { hash } from 'node:crypto';
+import type { Value } from '../../../core/message/value.ts';
+import type { Cursor } from '../../../formats/csv/records.ts';
+import type { Fingerprint } from './fingerprint.ts';
+
+export const POSITION_VERSION = 1;
+
+export type SourcePosition = {
+  readonly version: number;
+  /** Random, so that row ids differ between machines. */
+  readonly id: string;
+};
+
+export type FilePosition = {
+  /** The last name under which the patterns matched it. */
+  path: string;
+  /** Its name before that, if it was renamed. */
+  former_path: string | null;
+  /** `DEVICE:INODE`; null once that inode holds other content. */
+  inode: string | null;
+  /** When the inode was made, in milliseconds since 1970, or 0 if the file system does not say. */
+  born: number;
+  /** As they were when it was last read. */
+  size: number;
+  modified: number;
+  /** Its size when reading last reached its end, and the bytes of the unfinished record that was there. */
+  read_to: number;
+  held: number;
+
+  offset: number;
+  line: number | null;
+  after: Cursor['after'];
+  /** Of the bytes before `offset`. */
+  crc: Fingerprint;
+  /** Records that end at or before this offset are not sent. */
+  skip_until: number;
+  /** The middle part of its row ids; null until it has had a row. */
+  generation: string | null;
+
+  /** What the format found out from the file's start, and the settings under which it did. */
+  layout: Value;
+  settings: string;
+  /** The layout of the file that it replaced, until it has one of its own. */
+  former_layout: Value;
+
+  /** The id of the file that had its name, until it is known whether this is that file saved anew. */
+  replaces: string | null;
+  /** Whether another file has taken its name. */
+  replaced: boolean;
+  /** What is known to have become of it: it lives on where the patterns do not match, or other content took its place. */
+  fate: 'moved' | 'overwritten' | null;
+  /** When following it ended, in milliseconds since 1970. */
+  gone_since: number | null;
+};
+
+/** 64 bits, in lower case so that no collation can confuse two. */
+export function shortHash(text: string): string {
+  return hash('sha256', text).slice(0, 16);
+}

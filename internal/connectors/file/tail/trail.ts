@@ -1,0 +1,111 @@
+import type { FileHandle } from 'node:fs/promises';
+import { dirname, extname, normalize } from 'node:path';
+import { startOfFile, type Cursor } from '../../../formats/csv/records.ts';
+import { NOTHING_READ } from './fingerprint.ts';
+import type { FilePosition } from './position.ts';
+import type { SentRecords } from './sent-records.ts';
+import type { RecordReader } from './settings.ts';
+import type { Sighting } from './sighting.ts';
+
+interface Place {
+  readonly of: string;
+  readonly path: string;
+  readonly folder: string;
+  /** The path without its extension. */
+  readonly stem: string;
+}
+
+/** One generation of one file: its stored position, and what is known of it in this run. Times are `performance.now()`. */
+export class Trail {
+  file: FileHandle | undefined;
+  /** Made on first use. It moves `cursor`, which runs ahead of `position` only during a read. */
+  reader: RecordReader | undefined;
+  readonly cursor: Cursor;
+  /** How the file looked when last seen, which may be after it was last read. */
+  seen: Sighting | undefined;
+  /** Whether the patterns match it now. If not, it can be read only while it stays open. */
+  listed = false;
+
+  /** When it next needs a turn. */
+  dueAt = 0;
+  readonly foundAt = performance.now();
+  changedAt = performance.now();
+  /** Since when the record at the cursor has been in doubt. */
+  doubtedAt: number | undefined;
+  /** Whether it is known not to be the copy of another file. */
+  isOriginal = false;
+  /** Since when it has been shorter than what was read of it. */
+  shrankAt: number | undefined;
+  /** Whether a turn has reached its end since another file took its name. */
+  caughtUp = false;
+  /** Whether it was last read so soon after a write that another could have left the same modification time. */
+  racy = true;
+  /** Under a key: how it looked when the scan that is under way began. */
+  scanOf: Sighting | undefined;
+
+  /** The size at which it was found to have only NULs after its content. */
+  paddedSize: number | undefined;
+  /** Why it cannot be read on. */
+  blocked: string | undefined;
+  private placed: Place | undefined;
+
+  constructor(
+    readonly id: string,
+    readonly position: FilePosition,
+    readonly sent: SentRecords,
+  ) {
+    this.cursor = { offset: position.offset, line: position.line ?? NaN, after: position.after };
+  }
+
+  /** Its path in normal form, as events and folder listings spell it. */
+  get place(): Place {
+    if (this.placed?.of === this.position.path) return this.placed;
+    const path = normalize(this.position.path);
+    const stem = path.slice(0, path.length - extname(path).length);
+    return (this.placed = { of: this.position.path, path, folder: dirname(path), stem });
+  }
+
+  get gone(): boolean {
+    return this.position.gone_since !== null;
+  }
+
+  /** Whether its next turn may change what is known of the file that has, or had, its name. */
+  get isUndecided(): boolean {
+    if (this.blocked !== undefined || this.dueAt === Infinity) return false;
+    if (this.position.replaces !== null) return this.seen?.size !== 0;
+    return this.shrankAt !== undefined || (this.dueAt === 0 && this.seen?.size !== this.position.size);
+  }
+
+  /** Whether its writer has moved on, so that silence means the end. */
+  get retired(): boolean {
+    return !this.listed || this.position.replaced;
+  }
+
+  /** The bytes that have not been looked at. */
+  get lag(): number {
+    return Math.max(0, (this.seen?.size ?? this.position.size) - Math.max(this.position.offset, this.position.read_to));
+  }
+
+  see(sighting: Sighting): void {
+    if (sighting.size !== this.seen?.size || sighting.modified !== this.seen.modified) {
+      this.changedAt = performance.now();
+      this.dueAt = 0;
+    }
+    this.seen = sighting;
+  }
+
+  /** Goes back to the file's start, to find its layout afresh. */
+  rewind(): void {
+    const { position } = this;
+    const cursor = Object.assign(this.cursor, startOfFile());
+    Object.assign(position, cursor, { crc: NOTHING_READ, layout: null, read_to: 0, held: 0 });
+    this.reader = this.doubtedAt = this.paddedSize = undefined;
+  }
+
+  async close(): Promise<void> {
+    const { file } = this;
+    this.file = undefined;
+    // Nothing was written, so a failure to close loses nothing.
+    await file?.close().catch(() => {});
+  }
+}

@@ -1,0 +1,180 @@
+/** The one HTTP client: credentials, redirects, rate limit and retries, and what each status means for a message. */
+import { STATUS_CODES } from 'node:http';
+import { Backoff } from '../../core/base/backoff.ts';
+import { asBuffer } from '../../core/base/bytes.ts';
+import { sleep } from '../../core/base/clock.ts';
+import { describeError, ExpectedError, Refusal } from '../../core/base/errors.ts';
+import type { Context, Counter, LogLevel, Timer } from '../../core/component/context.ts';
+import type { RateLimit } from '../../core/component/contracts.ts';
+import { optionalRateLimit, waitForTurn } from '../../core/component/rate-limit.ts';
+import { firstValue } from '../../runtime/net/headers.ts';
+import { configuredUrl } from '../../runtime/net/url-template.ts';
+import type { Authenticator } from './auth/authenticator.ts';
+import { digestAuthenticator } from './auth/digest.ts';
+import { oauth2Authenticator } from './auth/oauth2.ts';
+import { signer } from './auth/signing.ts';
+import type { HttpClientSettings } from './client-fields.ts';
+import { isSameServer, redirected } from './redirect.ts';
+import { openTransport, type Exchange, type HttpRequest, type HttpResponse } from './transport.ts';
+
+/** The statuses that blame the request's own content. Any other failure may pass, or be put right, so it is an outage. */
+const REFUSING_STATUSES = new Set([400, 413, 414, 422, 431]);
+const MOST_REDIRECTS = 10;
+const QUOTED_BYTES = 1024;
+const DUMPED_BYTES = 16 * 1024;
+
+class StatusOutage extends ExpectedError {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+class StatusRefusal extends Refusal {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+/** The status that made `send` throw, if the server answered at all. */
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof StatusOutage || error instanceof StatusRefusal ? error.status : undefined;
+}
+
+interface Connection {
+  readonly exchange: Exchange;
+  readonly authenticator: Authenticator;
+}
+
+export class HttpClient {
+  private connection: Connection | undefined;
+  private readonly rateLimit: RateLimit | undefined;
+  private latency: Timer | undefined;
+  /** By the first digit of the status. */
+  private readonly answers: (Counter | undefined)[] = [];
+
+  constructor(
+    private readonly settings: HttpClientSettings,
+    private readonly context: Context,
+  ) {
+    this.rateLimit = optionalRateLimit(context, settings.rate_limit);
+  }
+
+  /** Reads the URL, certificates and keys, once, and throws a `FatalError` if they cannot work. `send` calls it too. */
+  prepare(): Connection {
+    if (this.connection) return this.connection;
+    const { settings } = this;
+    if (settings.url.fixed !== undefined) configuredUrl(settings.url.fixed);
+    const exchange = openTransport(settings, this.context.stopped);
+    return (this.connection = { exchange, authenticator: authenticatorFor(settings, exchange) });
+  }
+
+  readonly isSuccess = (status: number): boolean => {
+    const { backoff_on, drop_on, successful_on } = this.settings;
+    if (drop_on.includes(status) || backoff_on.includes(status)) return false;
+    return (status >= 200 && status < 300) || successful_on.includes(status);
+  };
+
+  /** A successful response. Throws a `Refusal` if the request is at fault, and any other error once retries run out. */
+  async send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
+    const connection = this.prepare();
+    const { retries, retry_period: period, max_retry_backoff: longest, backoff_on } = this.settings;
+    let backoff: Backoff | undefined;
+    for (let attempt = 0; ; attempt++) {
+      let wait = period;
+      try {
+        await waitForTurn(this.rateLimit, signal);
+        const response = await this.follow(connection, request, signal);
+        if (this.isSuccess(response.status)) return response;
+        if (backoff_on.includes(response.status)) {
+          backoff ??= new Backoff(period, longest);
+          wait = Math.min(Math.max(backoff.nextDelay(), retryAfter(response)), longest);
+        }
+        throw this.failure(request, response);
+      } catch (error) {
+        if (error instanceof Refusal) throw error;
+        if (attempt >= retries || signal.aborted) {
+          throw error instanceof StatusOutage
+            ? error
+            : new ExpectedError(`${request.url.origin}: ${describeError(error)}`);
+        }
+      }
+      await sleep(wait, signal);
+    }
+  }
+
+  private async follow(
+    { exchange, authenticator }: Connection,
+    first: HttpRequest,
+    signal: AbortSignal,
+  ): Promise<HttpResponse> {
+    let request = first;
+    let trusted = true;
+    let challenged = false;
+    for (let redirects = 0; redirects <= MOST_REDIRECTS;) {
+      const credentials = trusted ? await authenticator.authorize(request, signal) : undefined;
+      const sent = credentials ? { ...request, headers: { ...request.headers, Authorization: credentials } } : request;
+      const started = performance.now();
+      const response = await exchange(sent, signal);
+      this.record(sent, response, performance.now() - started);
+      if (this.isSuccess(response.status)) return response;
+      if (response.status === 401 && trusted && !challenged && authenticator.challenged?.(response, credentials)) {
+        challenged = true;
+        continue;
+      }
+      const next = redirected(request, response);
+      if (next === undefined) return response;
+      trusted &&= isSameServer(request.url, next.url);
+      request = next;
+      redirects++;
+    }
+    throw new ExpectedError(`more than ${MOST_REDIRECTS} redirects`);
+  }
+
+  /** It names only the origin, since a path or query often holds a key. The rest is Bento's, which configs match on. */
+  private failure({ url }: HttpRequest, { status, body }: HttpResponse): Error {
+    const quoted = body.toString('utf8', 0, QUOTED_BYTES).replace(/[\r\n]/g, '');
+    const why = status >= 300 && status < 400 ? 'this redirect is not safe to follow; correct the url' : quoted;
+    const text = `${url.origin}: HTTP request returned unexpected response code (${status}): ${status} ${STATUS_CODES[status] ?? ''}, Error: ${why}`;
+    const { drop_on, backoff_on } = this.settings;
+    const refuses = drop_on.includes(status) || (REFUSING_STATUSES.has(status) && !backoff_on.includes(status));
+    return refuses ? new StatusRefusal(text, status) : new StatusOutage(text, status);
+  }
+
+  private record(request: HttpRequest, response: HttpResponse, ms: number): void {
+    const { metrics, log } = this.context;
+    (this.latency ??= metrics.timer('http_request_latency_ns')).record(ms * 1e6);
+    const kind = Math.floor(response.status / 100);
+    (this.answers[kind] ??= metrics.counter(`http_request_code_${kind}xx`)).add(1);
+
+    const level = this.settings.dump_request_log_level;
+    if (level === '') return;
+    const describe = ({ headers, body }: HttpRequest | HttpResponse): object => ({
+      headers: Object.keys(headers),
+      body: body && asBuffer(body).toString('utf8', 0, DUMPED_BYTES),
+    });
+    log[level.toLowerCase() as LogLevel](
+      `${request.method} ${request.url.origin} was answered with ${response.status}`,
+      {
+        request: describe(request),
+        response: describe(response),
+      },
+    );
+  }
+}
+
+function authenticatorFor(settings: HttpClientSettings, exchange: Exchange): Authenticator {
+  if (settings.oauth2.enabled) return oauth2Authenticator(settings.oauth2, exchange);
+  return settings.digest_auth.enabled ? digestAuthenticator(settings.digest_auth) : { authorize: signer(settings) };
+}
+
+/** In milliseconds; 0 if the server named no time. */
+function retryAfter({ headers }: HttpResponse): number {
+  const text = firstValue(headers['retry-after']) ?? '';
+  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now()) || 0;
+}

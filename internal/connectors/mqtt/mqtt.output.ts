@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { define } from '../../core/component/define.ts';
+import { duration, interpolation, size } from '../../core/component/fields.ts';
+import { includeFilter } from '../../runtime/net/metadata-filter.ts';
+import { maxInFlight } from '../broker/fields.ts';
+import { brokerOutput } from '../broker/output.ts';
+import { mqttDialer } from './dialer.ts';
+import { checkedTopic, openMqttPublisher } from './publisher.ts';
+import { chooseClientId, mqttFields, qos } from './settings.ts';
+
+export default define({
+  kind: 'output',
+  name: 'mqtt',
+  summary: 'Publishes messages to an MQTT broker.',
+  details: `
+**Delivery** is at least once, and in order, with \`qos\` 1 or 2: a message counts as delivered when the broker has
+confirmed it. \`qos: 2\` does not prevent a repeat after a lost connection. With \`qos: 0\` it counts once the broker has
+answered a ping sent after it, which shows that the broker read it and no more.
+
+A message is refused if its topic is empty or holds a wildcard or a control character, or if it is too large. A topic
+that the broker's access rules forbid is an outage.
+
+Only MQTT 5 lets a broker state its limits or turn a message down. Under older versions it hangs up on a message that is
+too large, so set \`max_packet_size\`, and it may confirm a forbidden message and drop it. One of those limits is
+how many messages may be in flight. Mosquitto's is 20, which caps the rate: raise its \`max_inflight_messages\`.`,
+  config: z.strictObject({
+    ...mqttFields,
+    topic: interpolation.describe('The topic of each message.'),
+    qos: qos.default(1).describe('The quality of service.'),
+    retained: z.boolean().default(false).describe('Have the broker keep the last message of each topic.'),
+    retained_interpolated: interpolation
+      .prefault('')
+      .describe('`true` or `false` for each message, in place of `retained`.'),
+    metadata: includeFilter.describe('Metadata to send as user properties. It needs MQTT 5.'),
+    write_timeout: duration.prefault('30s').describe('Reconnect when the broker has confirmed nothing for this long.'),
+    max_in_flight: maxInFlight,
+    max_packet_size: size.prefault(0).describe("Refuse a larger packet; 0 for the broker's stated limit."),
+  }),
+  create(settings, { log }) {
+    if (settings.topic.fixed !== undefined) checkedTopic(settings.topic.fixed);
+    const needsVersion5 = !settings.metadata.isEmpty;
+    if (needsVersion5 && settings.protocol_version.startsWith('3')) throw new Error('metadata needs MQTT 5');
+    const resolved = needsVersion5 ? { ...settings, protocol_version: '5' as const } : settings;
+    const dial = mqttDialer(resolved, { clientId: chooseClientId(settings), clean: true }, log);
+    return brokerOutput((answers, signal) => openMqttPublisher(resolved, dial, answers, signal));
+  },
+});

@@ -1,0 +1,22 @@
+import { define } from '../../core/component/define.ts';
+import { natsOutputSettings, streamOutput } from './publisher.ts';
+
+export default define({
+  kind: 'output',
+  name: 'nats_jetstream',
+  summary: 'Publishes messages to a NATS JetStream stream.',
+  details: `
+**Delivery** is at least once: a message counts as delivered when the stream has stored it. Messages are sent in order,
+though when a stream changes its leader, one that is sent again can land behind a later one.
+
+Behind a SQLite buffer, each message gets a \`Nats-Msg-Id\` that is the same on every attempt, unless \`headers\` or
+\`metadata\` gives it one. The stream then drops what a crash or a lost connection repeats, if the repeat comes within its
+\`duplicate_window\`, which is two minutes by default.
+
+A message is refused if it is larger than the server's \`max_payload\` or the stream's \`max_msg_size\`, or if its subject
+has a space, a wildcard or an empty part. So is one with a header that NATS cannot carry: a name that is not valid, a line
+break, or bytes that are not UTF-8. A full stream, or a subject that no stream takes, is an outage. Tiffin never makes
+the stream.`,
+  config: natsOutputSettings,
+  create: streamOutput,
+});

@@ -1,0 +1,84 @@
+/** What the inputs that borrow messages from Redis share: two connections, leases, and the hunt for lapsed ones. */
+import type { z } from 'zod';
+import { duration } from '../../core/component/fields.ts';
+import type { Failures } from '../../core/component/transaction.ts';
+import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../broker/dial.ts';
+import type { Delivery } from '../broker/inbox.ts';
+import { keepFetching, type Subscribe } from '../broker/input.ts';
+import { Leases } from '../broker/leases.ts';
+import { connectRedis, type RedisClient, type RedisSettings } from './connection.ts';
+
+export const claimAfter: z.ZodType<number, string | undefined> = duration
+  .refine((ms) => ms >= 100, 'must be 100ms or more')
+  .prefault('30s')
+  .describe('Take over what another consumer held once it has shown no sign of life for this long.');
+
+/** One connection's way of borrowing. */
+export interface Borrower<D extends Delivery> {
+  /** Takes what is there now. */
+  take(): Promise<D[]>;
+  /** Waits up to `ms` for messages, on a connection of its own. It may leave them for `take`. */
+  wait(waiter: RedisClient, ms: number): Promise<D[]>;
+  /** Makes what dead consumers held available to `take`. */
+  reclaim(): Promise<void> | void;
+  renew(held: readonly D[]): Promise<unknown>;
+  settle(page: readonly D[], failures: Failures | undefined): Promise<unknown>;
+}
+
+export interface ReaderSettings extends RedisSettings {
+  readonly claim_after: number;
+  readonly timeout: number;
+}
+
+export function redisReader<D extends Delivery>(
+  settings: ReaderSettings,
+  borrow: (client: RedisClient, held: ReadonlySet<D>) => Promise<Borrower<D>>,
+): Subscribe<D> {
+  const leases = new Leases<D>();
+  const reclaimEveryMs = settings.claim_after / 2;
+  const waitMs = Math.ceil(Math.min(settings.timeout || Infinity, reclaimEveryMs));
+
+  return async (inbox, signal) => {
+    const fail = (error: unknown): void => inbox.fail(error);
+    const main = await connectRedis(settings, signal, fail);
+    const borrower = await closingOnFailure(main, signal, () => borrow(main.client, leases.held));
+    const waiter = await closingOnFailure(main, signal, () => connectRedis(settings, signal, fail));
+    leases.attach({ ...borrower, leaseMs: settings.claim_after, fail });
+    let reclaimedAt = -Infinity;
+    let isStopping = false;
+
+    async function fetch(): Promise<D[]> {
+      if (performance.now() - reclaimedAt >= reclaimEveryMs) {
+        reclaimedAt = performance.now();
+        await borrower.reclaim();
+      }
+      const taken = await borrower.take();
+      if (taken.length > 0 || isStopping) return taken;
+      return borrower.wait(waiter.client, waitMs).catch((error: unknown) => (isStopping ? [] : Promise.reject(error)));
+    }
+
+    const stopFetching = keepFetching(inbox, async () => {
+      for (const delivery of await within(waitMs + ANSWER_TIMEOUT_MS, fetch())) {
+        leases.held.add(delivery);
+        inbox.add(delivery);
+      }
+    });
+
+    async function stop(): Promise<void> {
+      isStopping = true;
+      await Promise.all([stopFetching(), waiter.close()]);
+    }
+
+    return {
+      stop,
+      settle: leases.settle,
+      async close() {
+        const stopped = stop();
+        await leases.detach();
+        await main.close();
+        await stopped;
+        leases.abandon(inbox);
+      },
+    };
+  };
+}

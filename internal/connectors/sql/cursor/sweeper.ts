@@ -1,0 +1,118 @@
+/**
+ * Reads the table. One operation, the sweep, reads some rows and sends those whose hashes it does not know. That delivers
+ * new rows, rows that committed late, and the rest of a page that a crash cut short.
+ */
+import type { Counter } from '../../../core/component/context.ts';
+import type { Emit } from '../../../core/component/transaction.ts';
+import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
+import { present, RowShape } from '../cells.ts';
+import type { Database } from '../database.ts';
+import type { Page, Statement } from '../driver.ts';
+import { HashBag, hashCells } from '../polling/hashes.ts';
+import { nameParts } from '../text.ts';
+import type { FollowerSettings } from './fields.ts';
+import { boundsOf, isEmpty, type Ledger, type Sent, type Span } from './ledger.ts';
+import type { Bound, Key, KeyQueries } from './queries.ts';
+import { talliedAmong, type Tally } from './tally.ts';
+
+/** What the steps of one poll share. */
+export interface Poll {
+  readonly ledger: Ledger;
+  /** Undefined while rows are only being marked as sent. */
+  readonly emit: Emit | undefined;
+  readonly signal: AbortSignal;
+  /** Rows that were sent while they lay in the future, and that the cursor may now reach. */
+  readonly early: HashBag;
+}
+
+export class Sweeper {
+  /** If so, the key alone identifies a row, and one that is updated is not sent again. */
+  private isKeyPrimary = false;
+  private readonly shape = new RowShape();
+  private metadata: Metadata = {};
+
+  constructor(
+    private readonly database: Database,
+    private readonly queries: KeyQueries,
+    private readonly settings: FollowerSettings,
+    private readonly rowsRead: Counter,
+  ) {}
+
+  async learnKey(signal: AbortSignal): Promise<void> {
+    const { table, cursor } = this.settings;
+    const primary = nameParts(table) && (await this.database.cells(this.database.dialect.primaryKey(table), signal));
+    const keys = new Set(cursor.columns.map((column) => nameParts(column)?.at(-1)?.toLowerCase()));
+    this.isKeyPrimary =
+      primary?.length === keys.size && primary.every((name) => keys.has((name as string).toLowerCase()));
+  }
+
+  nthKey(bounds: readonly Bound[], place: number, signal: AbortSignal): Promise<Key | undefined> {
+    return this.key(this.queries.nthKey(bounds, place), signal);
+  }
+
+  lastKey(bounds: readonly Bound[], signal: AbortSignal): Promise<Key | undefined> {
+    return this.key(this.queries.lastKey(bounds), signal);
+  }
+
+  async count(span: Span, signal: AbortSignal): Promise<number> {
+    const [count] = await this.database.cells(this.queries.count(boundsOf(span)), signal);
+    return Number(count);
+  }
+
+  async sweepSpan(poll: Poll, span: Span): Promise<void> {
+    const rows = this.queries.rows(boundsOf(span));
+    if (span.tally !== undefined) await this.recall(poll, span, span.tally, rows);
+    if (!isEmpty(span)) await this.sweep(poll, span, rows);
+    span.checkedAt = Date.now();
+  }
+
+  async sweep({ ledger, emit, signal, early }: Poll, sent: Sent, rows: Statement): Promise<void> {
+    const known = new HashBag(sent.parts);
+    const knownParts = sent.parts.length;
+    for await (const page of this.database.pages(rows, signal)) {
+      const { cells, columns } = page;
+      const { build, names } = this.shape.fit(columns.slice(0, -this.settings.cursor.columns.length));
+      if (this.metadata.sql_columns !== names) this.metadata = { sql_columns: names };
+      const hashes: number[] = [];
+      const batches: Batch[] = [];
+      this.presentAndHash(page, this.isKeyPrimary && sent !== ledger.keyless).forEach((hash, row) => {
+        const wasEarly = early.take(hash);
+        if (known.take(hash)) return;
+        hashes.push(hash);
+        if (!wasEarly) batches.push([Message.ofValue(build(cells, row * columns.length), this.metadata)]);
+      });
+      ledger.remember(sent, hashes);
+      if (emit === undefined || batches.length === 0) continue;
+      this.rowsRead.add(batches.length);
+      await emit(ledger.writer.transaction(batches));
+    }
+    if (known.left === 0) return;
+    // Rows that have gone are forgotten, so that the count matches again.
+    const remaining = [known.taken(), ...sent.parts.slice(knownParts)];
+    ledger.forget(sent);
+    for (const hashes of remaining) ledger.remember(sent, hashes);
+  }
+
+  /** Turns a span's tally back into hashes. */
+  private async recall({ ledger, signal }: Poll, span: Span, tally: Tally, rows: Statement): Promise<void> {
+    const hashes: number[][] = [];
+    for await (const page of this.database.pages(rows, signal))
+      hashes.push(this.presentAndHash(page, this.isKeyPrimary));
+    ledger.forget(span);
+    ledger.remember(span, talliedAmong(tally, hashes.flat()));
+  }
+
+  private presentAndHash(page: Page, byKeyAlone: boolean): number[] {
+    present(page);
+    const width = page.columns.length;
+    const skipped = byKeyAlone ? width - this.settings.cursor.columns.length : 0;
+    const hashes: number[] = [];
+    for (let at = 0; at < page.cells.length; at += width) hashes.push(hashCells(page.cells, at + skipped, at + width));
+    return hashes;
+  }
+
+  private async key(statement: Statement, signal: AbortSignal): Promise<Key | undefined> {
+    const cells = await this.database.cells(statement, signal);
+    return cells.length === 0 ? undefined : cells;
+  }
+}

@@ -1,0 +1,108 @@
+/**
+ * What each driver implements, in the same few files: `dialect` (how its SQL differs), `dsn`, `connection`, `values` and
+ * `errors`. Only `connection` loads the driver's package.
+ *
+ * A connection throws a `Refusal` where the server blames a value, and anything else for an outage.
+ */
+import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import type { Value, ValueObject } from '../../core/message/value.ts';
+
+/** A value that fits in one column. */
+export type Cell = Exclude<Value, readonly Value[] | ValueObject>;
+
+export interface Statement {
+  readonly sql: string;
+  readonly args: readonly Cell[];
+}
+
+export interface Column {
+  readonly name: string;
+  /** Turns a cell that is not NULL into what a message holds, where the two differ. */
+  readonly present?: ((cell: Cell) => Cell) | undefined;
+}
+
+/** Some rows of a result. A cell is exact: bound as an argument, it equals what is stored. So times are still text. */
+export interface Page {
+  /** The same array for every page of a result. */
+  readonly columns: readonly Column[];
+  /** Row after row. Never empty. */
+  readonly cells: Cell[];
+}
+
+export interface Result {
+  /** Undefined at the end. The driver reads a few pages ahead, and no further. */
+  next(): Promise<Page | undefined>;
+}
+
+/** Does one thing at a time. One whose result was not read to its end or to an error must be closed. */
+export interface Connection {
+  /** Rejects unless the server has answered. `close` may be called meanwhile. */
+  open(): Promise<void>;
+  readonly isBroken: boolean;
+  /** Runs the statement outside any transaction of ours. */
+  query(statement: Statement): Result;
+  /** Runs a query once for each list of arguments, in one round trip. If any fails, so do all. */
+  queryEach?(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]>;
+  /** All or nothing. Returns once committed. */
+  transact(statements: readonly Statement[]): Promise<void>;
+  /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
+  load?(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export interface Access {
+  readonly readOnly: boolean;
+  readonly timeoutMs: number;
+}
+
+/** The database that a DSN names. */
+export interface Target {
+  /** Tells it from other databases, and holds no credentials. */
+  readonly name: string;
+  /** For a database that lasts only as long as its one connection. */
+  readonly isEphemeral?: boolean;
+  readonly connectTimeoutMs?: number | undefined;
+  connection(access: Access): Promise<Connection>;
+}
+
+export interface Dialect {
+  readonly name: 'mysql' | 'postgres' | 'sqlite';
+  /** Throws if the DSN is malformed, without quoting it. */
+  target(dsn: string): Target;
+  /** Matches a string, a quoted name or a comment. */
+  readonly quoted: RegExp;
+  quoteName(name: string): string;
+  /** The placeholder for the argument at this index. */
+  placeholder(index: number): string;
+  readonly maxArguments: number;
+  /** Most rows that are worth putting in one INSERT. */
+  readonly rowsPerInsert: number;
+  /** Whether more connections than one get more done. */
+  readonly isConcurrent: boolean;
+  /** Whether its connections have `queryEach`. */
+  readonly sharesRoundTrips?: true;
+  /** Whether `(a, b) > (?, ?)` can use an index. */
+  readonly comparesRows: boolean;
+  /** Gives the names of a table's primary key, one a row. */
+  primaryKey(table: string): Statement;
+  /**
+   * Queries that show the open transactions, best first. Each gives one row: the oldest id that is still open, the next id
+   * to be given out, and names for the other sessions' transactions, with spaces between. The last may have no id yet.
+   */
+  readonly openTransactions?: readonly string[];
+}
+
+/** A row whose unique key is taken. */
+export class DuplicateKey extends Refusal {}
+
+/** One statement may not change a row twice, though two statements may. */
+export class RowChangedTwice extends Refusal {}
+
+/** The text of a statement is at fault. That is an outage, unless a message supplied the text. */
+export class MalformedStatement extends ExpectedError {}
+
+/** Later writes would join such a transaction and never be committed, so each driver rolls it back and says so. */
+export const LEFT_OPEN = 'the SQL began a transaction and did not commit it';
+
+export const PAGE_ROWS = 1000;
+export const PAGE_BYTES = 512 * 1024;

@@ -1,0 +1,213 @@
+import { connect } from 'node:net';
+import pg from 'pg';
+import { asError, describeError, ExpectedError } from '../../../../core/base/errors.ts';
+import { KIB } from '../../../../core/base/units.ts';
+import {
+  LEFT_OPEN,
+  MalformedStatement,
+  type Cell,
+  type Connection,
+  type Page,
+  type Result,
+  type Statement,
+} from '../../driver.ts';
+import { PageQueue } from '../../page-queue.ts';
+import { nameParts } from '../../text.ts';
+import type { Address } from './dsn.ts';
+import { classify, endsSession } from './errors.ts';
+import { Exchange, ResultList, type ExchangeOptions } from './exchange.ts';
+import { logIn } from './login.ts';
+import { tlsOptions } from './tls.ts';
+import { dependsOnType } from './values.ts';
+import { cancelRequest, Wire } from './wire.ts';
+
+/** Small enough that the server works on one piece while the next is being encoded. */
+const PIECE_BYTES = 32 * KIB;
+const NO_TLS = 'The server does not support SSL connections';
+
+/** COPY ignores rules, and is not for views or for tables with row security. */
+const TAKES_COPY = `SELECT 1 FROM pg_class
+  WHERE oid = to_regclass($1) AND relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity`;
+
+/** The parts of pg's client that its types leave out. */
+interface Client extends pg.Client {
+  getStartupConf(): Record<string, string>;
+  readonly readyForQuery: boolean;
+  readonly processID: number;
+  readonly secretKey: number;
+}
+
+export class PostgresConnection implements Connection {
+  isBroken = false;
+  private client: Client | undefined;
+  private exchange: Exchange | undefined;
+  /** The column types of each table that `load` was asked about, or undefined if COPY will not do for it. */
+  private readonly copyTypes = new Map<string, readonly number[] | undefined>();
+
+  constructor(private readonly address: Address) {}
+
+  async open(): Promise<void> {
+    const { mode } = this.address.tls;
+    try {
+      await this.openWith(mode !== 'disable');
+    } catch (error) {
+      if (describeError(error) !== NO_TLS) throw error;
+      if (mode === 'prefer' || mode === 'allow') return this.openWith(false);
+      throw new ExpectedError('the server does not offer TLS; to connect without it, add sslmode=disable to the dsn');
+    }
+  }
+
+  query({ sql, args }: Statement): Result {
+    const { stream } = this.client!.connection;
+    const rows = new PageQueue(stream);
+    const run = async (): Promise<unknown> => {
+      // Only the simple protocol takes a script of several statements.
+      if (args.length === 0) return this.send(new Wire().query(sql), { rows });
+      const types = args.some(dependsOnType) ? await this.parameterTypes(sql) : undefined;
+      return this.send(new Wire().parse(sql).bind(args, types).describe('result').execute().sync(), { rows });
+    };
+    run().then(
+      () => rows.end(),
+      (error: unknown) => rows.end(asError(error)),
+    );
+    return rows;
+  }
+
+  async queryEach(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]> {
+    const types = argumentLists.some((args) => args.some(dependsOnType)) ? await this.parameterTypes(sql) : undefined;
+    const request = new Wire().parse(sql).describe('statement');
+    for (const args of argumentLists) request.bind(args, types).execute();
+    const rows = new ResultList();
+    await this.send(request.sync(), { rows });
+    return rows.results;
+  }
+
+  async transact(statements: readonly Statement[]): Promise<void> {
+    const types = new Map<string, readonly number[]>();
+    for (const { sql, args } of statements) {
+      if (!types.has(sql) && args.some(dependsOnType)) types.set(sql, await this.parameterTypes(sql));
+    }
+    const request = new Wire();
+    statements.forEach(({ sql, args }, index) => {
+      if (sql !== statements[index - 1]?.sql) request.parse(sql);
+      request.bind(args, types.get(sql)).execute();
+    });
+    await this.send(request.sync());
+  }
+
+  async load(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean> {
+    const into = `${table} (${columns.join(',')})`;
+    if (!this.copyTypes.has(into)) this.copyTypes.set(into, await this.typesForCopy(table, columns));
+    const types = this.copyTypes.get(into);
+    if (types === undefined) return false;
+    await this.send(new Wire().query(`COPY ${into} FROM STDIN`), { copyIn: () => this.copy(rows, types) });
+    return true;
+  }
+
+  async close(): Promise<void> {
+    this.isBroken = true;
+    if (this.client === undefined) return;
+    if (this.exchange?.isOver === false) this.cancel(this.client);
+    // Says goodbye without waiting for a server that may be hung.
+    void this.client.end();
+    this.client.connection.stream.destroy();
+  }
+
+  private async openWith(usesTls: boolean): Promise<void> {
+    const { host, port, user, password, database, tls, login, session } = this.address;
+    const ssl = usesTls && (await tlsOptions(tls));
+    if (this.isBroken) return;
+    const security = {
+      ssl,
+      sslnegotiation: usesTls ? tls.negotiation : 'postgres',
+      enableChannelBinding: usesTls && login.channelBinding !== 'disable',
+    };
+    const client = new pg.Client({ host, port, user, password, database, ...security, keepAlive: true }) as Client;
+    const startup = client.getStartupConf();
+    client.getStartupConf = () => ({ ...startup, extra_float_digits: '2', ...session, datestyle: 'ISO, MDY' });
+    client.on('error', () => (this.isBroken = true));
+    client.connection.on('parameterDescription', ({ dataTypeIDs }: { dataTypeIDs: number[] }) => {
+      this.exchange!.parameterTypes = dataTypeIDs;
+    });
+    this.client = client;
+    await logIn(client, login);
+  }
+
+  private async send(request: Wire, options: ExchangeOptions = {}): Promise<Exchange> {
+    const exchange = await this.exchangeWith(request, options).catch(async (error: unknown) => {
+      await this.rollBack();
+      throw error;
+    });
+    if (await this.rollBack()) throw new MalformedStatement(LEFT_OPEN);
+    return exchange;
+  }
+
+  private exchangeWith(request: Wire, options: ExchangeOptions): Promise<Exchange> {
+    return new Promise((resolve, reject) => {
+      const exchange: Exchange = new Exchange(request, options, (error) => {
+        if (error === undefined) return resolve(exchange);
+        if (endsSession(error)) this.isBroken = true;
+        reject(classify(error));
+      });
+      this.client!.query((this.exchange = exchange));
+    });
+  }
+
+  /** Says whether there was a transaction to roll back. */
+  private async rollBack(): Promise<boolean> {
+    const client = this.client!;
+    // After an error, the status comes in a message of its own.
+    if (!this.isBroken && !client.readyForQuery) {
+      await new Promise<void>((resolve) => {
+        const done = (): void => {
+          client.off('drain', done).off('end', done);
+          resolve();
+        };
+        client.on('drain', done).on('end', done);
+      });
+    }
+    if (this.isBroken || client.getTransactionStatus() === 'I') return false;
+    await this.exchangeWith(new Wire().query('ROLLBACK'), {});
+    return true;
+  }
+
+  private async parameterTypes(sql: string): Promise<readonly number[]> {
+    return (await this.send(new Wire().parse(sql).describe('statement').sync())).parameterTypes;
+  }
+
+  private async typesForCopy(table: string, columns: readonly string[]): Promise<readonly number[] | undefined> {
+    if (nameParts(table) === undefined || columns.some((column) => nameParts(column)?.length !== 1)) return undefined;
+    // This also fails where only INSERT would, as for a column that is GENERATED ALWAYS AS IDENTITY.
+    const placeholders = columns.map((_, index) => `$${index + 1}`).join(',');
+    const types = await this.parameterTypes(`INSERT INTO ${table} (${columns.join(',')}) VALUES (${placeholders})`);
+    try {
+      const result = this.query({ sql: TAKES_COPY, args: [table] });
+      return (await result.next()) !== undefined && (await result.next()) === undefined ? types : undefined;
+    } catch (error) {
+      // Some servers speak this protocol without having this catalog.
+      if (this.isBroken) throw error;
+      return undefined;
+    }
+  }
+
+  private copy(rows: Iterable<readonly Cell[]>, types: readonly number[]): void {
+    const { stream } = this.client!.connection;
+    const exchange = this.exchange!;
+    const iterator = rows[Symbol.iterator]();
+    const sendPiece = (): void => {
+      if (exchange.isOver) return;
+      const piece = new Wire(2 * PIECE_BYTES);
+      if (!piece.copyData(iterator, types, PIECE_BYTES)) stream.write(piece.copyDone().bytes());
+      else stream.write(piece.bytes(), (error) => error ?? setImmediate(sendPiece));
+    };
+    sendPiece();
+  }
+
+  /** A session that waits for a lock would not notice that its client has gone. */
+  private cancel({ processID, secretKey }: Client): void {
+    const { host, port } = this.address;
+    const socket = host.startsWith('/') ? connect(`${host}/.s.PGSQL.${port}`) : connect(port, host);
+    socket.setTimeout(5000, () => socket.destroy()).on('error', () => {});
+    socket.unref().end(cancelRequest(processID, secretKey));
+  }
+}

@@ -1,0 +1,104 @@
+/** The user's own statement, run once for each message. */
+import { z } from 'zod';
+import { asError, Refusal } from '../../core/base/errors.ts';
+import type { Context } from '../../core/component/context.ts';
+import { PartialFailure, type Output, type Processor } from '../../core/component/contracts.ts';
+import { askingServer, eachMessage } from '../../core/component/each-message.ts';
+import type { Interpolation, Mapping } from '../../core/component/expressions.ts';
+import { interpolation } from '../../core/component/fields.ts';
+import type { Batch, Message } from '../../core/message/message.ts';
+import { Rollbacks, runApart } from './apart.ts';
+import { argumentsOf } from './cells.ts';
+import type { Database } from './database.ts';
+import { MalformedStatement, type Statement } from './driver.ts';
+import { rawFields } from './fields.ts';
+import { verbOf } from './text.ts';
+
+export const perMessageFields = {
+  ...rawFields,
+  query: interpolation.describe(rawFields.query.description!),
+  unsafe_dynamic_query: z
+    .boolean()
+    .default(false)
+    .describe('Fill in `${! … }` in the query. The results become SQL as they are, so prefer `args_mapping`.'),
+};
+
+interface Settings {
+  readonly query: Interpolation | string;
+  readonly unsafe_dynamic_query?: boolean;
+  readonly args_mapping?: Mapping | undefined;
+}
+
+function statementFor(settings: Settings, batch: Batch, index: number): Statement {
+  const { query, unsafe_dynamic_query, args_mapping } = settings;
+  const sql = typeof query === 'string' ? query : unsafe_dynamic_query ? query.text(batch, index) : query.source;
+  return { sql, args: argumentsOf(args_mapping, batch, index) };
+}
+
+/** A statement that was made from a message may be malformed by that message's fault. */
+function blame(error: unknown, { unsafe_dynamic_query }: Settings): Error {
+  return unsafe_dynamic_query && error instanceof MalformedStatement ? new Refusal(error.message) : asError(error);
+}
+
+/** Replaces each message with an array of the result's rows, or else leaves it as it is. */
+export function queryProcessor(
+  database: Database,
+  settings: Settings,
+  result: 'rows' | 'none',
+  context: Context,
+): Processor {
+  const processor = eachMessage(
+    askingServer(context, (error) => blame(error, settings)),
+    async (message, index, batch, signal) => {
+      const statement = statementFor(settings, batch, index);
+      if (result === 'rows') return message.withValue(await database.rows(statement, signal));
+      await database.execute(statement, signal);
+      return message;
+    },
+  );
+  return { ...processor, close: () => database.close() };
+}
+
+/** Statements that mean the same inside a larger transaction. Any other might commit, or refuse to run in one. */
+const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE', 'WITH', 'SELECT']);
+
+export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
+  const rollbacks = new Rollbacks(database);
+  const rethrow = (error: unknown): Promise<never> => Promise.reject(blame(error, settings));
+
+  async function canGroup(statements: readonly Statement[], signal: AbortSignal): Promise<boolean> {
+    const texts = [...new Set(statements.map(({ sql }) => sql))];
+    if (texts.length === 0 || !texts.every((sql) => GROUPED_VERBS.has(verbOf(sql, database.dialect)))) return false;
+    return statements.length === 1 || rollbacks.undo(texts, signal);
+  }
+
+  return {
+    maxInFlight: settings.max_in_flight,
+    connect: (signal) => database.ping(signal),
+    async write(batches, signal) {
+      const failures = new Map<Message, Error>();
+      const messages: Message[] = [];
+      const statements: Statement[] = [];
+      for (const batch of batches) {
+        batch.forEach((message, index) => {
+          try {
+            statements.push(statementFor(settings, batch, index));
+            messages.push(message);
+          } catch (error) {
+            failures.set(message, asError(error));
+          }
+        });
+      }
+      if (await canGroup(statements, signal)) await database.transact(statements, signal).catch(rethrow);
+      else {
+        await runApart(
+          statements.map((statement, index) => [messages[index]!, statement]),
+          (statement) => database.execute(statement, signal).catch(rethrow),
+          failures,
+        );
+      }
+      if (failures.size > 0) throw new PartialFailure(failures);
+    },
+    close: () => database.close(),
+  };
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { PartialFailure } from '../../core/component/contracts.ts';
+import { define } from '../../core/component/define.ts';
+import { Database } from './database.ts';
+import { connectionFields, insertFields, outputFields } from './fields.ts';
+import { Inserter } from './insert.ts';
+
+export default define({
+  kind: 'output',
+  name: 'sql_insert',
+  summary: 'Inserts a row for each message.',
+  details: `Values are always bound. All batches that are waiting share one transaction, and are acknowledged once it has
+committed. A row that the database refuses, for a broken constraint or a wrong type, fails alone. Anything else, such as a
+lost connection or a missing table, is an outage and is retried. See [SQL](../sql.md).`,
+  config: z.strictObject({ ...connectionFields, ...insertFields, ...outputFields }),
+  create(config, context) {
+    const database = new Database(config, context, 'write');
+    const inserter = new Inserter(database, config);
+    return {
+      maxInFlight: config.max_in_flight,
+      connect: (signal) => database.ping(signal),
+      async write(batches, signal) {
+        const failures = await inserter.insert(batches, signal);
+        if (failures.size > 0) throw new PartialFailure(failures);
+      },
+      close: () => database.close(),
+    };
+  },
+});

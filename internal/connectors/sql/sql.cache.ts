@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { define } from '../../core/component/define.ts';
+import { jsonBytes } from '../../core/message/json-write.ts';
+import { Database } from './database.ts';
+import { DuplicateKey } from './driver.ts';
+import { connectionFields } from './fields.ts';
+import { clauses, withPlaceholders } from './text.ts';
+
+/** Hundreds of keys may be asked for at once, and PostgreSQL takes 100 clients by default. */
+const MOST_CONNECTIONS = 8;
+
+export default define({
+  kind: 'cache',
+  name: 'sql',
+  summary: 'Keeps each value in a row of a table.',
+  details: `The key column must be unique, and any other column must have a default or allow NULL. Values never expire: a
+TTL is ignored. Unless \`conn_max_open\` is set, it opens at most ${MOST_CONNECTIONS} connections. See [SQL](../sql.md).`,
+  config: z.strictObject({
+    ...connectionFields,
+    table: z.string().min(1).describe('The table, as it is written in SQL.'),
+    key_column: z.string().min(1).describe('The column for keys, of a text type.'),
+    value_column: z.string().min(1).describe('The column for values, of a binary or text type.'),
+    set_suffix: z
+      .string()
+      .default('')
+      .describe('Turns the INSERT of `set` into an upsert. Without it, setting a key that exists fails.'),
+  }),
+  create(config, context) {
+    const { table, key_column, value_column, set_suffix } = config;
+    const { stopped } = context;
+    const database = new Database(
+      { ...config, conn_max_open: config.conn_max_open || MOST_CONNECTIONS },
+      context,
+      'write',
+    );
+    const sql = (...parts: string[]): string => withPlaceholders(clauses(...parts), database.dialect);
+    const insertText = `INSERT INTO ${table} (${key_column}, ${value_column}) VALUES (?, ?)`;
+    const insert = sql(insertText);
+    const upsert = sql(insertText, set_suffix);
+    const select = sql(`SELECT ${value_column} FROM ${table} WHERE ${key_column} = ?`);
+    const remove = sql(`DELETE FROM ${table} WHERE ${key_column} = ?`);
+    return {
+      async get(key) {
+        const [cell] = await database.cells({ sql: select, args: [key] }, stopped);
+        if (cell === undefined || cell instanceof Uint8Array) return cell;
+        return typeof cell === 'string' || cell === null ? Buffer.from(cell ?? '') : jsonBytes(cell);
+      },
+      set: (key, value) => database.execute({ sql: upsert, args: [key, value] }, stopped),
+      async add(key, value) {
+        try {
+          await database.execute({ sql: insert, args: [key, value] }, stopped);
+          return true;
+        } catch (error) {
+          if (error instanceof DuplicateKey) return false;
+          throw error;
+        }
+      },
+      delete: (key) => database.execute({ sql: remove, args: [key] }, stopped),
+      close: () => database.close(),
+    };
+  },
+});

@@ -1,0 +1,80 @@
+import { constants as bufferLimits } from 'node:buffer';
+import { pipeline, type Transform } from 'node:stream';
+import * as native from 'node:zlib';
+import { errorCode } from '../../core/base/errors.ts';
+import { KIB, MIB } from '../../core/base/units.ts';
+import { tooLarge, trailingData, type Codec } from './codec.ts';
+
+type Convert = (bytes: Buffer, options: native.ZlibOptions) => Buffer;
+
+/** What `Convert` returns under the `info` option. */
+interface Inflated {
+  readonly buffer: Buffer;
+  readonly engine: native.Zlib;
+}
+
+/** Go's two levels below the default: Huffman coding alone, and a fast mode that keeps no state. */
+const HUFFMAN_ONLY = -2;
+const STATELESS = -3;
+
+/** A result is a view of its chunk, so the default of 16 kB would be held by every small message. */
+function chunkFor(expectedSize: number): number {
+  return Math.min(Math.max(expectedSize, 256), MIB);
+}
+
+function deflateOptions(size: number, level: number): native.ZlibOptions {
+  // zlib clears its tables on every call, which for a small message costs more than compressing it.
+  const windowBits = Math.min(Math.max(Math.ceil(Math.log2(size + 262)), 9), 15);
+  return {
+    level: level < -1 ? 1 : level,
+    strategy: level === HUFFMAN_ONLY ? native.constants.Z_HUFFMAN_ONLY : native.constants.Z_DEFAULT_STRATEGY,
+    windowBits,
+    memLevel: Math.min(windowBits - 6, 8),
+    chunkSize: chunkFor(size >> 1),
+  };
+}
+
+function family(
+  deflate: Convert,
+  inflate: Convert,
+  inflater: (options: native.ZlibOptions) => Transform & native.Zlib,
+): Codec {
+  return {
+    levels: [STATELESS, 9],
+    compress: (bytes, level) => deflate(bytes, deflateOptions(bytes.length, level)),
+    decompress(bytes, maxSize) {
+      const maxOutputLength = Math.min(Math.max(maxSize, 1), bufferLimits.MAX_LENGTH);
+      try {
+        const options = { info: true, maxOutputLength, chunkSize: chunkFor(bytes.length * 4) };
+        const { buffer, engine } = inflate(bytes, options) as unknown as Inflated;
+        if (engine.bytesWritten < bytes.length) throw trailingData();
+        return buffer;
+      } catch (error) {
+        throw errorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge(maxSize) : error;
+      }
+    },
+    async *stream(chunks) {
+      const engine = inflater({ chunkSize: 64 * KIB });
+      let offered = 0;
+      async function* counted(): AsyncGenerator<Uint8Array> {
+        for await (const chunk of chunks) {
+          offered += chunk.length;
+          yield chunk;
+        }
+      }
+      const fed = new Promise((resolve) => pipeline(counted, engine, resolve));
+      try {
+        yield* engine.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
+        // zlib ends its output at the end of the compressed data, and ignores whatever else is written to it.
+        if (engine.bytesWritten === offered) await fed;
+        if (engine.bytesWritten < offered) throw trailingData();
+      } finally {
+        engine.destroy();
+      }
+    },
+  };
+}
+
+export const gzip = family(native.gzipSync, native.gunzipSync, native.createGunzip);
+export const zlib = family(native.deflateSync, native.inflateSync, native.createInflate);
+export const flate = family(native.deflateRawSync, native.inflateRawSync, native.createInflateRaw);

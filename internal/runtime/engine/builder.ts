@@ -1,0 +1,341 @@
+/** Turns a checked config into running parts, and gives each component its `Context`. Building does no I/O. */
+import type { Awaitable } from '../../core/base/awaitable.ts';
+import { untilAborted } from '../../core/base/clock.ts';
+import { describeError, ExpectedError, Rejection, type Refusal } from '../../core/base/errors.ts';
+import { once } from '../../core/base/once.ts';
+import type { Context, Labels, RouteHandler, SourcePositions } from '../../core/component/context.ts';
+import {
+  PartialFailure,
+  type Cache,
+  type Catches,
+  type Checkpoint,
+  type MessageBuffer,
+  type Output,
+  type Processor,
+  type RateLimit,
+  type Sink,
+  type Source,
+  type Store,
+} from '../../core/component/contracts.ts';
+import type { ComponentConfig, Instances, Kind } from '../../core/component/define.ts';
+import { firstError, type DeadLetter, type Failures } from '../../core/component/transaction.ts';
+import type { Message } from '../../core/message/message.ts';
+import type { Config } from '../config/load.ts';
+import { chain, PASS_THROUGH } from '../flow/chain.ts';
+import { batchedAsSet, processedSink } from '../flow/sinks.ts';
+import { processedSource } from '../flow/sources.ts';
+import type { Logs } from '../observe/logs.ts';
+import type { MetricsRegistry } from '../observe/metrics.ts';
+import { isInPipeline, overlapsLookUps, threadsOf } from './concurrency.ts';
+import type { Entrances } from './entrances.ts';
+import { ErrorPolicy } from './error-policy.ts';
+import { FlagReaders } from './flag-readers.ts';
+import type { Lifetime } from './lifetime.ts';
+import { Link } from './link.ts';
+import { measuredBuffer, measuredCache, measuredProcessor, measuredRateLimit } from './measured.ts';
+import { Outages } from './outages.ts';
+import { reader } from './reader.ts';
+import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
+import { Stores } from './stores.ts';
+import { Writer } from './writer.ts';
+
+/** What the streams of one process share. */
+export interface Services {
+  readonly logs: Logs;
+  readonly metrics: MetricsRegistry;
+  /** Added to each log line and series. */
+  readonly labels: Labels;
+  readonly shared: Map<string, unknown>;
+  readonly entrances: Entrances;
+  route(path: string, description: string, handler: RouteHandler): void;
+}
+
+/** A component, or a section of the config that stands for one. */
+type Owner = Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>;
+
+export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
+
+const STATE = { label: '', path: 'root.state' };
+
+/** A component could not be created, and its config has been told why. */
+export class BuildFailed extends ExpectedError {}
+
+export class Builder {
+  readonly resources: ResourceTable;
+  links: Link[] = [];
+  /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
+  readonly outputs = new Map<string, Sink>();
+  private readonly closables: { open?(): Awaitable<void>; close?(): Awaitable<void> }[] = [];
+  /** An input may be built again and again while running. Its processors are built, and opened, once. */
+  private readonly builtProcessors = new Map<ComponentConfig, Processor>();
+  readonly stores: Stores;
+  readonly outages: Outages;
+  private readonly readers: FlagReaders;
+  private readonly errors: ErrorPolicy;
+  /** Whether any input keeps a position. */
+  needsStore = false;
+  private queueBeingBuilt: Store | undefined;
+  private readonly pipelineLanes: number;
+  private readonly claims = new Map<string, ComponentConfig>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly services: Services,
+    private readonly lifetime: Lifetime,
+    /** Whose resources are used where this config has none with the label. */
+    parent?: Builder,
+    /** Whether other configs will use this one's resources. */
+    isShared?: boolean,
+  ) {
+    const log = services.logs.logger(services.labels);
+    const stateContext = once(() => this.context(STATE));
+    this.stores = new Stores(
+      () => config.stateFile(config.settings.state.path, stateContext()),
+      (reason) => lifetime.incomplete(log, reason),
+    );
+    this.outages = new Outages(log, lifetime.stopped);
+    this.readers = new FlagReaders(config, parent?.readers, isShared);
+    this.resources = new ResourceTable(config.settings, this, parent?.resources);
+    this.errors = new ErrorPolicy(config, this.readers, this.outages);
+    this.pipelineLanes = overlapsLookUps(config) ? threadsOf(config) : Infinity;
+    for (const resource of RESOURCE_KINDS.flatMap((kind) => this.resources.listed(kind))) {
+      if (resource.label === '') resource.complain('a resource needs a label');
+    }
+    for (const { label } of this.resources.listed('cache')) {
+      const cache = this.attempt(() => this.resources.get('cache', label, CATCHES_NOTHING));
+      if (cache) config.environment.caches.set(label, cache);
+    }
+  }
+
+  input(config: ComponentConfig<'input'>): Source {
+    const [made, context] = this.create(config);
+    const source = 'source' in made ? made.source : reader(made, this.link('input', made, context), context);
+    return processedSource(source, this.processors(config.processors), context.checkpoint('processors'));
+  }
+
+  buffer(config: ComponentConfig<'buffer'>): MessageBuffer {
+    const [buffer, context] = this.create(config);
+    return config.definition.holds === undefined ? buffer : measuredBuffer(buffer, context);
+  }
+
+  processors(configs: readonly ComponentConfig<'processor'>[]): Processor {
+    const build = (config: ComponentConfig<'processor'>): Processor => {
+      const [processor, context] = this.create(config);
+      this.closables.push(processor);
+      const built = this.errors.around(measuredProcessor(processor, context), config.path);
+      this.builtProcessors.set(config, built);
+      return built;
+    };
+    return chain(
+      configs.map((config) => this.builtProcessors.get(config) ?? this.attempt(() => build(config)) ?? PASS_THROUGH),
+    );
+  }
+
+  output(config: ComponentConfig<'output'>, catches: Catches): Sink {
+    if (this.queueBeingBuilt) this.stores.queues.set(config.path, this.queueBeingBuilt);
+    const [made, context] = this.create(config, catches);
+    const processor = this.processors(config.processors);
+    const sink = 'send' in made ? made : this.writer(made, this.link('output', made, context), context, config);
+    this.outputs.set(context.name, sink);
+    const batched = 'send' in made ? sink : batchedAsSet(sink, config.settings, context);
+    return processedSink(batched, processor, context.checkpoint('processors'));
+  }
+
+  cache(config: ComponentConfig<'cache'>): Cache {
+    const [cache, context] = this.create(config);
+    this.closables.push(cache);
+    return measuredCache(cache, context);
+  }
+
+  rateLimit(config: ComponentConfig<'rate_limit'>): RateLimit {
+    const [limit, context] = this.create(config);
+    this.closables.push(limit);
+    return measuredRateLimit(limit, context);
+  }
+
+  /** Lets the processors load what they need. */
+  async open(): Promise<void> {
+    for (const closable of this.closables) await closable.open?.();
+  }
+
+  /** Closes the processors, caches and rate limits. Inputs and outputs are closed by whoever runs them. */
+  async close(): Promise<void> {
+    await Promise.all(this.closables.map(async (closable) => closable.close?.()));
+  }
+
+  /** Builds one part so that a mistake in it does not hide those in the others. */
+  attempt<T>(build: () => T): T | undefined {
+    try {
+      return build();
+    } catch (error) {
+      if (error instanceof BuildFailed) return undefined;
+      throw error;
+    }
+  }
+
+  context(config: Owner, catches: Catches = CATCHES_NOTHING): Context {
+    const { lifetime, services } = this;
+    const { label, path } = config;
+    const { input } = this.config.settings;
+    const labels = { label, path, ...services.labels };
+    const log = services.logs.logger(labels);
+    const metrics = services.metrics.scope(labels, config.metricsMapping);
+    const context: Context = {
+      label,
+      path,
+      name: label || path,
+      inputLabel: input.label || input.definition.name,
+      log,
+      metrics,
+      stopping: lifetime.stopping,
+      stopped: lifetime.stopped,
+      ackWaits: lifetime.ackWaits,
+      catches,
+      lanes: isInPipeline(path) ? this.pipelineLanes : Infinity,
+      input: (child) => this.input(child),
+      processors: (children) => this.processors(children),
+      checkpoint: (field, side) => this.checkpoint(config, field, side),
+      output: (child, childCatches = catches) => this.output(child, childCatches),
+      outputBehind: (store, child) => this.outputBehind(store, child),
+      refuser: (reason) => this.refuser(reason, context),
+      scanner: (child) => this.create(child)[0],
+      resource: (kind, name) => {
+        if (kind !== 'cache' && kind !== 'rate_limit') this.readers.usesResource(path);
+        return this.resources.get(kind, name, catches);
+      },
+      flag: this.errors.flagger(log, metrics, { type: config.definition?.name ?? '', label, path }),
+      incomplete: (reason) => lifetime.incomplete(log, reason),
+      fail: (error) => lifetime.fail(error),
+      positions: (reads, need) => {
+        this.needsStore ||= need === undefined;
+        return this.positions(label || reads, config);
+      },
+      isReadLater: (key) =>
+        this.config.fields.some(
+          (field) => field.compiled.metadataKeys.has(key) && !field.path.startsWith('root.input'),
+        ),
+      route: (...route) => services.route(...route),
+      shared: <T>(key: string, make: () => T): T => {
+        if (!services.shared.has(key)) services.shared.set(key, make());
+        return services.shared.get(key) as T;
+      },
+      claim: (what) => this.claim(what, config),
+    };
+    return context;
+  }
+
+  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], Context] {
+    const context = this.context(config, catches);
+    try {
+      return [config.definition.create(config.settings, context), context];
+    } catch (error) {
+      if (error instanceof BuildFailed) throw error;
+      config.complain(describeError(error), error instanceof MissingResource ? 'unresolved' : 'error');
+      throw new BuildFailed(describeError(error));
+    }
+  }
+
+  private outputBehind(store: Store, config: ComponentConfig<'output'>): Sink {
+    const outer = this.queueBeingBuilt;
+    this.queueBeingBuilt = store;
+    try {
+      return this.output(config, CATCHES_NOTHING);
+    } finally {
+      this.queueBeingBuilt = outer;
+    }
+  }
+
+  private refuser(reason: (message: Message) => Refusal, context: Context): Sink {
+    const output: Output = {
+      write(batches) {
+        throw new PartialFailure(new Map(batches.flat().map((message) => [message, reason(message)])));
+      },
+    };
+    return this.writer(output, new Link('output', output, context), context);
+  }
+
+  private writer(output: Output, link: Link, context: Context, config?: ComponentConfig): Sink {
+    const writer = new Writer(output, link, context, (refused) => this.setAside(refused, context));
+    if (config?.definition.readsFlags) return writer;
+    return this.errors.before(writer, config?.path ?? '', { ...context.checkpoint(''), isLast: true });
+  }
+
+  private checkpoint(owner: Owner, field: string, side?: 'into store'): Checkpoint {
+    const { lifetime, stores, config } = this;
+    const { stream } = this.services.labels;
+    const entrance = `${stream ? `${stream}/` : ''}${owner.label || owner.path}.${field}`;
+    const isInput = owner.definition?.kind === 'input';
+    const isBuffered = config.settings.buffer.definition.holds !== undefined;
+    const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
+    const open = this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped);
+    const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
+    return {
+      entrance,
+      stopped: lifetime.stopped,
+      get isLast() {
+        return isLast();
+      },
+      isBeforeStore: side !== undefined || (isInput && isBuffered),
+      get lettersTravel() {
+        return side !== undefined || (isInput && stores.main !== undefined);
+      },
+      open: (emit) => open(isInput ? lifetime.whileReading(emit) : emit),
+      setAside: async (letters) =>
+        !letters.some(({ batch }) => batch.some(isAnswered)) && stores.setAside(letters, owner.path),
+      awaitAck: (acknowledged) => untilAborted(lifetime.ackWaits.during(acknowledged), lifetime.stopped),
+      waitOut: this.outages.waitOut,
+    };
+  }
+
+  /** Whether its failure goes to someone who is waiting for an answer. Behind a buffer, nobody is. */
+  private isAnswered(message: Message, path: string): boolean {
+    const isBuffered = this.config.settings.buffer.definition.holds !== undefined;
+    return !isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
+  }
+
+  private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: Context): Link {
+    const link = new Link(kind, component, context);
+    // An input that is started again takes the place of its last run. Copies stand side by side.
+    const isSpent = (old: Link): boolean =>
+      old.state === 'closed' && old.context.path === context.path && old.context.label === context.label;
+    this.links = [...this.links.filter((old) => !isSpent(old)), link];
+    return link;
+  }
+
+  private claim(what: string, config: Pick<ComponentConfig, 'label' | 'path'>, advice: string = ''): void {
+    const owner = this.claims.get(what) ?? config;
+    if (owner !== config) throw new ExpectedError(`${what} is also used by ${owner.label || owner.path}${advice}`);
+    this.claims.set(what, config as ComponentConfig);
+  }
+
+  private positions(source: string, config: Pick<ComponentConfig, 'label' | 'path'>): SourcePositions {
+    this.claim(`the stored position "${source}"`, config, '; give each input a label of its own');
+    return {
+      source,
+      load: async () => (await this.stores.main?.positions(source)) ?? new Map(),
+      put: (key, value) => ({ source, key, value }),
+      remove: (key) => ({ source, key, value: undefined }),
+    };
+  }
+
+  /** Returns those that are nacked instead. */
+  private async setAside(refused: Failures, { name, path, log }: Context): Promise<Failures> {
+    const isNacked = (message: Message, error: Error): boolean =>
+      error instanceof Rejection
+        ? this.stores.allowsNack(message, path) || (!this.stores.of(path) && Boolean(message.flag?.fault.isOutage))
+        : this.isAnswered(message, path);
+    const nacked = new Map([...refused].filter(([message, error]) => isNacked(message, error)));
+    const letters = [...refused]
+      .filter(([message]) => !nacked.has(message))
+      .map(([message, error]): DeadLetter => ({
+        batch: [message],
+        reason: error.message,
+        stage: 'output',
+        component: name,
+      }));
+    const isStored = letters.length > 0 && (await this.stores.setAside(letters, path));
+    const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
+    log.limited.error(`${what}${isStored ? ', now among the dead letters' : ''}: ${firstError(refused).message}`);
+    return isStored ? nacked : refused;
+  }
+}

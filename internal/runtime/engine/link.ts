@@ -1,0 +1,91 @@
+import type { Awaitable } from '../../core/base/awaitable.ts';
+import { Backoff } from '../../core/base/backoff.ts';
+import { untilAborted } from '../../core/base/clock.ts';
+import { describeError, FatalError } from '../../core/base/errors.ts';
+import type { Context, Counter } from '../../core/component/context.ts';
+
+interface Connectable {
+  connect?(signal: AbortSignal): Promise<void>;
+  close?(): Awaitable<void>;
+}
+
+/** The connection of one input or output: its state, its metrics and its lines in the log. */
+export class Link {
+  state: 'new' | 'connecting' | 'up' | 'closed' = 'new';
+  /** Why it is not working now, if it is not. */
+  error: string | undefined;
+  private opened = false;
+  private readonly counters: Record<'up' | 'failed' | 'lost', Counter>;
+
+  constructor(
+    readonly kind: 'input' | 'output',
+    private readonly component: Connectable,
+    readonly context: Context,
+  ) {
+    const counter = (event: string): Counter => context.metrics.counter(`${kind}_connection_${event}`);
+    this.counters = { up: counter('up'), failed: counter('failed'), lost: counter('lost') };
+    context.metrics.observe(`${kind}_connected`, () => Number(this.healthy));
+  }
+
+  get healthy(): boolean {
+    return this.state === 'up' && this.error === undefined;
+  }
+
+  /** Tries until it is connected, and says whether it is: it gives up when `signal` aborts. */
+  async connect(signal: AbortSignal, onFailure?: (error: unknown) => void): Promise<boolean> {
+    const backoff = new Backoff();
+    this.state = 'connecting';
+    while (!signal.aborted) {
+      try {
+        this.opened = true;
+        if (this.component.connect) await untilAborted(this.component.connect(signal), signal);
+        if (signal.aborted) break;
+        this.state = 'up';
+        this.counters.up.add(1);
+        return true;
+      } catch (error) {
+        if (signal.aborted) break;
+        this.counters.failed.add(1);
+        this.failed('Cannot connect', error);
+        onFailure?.(error);
+        await this.disconnect();
+        await backoff.wait(signal);
+      }
+    }
+    return false;
+  }
+
+  /** Notes a failure. An outage may last for days, so the same error is logged only once. */
+  failed(what: string, error: unknown): void {
+    const text = describeError(error);
+    if (error instanceof FatalError) this.context.fail(error);
+    else if (text !== this.error) this.context.log.limited.error(`${what}: ${text}`);
+    this.error = text;
+  }
+
+  working(): void {
+    if (this.error !== undefined) this.context.log.limited.info('Working again');
+    this.error = undefined;
+  }
+
+  async lost(): Promise<void> {
+    this.state = 'connecting';
+    this.counters.lost.add(1);
+    await this.disconnect();
+  }
+
+  async close(): Promise<void> {
+    this.state = 'closed';
+    await this.disconnect('error');
+  }
+
+  private async disconnect(level: 'debug' | 'error' = 'debug'): Promise<void> {
+    if (!this.opened) return;
+    this.opened = false;
+    try {
+      await this.component.close?.();
+    } catch (error) {
+      this.context.log[level](`Could not close cleanly: ${describeError(error)}`);
+    }
+  }
+}
