@@ -5,77 +5,58 @@ import { untilAborted } from '../core/base/clock.ts';
 import { describeError } from '../core/base/errors.ts';
 import { Fifo } from '../core/base/fifo.ts';
 import { KIB, MIB } from '../core/base/units.ts';
-import type { Origin } from '../core/message/identity.ts';
 import type { Batch } from '../core/message/message.ts';
 import type { StoreClient } from './client.ts';
-import type { Page } from './protocol.ts';
-import { asStored, reviveBatch, type FlatBatch, type WrittenBatch } from './record.ts';
+import type { ReadPages } from './protocol.ts';
 
-const MOST_REMEMBERED_BYTES = 3 * MIB;
+const MOST_REMEMBERED_WEIGHT = 4 * MIB;
 /**
  * An input that outruns a busy reader gains nothing: each row would be read back and decoded on the same thread. So it
  * pauses when it is this far ahead, but only for as long as the reader makes that up quickly.
  */
-const MOST_AHEAD_BYTES = 256 * KIB;
+const MOST_AHEAD_WEIGHT = 512 * KIB;
 const CATCH_UP_MS = 100;
 
-export interface StoredRow extends Origin {
-  /** With `id`, it tells this row from every other, in any file. */
-  readonly writer: string;
+export interface StoredPage {
   readonly id: number;
-  readonly batch: Batch;
+  readonly batches: readonly Batch[];
 }
 
-export interface Rows {
-  readonly rows: readonly StoredRow[];
+export interface Pages {
+  readonly pages: readonly StoredPage[];
   /** Those whose records cannot be read. */
-  readonly damaged: Page['damaged'];
-  readonly bytes: number;
-}
-
-/** A row that has no id until it is committed. */
-export type NewRow = { -readonly [Field in keyof StoredRow]: StoredRow[Field] };
-
-const NO_MESSAGES: Batch = [];
-
-interface Remembered {
-  readonly firstId: number;
-  readonly rows: readonly StoredRow[];
+  readonly damaged: ReadPages['damaged'];
+  /** Roughly what they take up. */
   readonly bytes: number;
 }
 
 export class Backlog {
-  private readonly remembered = new Fifo<Remembered>();
-  private readonly ahead = new Budget(MOST_AHEAD_BYTES);
+  private readonly remembered = new Fifo<Pages>();
+  private readonly ahead = new Budget(MOST_AHEAD_WEIGHT);
   private catchingUp: Promise<void> | undefined;
   private readerIsSlow = false;
-  /** Every row below this has been handed out. */
+  /** Every page below this has been handed out. */
   private cursor = 0;
-  /** Where the rows of the last write end, which is known before the store's state says so. */
+  /** Where the pages of the last write end, which is known before the store's state says so. */
   private written = 0;
-  private readAhead: Promise<Page> | undefined;
-  private lastWriter = { run: '', writer: '' };
+  private readAhead: Promise<ReadPages> | undefined;
 
   constructor(
     private readonly client: StoreClient,
     private readonly grew: () => void,
   ) {}
 
-  /** Made at once, so that the cells are garbage while they are young. */
-  rowFor(batch: Batch, written: WrittenBatch): NewRow {
-    const row = this.emptyRow(0, written);
-    row.batch = asStored(batch, written, row);
-    return row;
-  }
-
-  /** Keeps rows that have just been committed, if there is room. */
-  remember(firstId: number, rows: readonly NewRow[], bytes: number): void {
-    this.written = firstId + rows.length;
+  /** Keeps pages that have just been committed, if there is room. */
+  remember(firstId: number, pages: readonly (readonly Batch[])[], weight: number): void {
+    this.written = firstId + pages.length;
     this.grew();
-    if (rows.length === 0 || this.ahead.used + bytes > MOST_REMEMBERED_BYTES) return;
-    rows.forEach((row, index) => (row.id = firstId + index));
-    this.remembered.push({ firstId, rows, bytes });
-    void this.ahead.take(bytes);
+    if (pages.length === 0 || this.ahead.used + weight > MOST_REMEMBERED_WEIGHT) return;
+    this.remembered.push({
+      pages: pages.map((batches, at) => ({ id: firstId + at, batches })),
+      damaged: [],
+      bytes: weight,
+    });
+    void this.ahead.take(weight);
   }
 
   /** A promise for the input to wait for, while the reader catches up. */
@@ -89,25 +70,29 @@ export class Backlog {
   }
 
   /** Call it while `hasMore`, and one call at a time. */
-  async next(): Promise<Rows> {
-    // Rows may have been dropped or purged from under the cursor.
+  async next(): Promise<Pages> {
+    // Pages may have been dropped or purged from under the cursor.
     if (this.cursor < this.client.state.oldestId)
       [this.cursor, this.readAhead] = [this.client.state.oldestId, undefined];
-    while ((this.remembered.peek()?.firstId ?? Infinity) < this.cursor) this.forget();
+    while ((this.firstRemembered ?? Infinity) < this.cursor) this.forget();
 
-    if (this.remembered.peek()?.firstId === this.cursor) {
-      const { firstId, rows, bytes } = this.forget();
-      [this.cursor, this.readAhead] = [firstId + rows.length, undefined];
+    if (this.firstRemembered === this.cursor) {
+      const remembered = this.forget();
+      [this.cursor, this.readAhead] = [this.cursor + remembered.pages.length, undefined];
       if (!this.hasMore) this.readerIsSlow = false;
-      return { rows, damaged: [], bytes };
+      return remembered;
     }
-    const page = await (this.readAhead ?? this.read());
-    this.cursor = page.next;
+    const read = await (this.readAhead ?? this.read());
+    this.cursor = read.next;
     this.readAhead = this.cursor < this.endOfReading() ? this.read() : undefined;
-    // If the file fails, the call that waits for this page reports it.
+    // If the file fails, the call that waits for these pages reports it.
     this.readAhead?.catch(() => {});
     if (!this.hasMore) this.readerIsSlow = false;
-    return this.decode(page);
+    return this.decode(read);
+  }
+
+  private get firstRemembered(): number | undefined {
+    return this.remembered.peek()?.pages[0]!.id;
   }
 
   private get end(): number {
@@ -123,49 +108,32 @@ export class Backlog {
     this.catchingUp = undefined;
   }
 
-  private forget(): Remembered {
+  private forget(): Pages {
     const oldest = this.remembered.shift()!;
     this.ahead.release(oldest.bytes);
     return oldest;
   }
 
   private endOfReading(): number {
-    return this.remembered.peek()?.firstId ?? this.end;
+    return this.firstRemembered ?? this.end;
   }
 
-  private read(): Promise<Page> {
+  private read(): Promise<ReadPages> {
     return this.client.call('read', this.cursor, this.endOfReading());
   }
 
-  private decode(page: Page): Rows {
-    const bytes = asBuffer(page.bytes);
-    const rows: StoredRow[] = [];
-    const damaged = [...page.damaged];
-    page.ids.forEach((id, index) => {
+  private decode(read: ReadPages): Pages {
+    const { records, state } = this.client;
+    const pages: StoredPage[] = [];
+    const damaged = [...read.damaged];
+    for (const { id, record } of read.pages) {
       try {
-        rows.push(this.revive(id, this.client.records.readBatch(bytes, page.ends[index - 1] ?? 0, page.ends[index])));
+        const place = { fileId: state.fileId, id };
+        pages.push({ id, batches: records.readPage(asBuffer(read.bytes).subarray(...record), { place }).batches });
       } catch (error) {
         damaged.push({ id, reason: `the record cannot be decoded: ${describeError(error)}` });
       }
-    });
-    return { rows, damaged, bytes: bytes.length };
-  }
-
-  private revive(id: number, flat: FlatBatch): StoredRow {
-    const row = this.emptyRow(id, flat);
-    row.batch = reviveBatch(flat, row);
-    return row;
-  }
-
-  private emptyRow(id: number, { run }: FlatBatch): NewRow {
-    if (this.lastWriter.run !== run) this.lastWriter = { run, writer: `${this.client.state.fileId}${run}` };
-    return {
-      writer: this.lastWriter.writer,
-      id,
-      batch: NO_MESSAGES,
-      get name() {
-        return `${this.writer}-${this.id}-`;
-      },
-    };
+    }
+    return { pages, damaged, bytes: read.bytes.length };
   }
 }

@@ -2,7 +2,7 @@
  * Values as cells: MessagePack's scalars and arrays, and nothing else. An array's first item says what it holds: the
  * place of an object's shape, or one of the tags below. With no maps and no extensions, no key is special.
  */
-import type { Held } from '../core/message/fault.ts';
+import { shapeOf, type Shape } from '../core/message/shape.ts';
 import {
   isArray,
   isObject,
@@ -14,7 +14,6 @@ import {
   type ValueObject,
 } from '../core/message/value.ts';
 import { Timestamp } from '../core/time/timestamp.ts';
-import type { Shape, Shapes } from './shapes.ts';
 
 export type Cell = null | boolean | string | number | bigint | Uint8Array | Cell[];
 
@@ -31,14 +30,12 @@ export const DEEPEST = MAX_DEPTH + 200;
 
 /** Turns the values of one record into cells, and collects their shapes. */
 export class Flattener {
-  readonly shapes: Shape[] = [];
-  readonly helds = new Map<Held, number>();
+  /** Each with its place. */
+  readonly shapes = new Map<Shape, number>();
   /** Whether anything deeper than `DEEPEST` was left out. */
   cut = false;
   /** Whether any value will come back as another. */
   changed = false;
-
-  constructor(private readonly known: Shapes) {}
 
   /** With `asJson`, it comes back as if it had been written as JSON and read again, except that bytes stay bytes. */
   cell(value: Value, asJson: boolean, depth = 1): Cell {
@@ -83,14 +80,11 @@ export class Flattener {
   }
 
   private cellsFor(object: ValueObject): Cell[] {
-    const shape = this.known.of(Object.keys(object));
-    if (shape.listedIn !== this.shapes) {
-      shape.listedIn = this.shapes;
-      shape.place = this.shapes.push(shape) - 1;
-    }
+    const shape = shapeOf(Object.keys(object));
+    if (!this.shapes.has(shape)) this.shapes.set(shape, this.shapes.size);
     // oxlint-disable-next-line unicorn/no-new-array -- growing it a cell at a time is several times slower
-    const cells = new Array<Cell>(shape.names.length + 1);
-    cells[0] = shape.place;
+    const cells = new Array<Cell>(shape.keys.length + 1);
+    cells[0] = this.shapes.get(shape)!;
     return cells;
   }
 }
@@ -117,7 +111,7 @@ export function revive(cell: Cell, shapes: readonly Shape[], previous?: ValueObj
   for (let index = 1; index < cell.length; index++) {
     const item = cell[index]!;
     if (!Array.isArray(item)) continue;
-    values[index] = item.length > 0 ? revive(item, shapes) : previous![shapes[tag]!.names[index - 1]!]!;
+    values[index] = item.length > 0 ? revive(item, shapes) : previous![shapes[tag]!.keys[index - 1]!]!;
   }
-  return tag === ARRAY ? values.slice(1) : shapes[tag]!.build(values);
+  return tag === ARRAY ? values.slice(1) : shapes[tag]!.build(values, 1);
 }

@@ -13,7 +13,7 @@ export const ENVELOPE_BYTES = 7;
 /** SQLite holds a value of up to 1 GB, but needs it twice over in WebAssembly's 2 GB. */
 export const LARGEST_RECORD = 512 * MIB;
 
-const VERSION = 1;
+const VERSION = 2;
 const VERSION_AT = 4;
 const ALGORITHM_AT = 5;
 const LEVEL_AT = 6;
@@ -26,6 +26,10 @@ export function beginRecord(out: ByteWriter, compression?: DeferredArchive['comp
   buffer[out.length + ALGORITHM_AT] = compression ? ALGORITHMS.indexOf(compression.algorithm) : 0;
   buffer[out.length + LEVEL_AT] = compression ? Math.max(-128, Math.min(compression.level, 127)) : 0;
   out.length += ENVELOPE_BYTES;
+}
+
+export function versionOf(record: Buffer): number {
+  return record[VERSION_AT]!;
 }
 
 /** Works in place on a record that is not to be compressed. */
@@ -42,7 +46,7 @@ export function unseal(record: Buffer): Buffer {
     throw new Refusal('the record fails its checksum');
   }
   const algorithm = ALGORITHMS[record[ALGORITHM_AT]!];
-  if (record[VERSION_AT] !== VERSION || algorithm === undefined) throw new Refusal('the record is in a newer format');
+  if (versionOf(record) > VERSION || algorithm === undefined) throw new Refusal('the record is in a newer format');
   return algorithm ? withBody(record, (body) => decompress(algorithm, body, LARGEST_RECORD)) : record;
 }
 

@@ -1,11 +1,12 @@
 /** A list of messages as one run of cells. Each message is its flags, then whichever parts they announce. */
-import { Fault, type Failed, type Flag, type Held } from '../core/message/fault.ts';
 import { Identity, type Origin } from '../core/message/identity.ts';
 import { Message, NO_METADATA, type Archive, type Batch, type Metadata } from '../core/message/message.ts';
-import type { Value } from '../core/message/value.ts';
+import type { Shape } from '../core/message/shape.ts';
+import type { Value, ValueObject } from '../core/message/value.ts';
 import { deferArchive } from '../formats/archives/binary-archive.ts';
-import { revive, type Cell, type Flattener } from './cells.ts';
-import type { Shape } from './shapes.ts';
+import { Flattener, revive, type Cell } from './cells.ts';
+import { FlagCells, type FlagCell } from './flag-cells.ts';
+import { endOfRows, flattenRows, reviveRows, storedRecipe, type RowsCell } from './row-cells.ts';
 
 /** Without it, the message has the metadata of the one before. */
 const METADATA = 1;
@@ -18,114 +19,118 @@ const STRUCTURED = 8;
 const DEFERRED = 16;
 /** Credentials that the config reads behind the store. */
 const CREDENTIALS = 32;
+/** It has a name of its own. Without one, it is named for its page and its place there. */
+const NAMED = 64;
+/** It stands for several rows of a table, whose text takes the payload's place. */
+const ROWS = 128;
 
 /** How payloads are kept: as they are, as JSON would leave them, or not at all. */
 export type Payloads = 'exact' | 'as JSON' | 'none';
 
-/** `before` is the metadata that the first message is compared with. */
-export function flattenMessages(flattener: Flattener, batch: Batch, before: Metadata, payloads: Payloads): Cell[] {
-  const cells: Cell[] = [];
-  let previous = before;
-  for (const message of batch) {
-    const { metadata, flag, archive } = message;
-    const deferred = payloads === 'none' ? undefined : archive?.deferred;
-    const credentials = message.identity.origin.credentials?.stored;
-    const structured = payloads !== 'none' && message.isStructured;
-    cells.push(
-      (metadata === previous ? 0 : METADATA) |
-        (flag === undefined ? 0 : ERROR) |
-        (archive ? MEMBERS : 0) |
-        (structured ? STRUCTURED : 0) |
-        (deferred ? DEFERRED : 0) |
-        (credentials ? CREDENTIALS : 0),
-    );
-    if (metadata !== previous) cells.push(flattener.metadata(metadata, previous));
-    if (credentials) cells.push(flattener.cell(credentials, false));
-    flattener.changed ||= credentials !== undefined;
-    if (flag !== undefined) cells.push(flattenFlag(flattener, flag));
-    if (archive) cells.push(flattenMessages(flattener, archive.members, metadata, deferred ? payloads : 'none'));
+/** Serves one record. */
+export class MessageFlattener extends Flattener {
+  private readonly flags = new FlagCells();
+  private recipe: ValueObject | undefined;
 
-    if (deferred) cells.push(deferred.compression ? [deferred.compression.algorithm, deferred.compression.level] : []);
-    else if (structured) cells.push(flattener.cell(message.value, payloads === 'as JSON'));
-    else cells.push(payloads === 'none' ? '' : message.raw!);
-    previous = metadata;
+  /** `before` is the metadata that the first message is compared with. */
+  messages(messages: Batch, payloads: Payloads, before: Metadata = NO_METADATA): Cell[] {
+    const cells: Cell[] = [];
+    let previous = before;
+    let lastOrigin: string | undefined;
+    for (let index = 0; index < messages.length;) {
+      const message = messages[index]!;
+      const { metadata, flag, archive, identity } = message;
+      const [source, deferred] = payloads === 'none' ? [] : [message.source, archive?.deferred];
+      const isValue = payloads !== 'none' && !source && message.isStructured;
+      const credentials = identity.origin.credentials?.stored;
+      const isRead = identity.parents.length === 0;
+      const origin = payloads === 'none' ? undefined : isRead ? identity.origin.name : identity.name;
+      cells.push(
+        (metadata === previous ? 0 : METADATA) |
+          (flag ? ERROR : 0) |
+          (archive ? MEMBERS : 0) |
+          (isValue ? STRUCTURED : 0) |
+          (deferred ? DEFERRED : 0) |
+          (credentials ? CREDENTIALS : 0) |
+          (origin === undefined ? 0 : NAMED) |
+          (source ? ROWS : 0),
+      );
+      if (metadata !== previous) cells.push(this.metadata(metadata, previous));
+      if (credentials) cells.push(this.cell(credentials, false));
+      if (origin !== undefined) cells.push(origin === lastOrigin ? null : origin, isRead ? identity.place : '');
+      if (flag) cells.push(this.flags.flatten(flag, (held) => this.messages(held, 'exact')));
+      if (archive) cells.push(this.messages(archive.members, deferred ? payloads : 'none', metadata));
+      this.changed ||= flag !== undefined || credentials !== undefined;
+
+      const end = source ? endOfRows(messages, index) : index + 1;
+      if (source) cells.push(this.rows(messages.slice(index, end), payloads));
+      else if (deferred)
+        cells.push(deferred.compression ? [deferred.compression.algorithm, deferred.compression.level] : []);
+      else if (isValue) cells.push(this.cell(message.value, payloads === 'as JSON'));
+      else cells.push(payloads === 'none' ? '' : message.raw!);
+      [previous, lastOrigin, index] = [metadata, origin ?? lastOrigin, end];
+    }
+    return cells;
   }
-  return cells;
+
+  private rows(rows: Batch, payloads: Payloads): RowsCell {
+    const before = this.recipe;
+    const source = rows[0]!.source!;
+    return flattenRows(rows, (this.recipe = payloads === 'as JSON' ? storedRecipe(source) : source.recipe), before);
+  }
 }
 
-/** Uses `cells` up. */
-export function reviveMessages(
-  cells: Cell[],
-  shapes: readonly Shape[],
-  before: Metadata,
-  origin?: Origin,
-  helds: Held[] = [],
-): Message[] {
-  const batch: Message[] = [];
-  let metadata = before;
-  for (let at = 0; at < cells.length;) {
-    const flags = cells[at++] as number;
-    if (flags & METADATA) metadata = revive(cells[at++]!, shapes, metadata) as Metadata;
-    const stored = flags & CREDENTIALS ? (revive(cells[at++]!, shapes) as Metadata) : undefined;
-    const identity = Identity.at(stored ? { credentials: { all: stored, stored } } : origin, batch.length);
-    const flag = flags & ERROR ? reviveFlag(cells[at++] as FlagCell, identity, shapes, helds) : undefined;
-    const members =
-      flags & MEMBERS ? reviveMessages(cells[at++] as Cell[], shapes, metadata, undefined, helds) : undefined;
-    const payload = cells[at++]!;
+/** Serves one record. With `replay`, every message has that origin, whatever name it had. */
+export class MessageReviver {
+  private readonly flags = new FlagCells();
+  private recipe = '';
 
-    let archive: Archive | undefined = members && { members, stored: true };
-    let raw: Uint8Array | string | undefined;
-    let value: Value | undefined;
-    if (flags & DEFERRED) archive = deferredArchive(members!, payload as [string?, number?]);
-    else if (flags & STRUCTURED) value = revive(payload, shapes);
-    else raw = payload as Uint8Array | string;
-    batch.push(Message.restored(raw, value, metadata, flag, identity, archive));
+  constructor(
+    private readonly shapes: readonly Shape[],
+    private readonly replay?: Origin,
+  ) {}
+
+  /** Uses `cells` up. `page` is the origin of those that have no name. */
+  messages(cells: Cell[], page?: Origin, before: Metadata = NO_METADATA): Message[] {
+    const { shapes, replay } = this;
+    const messages: Message[] = [];
+    let metadata = before;
+    let named: Origin | undefined;
+    for (let at = 0; at < cells.length;) {
+      const flags = cells[at++] as number;
+      if (flags & METADATA) metadata = revive(cells[at++]!, shapes, metadata) as Metadata;
+      const stored = flags & CREDENTIALS ? (revive(cells[at++]!, shapes) as Metadata) : undefined;
+      const name = flags & NAMED ? (cells[at++] as string | null) : null;
+      const place = flags & NAMED ? (cells[at++] as number | string) : messages.length;
+      if (name !== null) named = { name };
+      const shared = replay ?? (flags & NAMED ? named : page);
+      const origin = stored ? { ...shared, credentials: { all: stored, stored } } : shared;
+      if (flags & ROWS) {
+        const [recipe, text, steps] = cells[at++] as RowsCell;
+        const identify = (distance?: number): Identity =>
+          Identity.at(origin, distance === undefined ? messages.length : (place as number) + distance);
+        reviveRows([(this.recipe = recipe ?? this.recipe), text, steps], metadata, identify, messages);
+        continue;
+      }
+
+      const identity = Identity.at(origin, place);
+      const flag =
+        flags & ERROR ? this.flags.revive(cells[at++] as FlagCell, identity, (held) => this.messages(held)) : undefined;
+      const members = flags & MEMBERS ? this.messages(cells[at++] as Cell[], undefined, metadata) : undefined;
+      const payload = cells[at++]!;
+      let archive: Archive | undefined = members && { members, stored: true };
+      let raw: Uint8Array | string | undefined;
+      let value: Value | undefined;
+      if (flags & DEFERRED) archive = deferredArchive(members!, payload as [string?, number?]);
+      else if (flags & STRUCTURED) value = revive(payload, shapes);
+      else raw = payload as Uint8Array | string;
+      messages.push(Message.restored(raw, value, metadata, flag, identity, archive));
+    }
+    return messages;
   }
-  // A grown array has room for many more, which would be held for as long as the row is.
-  return batch.length === 1 ? [batch[0]!] : batch;
 }
 
 function deferredArchive(members: Batch, [algorithm, level]: [string?, number?]): Archive {
   const compression = algorithm === undefined ? undefined : { algorithm, level: level! };
   return { members, stored: true, deferred: deferArchive(members, compression) };
-}
-
-type FailedCell = [reason: string] | [reason: string, type: string, label: string, path: string];
-/** What a fault holds is written once, and after that named by its place among those of the record. */
-type HeldCell = null | number | [entrance: string, messages: Cell[]];
-/** Text alone is a failure that nothing has handled. */
-type FlagCell = string | [handled: FailedCell] | [last: FailedCell, first: FailedCell, isFinal: boolean, HeldCell];
-
-function flattenFlag(flattener: Flattener, flag: Flag): FlagCell {
-  const { cause, held, isHandled, isFinal } = flag.fault;
-  flattener.changed = true;
-  return isHandled ? [failedCell(flag)] : [failedCell(flag), failedCell(cause), isFinal, flattenHeld(flattener, held)];
-}
-
-function failedCell({ reason, source }: Failed): FailedCell {
-  return source ? [reason, source.type, source.label, source.path] : [reason];
-}
-
-function flattenHeld(flattener: Flattener, held: Held | undefined): HeldCell {
-  if (held?.entrance === undefined) return null;
-  const place = flattener.helds.get(held);
-  if (place !== undefined) return place;
-  const messages = flattenMessages(flattener, held.batch, NO_METADATA, 'exact');
-  flattener.helds.set(held, flattener.helds.size);
-  return [held.entrance, messages];
-}
-
-function reviveFlag(cell: FlagCell, identity: Identity, shapes: readonly Shape[], helds: Held[]): Flag {
-  const [last, first, isFinal, held] = typeof cell === 'string' ? [[cell] as FailedCell, [cell] as FailedCell] : cell;
-  const fault = new Fault(reviveFailed(first ?? last), identity);
-  if (first === undefined) fault.handle();
-  if (isFinal) fault.finalize();
-  if (Array.isArray(held))
-    helds.push({ entrance: held[0], batch: reviveMessages(held[1], shapes, NO_METADATA, undefined, helds) });
-  if (held !== null && held !== undefined) fault.held = helds.at(typeof held === 'number' ? held : -1);
-  return { ...reviveFailed(last), fault };
-}
-
-function reviveFailed([reason, type, label, path]: FailedCell): Failed {
-  return { reason, source: type === undefined ? undefined : { type, label: label!, path: path! } };
 }

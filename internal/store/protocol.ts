@@ -24,10 +24,10 @@ export type Span = readonly [start: number, end: number];
 export interface Write {
   /** Unsealed records. The buffer is handed over, not copied. */
   readonly bytes: Uint8Array<ArrayBuffer>;
-  /** Three numbers for each row: its start, its end and how many messages it holds. */
-  readonly rows: readonly number[];
+  /** One that `replaces` a page takes its id. */
+  readonly pages: readonly { messages: number; record: Span; replaces: number | undefined }[];
   readonly positions: readonly { source: string; key: string; record: Span | undefined }[];
-  readonly letters: readonly (LetterCause & { messages: number; record: Span })[];
+  readonly letters: readonly (LetterCause & { messages: number; record: Span; pageId: number | null })[];
 }
 
 export type LetterCause = Omit<DeadLetter, 'batch' | 'entrance'>;
@@ -35,15 +35,13 @@ export type LetterCause = Omit<DeadLetter, 'batch' | 'entrance'>;
 /** The ids from `first` to `last`, inclusive. */
 export type IdRange = readonly [first: number, last: number];
 
-/** Rows read from the queue. */
-export interface Page {
+/** Pages read from the queue. */
+export interface ReadPages {
   /** Their unsealed records, one after another. */
   readonly bytes: Uint8Array<ArrayBuffer>;
-  readonly ids: readonly number[];
-  readonly ends: readonly number[];
-  readonly storedAt: readonly number[];
+  readonly pages: readonly { id: number; storedAt: number; record: Span }[];
   readonly damaged: readonly { id: number; reason: string }[];
-  /** The page accounts for every row below this id. */
+  /** They account for every page below this id. */
   readonly next: number;
 }
 
@@ -59,7 +57,7 @@ export interface StoredLetter extends LetterCause {
   readonly attempts: number;
   readonly firstFailedAt: number;
   readonly lastFailedAt: number;
-  /** For a row of the queue that was set aside whole, the id that it had. */
+  /** For what left the queue as it was stored, the id of its page. */
   readonly rowId: number | null;
   /** While a replay is due: the output that it goes to, or empty for where it came from. */
   readonly replayTo: string | null;
@@ -79,7 +77,7 @@ export interface LetterFilter {
 export interface Totals {
   /** Random, and different in a backup. */
   fileId: string;
-  /** No row has ever had this id or a higher one. */
+  /** No page has ever had this id or a higher one. */
   nextId: number;
   messages: number;
   bytes: number;

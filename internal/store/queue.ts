@@ -1,9 +1,9 @@
 /**
  * A queue on disk: the `sqlite` buffer, and the backlog of a `buffered` output.
  *
- * - A transaction is acknowledged only once its rows and its progress have committed, together.
- * - Rows leave in the order that they came, and are deleted only when all that came of them is delivered.
- * - A row that cannot be read, or fails its post-processors, moves to the dead letters whole.
+ * - A transaction is acknowledged only once its batches and its progress have committed, together.
+ * - Batches are stored a page at a time. They leave in order, and only when all that came of them is delivered.
+ * - A page that cannot be read, or a batch that fails its post-processors, moves to the dead letters whole.
  */
 import { z } from 'zod';
 import { aborted, Pacer, sleep, untilAborted } from '../core/base/clock.ts';
@@ -14,8 +14,8 @@ import type { Emit } from '../core/component/transaction.ts';
 import { withholding } from '../runtime/flow/checkpoint.ts';
 import { processing, type Stage } from '../runtime/flow/processing.ts';
 import { Backlog } from './backlog.ts';
-import { Delivery } from './delivery.ts';
 import { Intake } from './intake.ts';
+import { Outlet } from './outlet.ts';
 import { SqliteStore } from './sqlite-store.ts';
 
 const OUTAGE_CHECK_MS = 50;
@@ -51,7 +51,7 @@ export class Queue implements MessageBuffer {
   private readonly checkpoint: Checkpoint;
   private readonly postProcessors: Processor;
   private opened: { intake: Intake; backlog: Backlog } | undefined;
-  private delivery: Delivery | undefined;
+  private outlet: Outlet | undefined;
   private ended = false;
 
   constructor(
@@ -76,7 +76,7 @@ export class Queue implements MessageBuffer {
 
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     const { backlog } = this.parts;
-    const delivery = (this.delivery = new Delivery(
+    const outlet = (this.outlet = new Outlet(
       this.store.client,
       this.postProcessors,
       this.checkpoint,
@@ -88,7 +88,7 @@ export class Queue implements MessageBuffer {
     void this.store.replay();
     const deliverAll = async (): Promise<void> => {
       while (!halted()) {
-        if (backlog.hasMore) await delivery.send(await backlog.next()).then(() => pacer.pause());
+        if (backlog.hasMore) await outlet.send(await backlog.next()).then(() => pacer.pause());
         else if (this.ended) return;
         else if (this.store.isFull) await this.context.ackWaits.during(this.store.changed.next());
         else await this.store.changed.next();
@@ -98,8 +98,9 @@ export class Queue implements MessageBuffer {
   }
 
   async close(): Promise<void> {
-    if (this.delivery)
-      await untilAborted(Promise.race([this.delivery.settled(), this.waitIsInVain()]), this.context.stopped);
+    if (this.outlet === undefined) return;
+    await untilAborted(Promise.race([this.outlet.settled(), this.waitIsInVain()]), this.context.stopped);
+    this.outlet.close();
   }
 
   /** At shutdown an outage is not worth waiting out, since the rows are safe where they are. */

@@ -1,7 +1,7 @@
 /**
- * Batches and positions as stored records. docs/buffer-format.md gives the bytes.
+ * Pages and positions as stored records. docs/buffer-format.md gives the bytes.
  *
- * A batch is first flattened into cells, which msgpackr packs. To deliver it from memory, it is revived from those same
+ * A page is first flattened into cells, which msgpackr packs. To deliver it from memory, it is revived from those same
  * cells, or reused if flattening changed nothing. So it cannot differ from one that was read back from the disk.
  */
 import { randomBytes } from 'node:crypto';
@@ -9,130 +9,142 @@ import type * as Msgpackr from 'msgpackr';
 import type { ByteWriter } from '../core/base/bytes.ts';
 import { lazyPackage } from '../core/base/modules.ts';
 import { Identity, type Origin } from '../core/message/identity.ts';
-import { Message, NO_METADATA, type Batch, type Metadata } from '../core/message/message.ts';
+import { Message, type Batch, type Metadata, type SourceText } from '../core/message/message.ts';
+import { shapeOf, type Shape } from '../core/message/shape.ts';
 import type { Value } from '../core/message/value.ts';
+import { joined } from '../runtime/flow/each-alone.ts';
 import { Flattener, revive, type Cell } from './cells.ts';
-import { beginRecord, ENVELOPE_BYTES } from './envelope.ts';
-import { flattenMessages, reviveMessages, type Payloads } from './message-cells.ts';
-import { Shapes, type Shape } from './shapes.ts';
+import { beginRecord, ENVELOPE_BYTES, versionOf } from './envelope.ts';
+import { MessageFlattener, MessageReviver, type Payloads } from './message-cells.ts';
+import { asJsonRow } from './row-cells.ts';
 
 const msgpackr = lazyPackage<typeof Msgpackr>('msgpackr');
 
 const RUN_BYTES = 8;
-const HEAD_AT = ENVELOPE_BYTES + RUN_BYTES + 4;
 
-export interface FlatBatch {
-  /** The run of Tiffin that wrote it. */
-  readonly run: string;
-  /** The first message's. */
-  readonly metadata: Metadata;
-  readonly shapes: readonly Shape[];
-  readonly cells: Cell[];
+export interface Page {
+  readonly batches: readonly Batch[];
   /** For a dead letter: the list of processors that a replay sends it through. */
   readonly entrance?: string | undefined;
 }
 
-export interface WrittenBatch extends FlatBatch {
+export interface WrittenPage {
   /** Whether something was nested too deep to keep. */
   readonly cut: boolean;
-  readonly changed: boolean;
+  /** The batches as they will be once they are read back. Call it once. */
+  asStored(): readonly Batch[];
 }
 
-/** The start of a batch's body: its run and its first message's metadata. Neighbouring records often have the same. */
-interface Head {
-  readonly bytes: Buffer;
-  readonly run: string;
-  readonly metadata: Metadata;
-}
+/** Pairs: so many batches, of so many messages each. */
+type Sizes = number[];
+type PageCell = [name: string, sizes: Sizes, messages: Cell[], entrance: string | null];
 
 export class Records {
   private readonly packr = new (msgpackr().Packr)({ useRecords: false });
-  private readonly shapes = new Shapes();
-  /** Row ids start again from an earlier point when a copy of the file is restored. This does not. */
-  private readonly runBytes = randomBytes(RUN_BYTES);
-  private readonly run = this.runBytes.toString('hex');
-  private written: { metadata: Metadata; packed: Buffer; cut: boolean } | undefined;
-  private read: Head | undefined;
+  /** Ids start again from an earlier point when a copy of the file is restored. Names made of this do not. */
+  private readonly run = randomBytes(2 * RUN_BYTES).toString('hex');
+  private pages = 0;
 
-  writeBatch(out: ByteWriter, batch: Batch, payloads: Payloads, entrance?: string): WrittenBatch {
-    const metadata = batch[0]?.metadata ?? NO_METADATA;
-    if (this.written?.metadata !== metadata) this.written = { metadata, ...this.packValue(metadata) };
-    const flattener = new Flattener(this.shapes);
-    const cells = flattenMessages(flattener, batch, metadata, payloads);
-
-    beginRecord(out, batch[0]?.archive?.deferred?.compression);
-    out.bytes(this.runBytes);
-    out.length = out.reserve(4).writeUInt32BE(this.written.packed.length, out.length);
-    out.bytes(this.written.packed);
-    out.bytes(this.pack(flattener, cells, entrance));
-    const { shapes, cut, changed } = flattener;
-    return { run: this.run, metadata, shapes, cells, cut: cut || this.written.cut, changed };
+  writePage(out: ByteWriter, { batches, entrance }: Page, payloads: Payloads): WrittenPage {
+    const messages = joined(batches);
+    const flattener = new MessageFlattener();
+    const origin = { name: `${this.run}-${++this.pages}-` };
+    const [sizes, cells] = [sizesOf(batches), flattener.messages(messages, payloads)];
+    beginRecord(out, messages[0]?.archive?.deferred?.compression);
+    out.bytes(this.pack(flattener, [origin.name, sizes, cells, entrance ?? null] satisfies PageCell));
+    return {
+      cut: flattener.cut,
+      asStored: () =>
+        flattener.changed || !messages.every(isKeptWhole)
+          ? inSizes(new MessageReviver([...flattener.shapes.keys()]).messages(cells, origin), sizes)
+          : reused(batches, origin),
+    };
   }
 
-  /** Reads the unsealed record between `start` and `end`. */
-  readBatch(bytes: Buffer, start = 0, end = bytes.length): FlatBatch {
-    const headStart = start + ENVELOPE_BYTES;
-    const headEnd = start + HEAD_AT + bytes.readUInt32BE(start + HEAD_AT - 4);
-    if (this.read?.bytes.compare(bytes, headStart, headEnd) !== 0) {
-      this.read = {
-        bytes: bytes.subarray(headStart, headEnd),
-        run: bytes.toString('hex', headStart, headStart + RUN_BYTES),
-        metadata: this.unpackValue(bytes, start + HEAD_AT, headEnd) as Metadata,
-      };
-    }
-    const [shapes, cells, entrance] = this.unpack(bytes, headEnd, end);
-    return { run: this.read.run, metadata: this.read.metadata, shapes, cells: cells as Cell[], entrance };
+  /** Reads an unsealed record. `place` names a row of format 1, and `replay` is the origin of a dead letter's messages. */
+  readPage(record: Buffer, { place, replay }: { place?: { fileId: string; id: number }; replay?: Origin } = {}): Page {
+    if (versionOf(record) === 1) return { batches: [this.readBatch(record, place, replay)] };
+    const [shapes, cell] = this.unpack(record.subarray(ENVELOPE_BYTES));
+    const [name, sizes, cells, entrance] = cell as PageCell;
+    const batches = inSizes(new MessageReviver(shapes, replay).messages(cells, { name }), sizes);
+    return { batches, entrance: entrance ?? undefined };
   }
 
   writeValue(out: ByteWriter, value: Value): void {
+    const flattener = new Flattener();
     beginRecord(out);
-    out.bytes(this.packValue(value).packed);
+    out.bytes(this.pack(flattener, flattener.cell(value, false)));
   }
 
   readValue(record: Buffer): Value {
-    return this.unpackValue(record, ENVELOPE_BYTES, record.length);
+    return this.unpackValue(record.subarray(ENVELOPE_BYTES));
   }
 
-  private packValue(value: Value): { packed: Buffer; cut: boolean } {
-    const flattener = new Flattener(this.shapes);
-    return { packed: this.pack(flattener, flattener.cell(value, false)), cut: flattener.cut };
+  /** In format 1, a row is a page of one batch, after its run and its first message's metadata. */
+  private readBatch(record: Buffer, place: { fileId: string; id: number } | undefined, replay?: Origin): Batch {
+    const lengthAt = ENVELOPE_BYTES + RUN_BYTES;
+    const listAt = lengthAt + 4 + record.readUInt32BE(lengthAt);
+    const name = place && `${place.fileId}${record.toString('hex', ENVELOPE_BYTES, lengthAt)}-${place.id}-`;
+    const metadata = this.unpackValue(record.subarray(lengthAt + 4, listAt)) as Metadata;
+    const [shapes, cells] = this.unpack(record.subarray(listAt));
+    return new MessageReviver(shapes, replay).messages(cells as Cell[], { name }, metadata);
   }
 
-  private unpackValue(bytes: Buffer, start: number, end: number): Value {
-    const [shapes, cell] = this.unpack(bytes, start, end);
+  private unpackValue(section: Buffer): Value {
+    const [shapes, cell] = this.unpack(section);
     return revive(cell, shapes);
   }
 
-  private pack({ shapes }: Flattener, cell: Cell, entrance?: string): Buffer {
-    return this.packr.pack([shapes.map((shape) => shape.names), cell, ...(entrance === undefined ? [] : [entrance])]);
+  private pack({ shapes }: Flattener, cell: Cell): Buffer {
+    return this.packr.pack([[...shapes.keys()].map(({ keys }) => keys), cell]);
   }
 
-  private unpack(bytes: Buffer, start: number, end: number): [Shape[], Cell, string | undefined] {
-    const [names, cell, entrance] = this.packr.unpack(bytes, { start, end }) as [string[][], Cell, string?];
-    return [names.map((list) => this.shapes.of(list)), cell, entrance];
+  private unpack(section: Buffer): [Shape[], Cell] {
+    const [keys, cell] = this.packr.unpack(section) as [string[][], Cell];
+    return [keys.map(shapeOf), cell];
   }
 }
 
-/** Uses `flat` up. */
-export function reviveBatch(flat: FlatBatch, origin?: Origin): Batch {
-  return reviveMessages(flat.cells, flat.shapes, flat.metadata, origin);
+function sizesOf(batches: readonly Batch[]): Sizes {
+  const sizes: Sizes = [];
+  for (const { length } of batches) {
+    if (sizes[sizes.length - 1] === length) sizes[sizes.length - 2]!++;
+    else sizes.push(1, length);
+  }
+  return sizes;
 }
 
-/** What `batch` will be once it is read back. Uses `written` up. */
-export function asStored(batch: Batch, written: WrittenBatch, origin?: Origin): Batch {
-  if (written.changed || !batch.every(isKeptWhole)) return reviveBatch(written, origin);
-  return batch.map((message, place) => {
-    const { raw, metadata, archive } = message;
-    const value = message.isStructured ? message.value : undefined;
-    return Message.restored(
-      raw,
-      value,
-      metadata,
-      undefined,
-      Identity.at(origin, place),
-      archive && { ...archive, stored: true },
-    );
-  });
+function inSizes(messages: Batch, sizes: Sizes): Batch[] {
+  const batches: Batch[] = [];
+  for (let at = 0, start = 0; at < sizes.length; at += 2) {
+    const size = sizes[at + 1]!;
+    for (let left = sizes[at]!; left > 0; left--, start += size)
+      batches.push(size === 1 ? [messages[start]!] : messages.slice(start, start + size));
+  }
+  return batches;
+}
+
+/** Each message lets go of its request and of what it was made from, and has the name that it is stored under. */
+function reused(batches: readonly Batch[], page: Origin): readonly Batch[] {
+  let place = 0;
+  let rows: { source: SourceText; asJson: ReturnType<typeof asJsonRow> } | undefined;
+  const reuse = (message: Message): Message => {
+    const { raw, metadata, archive, source } = message;
+    const identity = storedIdentity(message.identity, page, place++);
+    if (source === undefined) {
+      const value = message.isStructured ? message.value : undefined;
+      return Message.restored(raw, value, metadata, undefined, identity, archive && { ...archive, stored: true });
+    }
+    if (rows?.source !== source) rows = { source, asJson: asJsonRow(source) };
+    return rows.asJson(message, identity);
+  };
+  return batches.map((batch) => (batch.length === 1 ? [reuse(batch[0]!)] : batch.map(reuse)));
+}
+
+function storedIdentity(identity: Identity, page: Origin, place: number): Identity {
+  if (identity.parents.length === 0) return identity.origin.name === undefined ? Identity.at(page, place) : identity;
+  const { name } = identity;
+  return name === undefined ? Identity.at(page, place) : Identity.at({ name }, '');
 }
 
 function isKeptWhole({ archive }: Message): boolean {
@@ -141,9 +153,9 @@ function isKeptWhole({ archive }: Message): boolean {
   );
 }
 
-/** How many messages a batch stands for: an archive counts as its members. */
-export function countRows(batch: Batch): number {
+/** How many messages some batches stand for: an archive counts as its members. */
+export function countRows(batches: readonly Batch[]): number {
   let total = 0;
-  for (const message of batch) total += message.archive?.members.length || 1;
+  for (const batch of batches) for (const message of batch) total += message.archive?.members.length || 1;
   return total;
 }

@@ -7,7 +7,6 @@ import type { StoreHost } from '../core/component/contracts.ts';
 import { firstError, type Emit, type Failures } from '../core/component/transaction.ts';
 import type { StoreClient } from './client.ts';
 import type { StoredLetter } from './protocol.ts';
-import { reviveBatch } from './record.ts';
 
 /** Told why the letter failed again, if it did. */
 type Verdict = (reason: string | undefined) => void;
@@ -62,26 +61,26 @@ export class Replay {
 
   private async send(letter: StoredLetter, verdict: Verdict): Promise<void> {
     if (letter.damage !== undefined) return verdict(letter.damage);
-    const flat = this.client.records.readBatch(asBuffer(letter.record));
-    const entrance = letter.replayTo ? undefined : flat.entrance;
-    const emit = await this.destinationOf(letter, entrance);
-    if (emit === undefined) {
-      const missing = entrance ? `"${entrance}" running` : `output named "${letter.replayTo || letter.component}"`;
-      return verdict(`the config has no ${missing}; name an output with --to`);
-    }
     let reason: string | undefined;
     let isOver = false;
     const failAgain = (why: string): boolean => {
       reason ??= why;
       return !isOver;
     };
+    const page = this.client.records.readPage(asBuffer(letter.record), { replay: { failAgain } });
+    const entrance = letter.replayTo ? undefined : page.entrance;
+    const emit = await this.destinationOf(letter, entrance);
+    if (emit === undefined) {
+      const missing = entrance ? `"${entrance}" running` : `output named "${letter.replayTo || letter.component}"`;
+      return verdict(`the config has no ${missing}; name an output with --to`);
+    }
     const ack = (failures?: Failures): void => {
       isOver = true;
       verdict(failures ? firstError(failures).message : reason);
     };
     // As for a position, a memory buffer then holds the ack back until delivery.
     const progress = entrance === undefined ? undefined : { positions: [], badRows: [] };
-    await emit({ batches: [reviveBatch(flat, { failAgain })], progress, ack });
+    await emit({ batches: page.batches, progress, ack });
   }
 
   private destinationOf({ replayTo, stage, component }: StoredLetter, entrance?: string): Awaitable<Emit | undefined> {

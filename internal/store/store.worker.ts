@@ -8,7 +8,7 @@ import { removeSpare } from './file/disk.ts';
 import { damaged } from './file/identify.ts';
 import { openFile } from './file/open.ts';
 import { Operations } from './file/operations.ts';
-import type { Page, Report, Request, StoreSettings } from './protocol.ts';
+import type { ReadPages, Report, Request, StoreSettings } from './protocol.ts';
 
 const settings = workerData as StoreSettings;
 const port = parentPort!;
@@ -34,7 +34,7 @@ async function answer(operations: Operations, [id, name, args]: Request): Promis
   try {
     const operation = operations[name as keyof Operations].bind(operations) as (...values: unknown[]) => unknown;
     const result = await operation(...args);
-    report({ kind: 'result', id, result }, name === 'read' ? [(result as Page).bytes.buffer] : []);
+    report({ kind: 'result', id, result }, name === 'read' ? [(result as ReadPages).bytes.buffer] : []);
   } catch (error) {
     if (isCorruption(error)) giveUp(error);
     report({ kind: 'error', id, error: describeError(error) });

@@ -6,14 +6,14 @@ import type { Batch } from '../core/message/message.ts';
 import { DEEPEST } from './cells.ts';
 import { LARGEST_RECORD } from './envelope.ts';
 import type { Write } from './protocol.ts';
-import { countRows, type Records, type WrittenBatch } from './record.ts';
+import { countRows, type Records } from './record.ts';
 
 const USUAL_BYTES = 64 * KIB;
 
-/** Encodes rows, positions and dead letters into one `Write` after another. */
+/** Encodes pages, positions and dead letters into one `Write` after another. */
 export class WriteBuilder {
   private out = new ByteWriter(USUAL_BYTES);
-  private rows: number[] = [];
+  private pages: Write['pages'][number][] = [];
   private positions: Write['positions'][number][] = [];
   private letters: Write['letters'][number][] = [];
 
@@ -22,26 +22,28 @@ export class WriteBuilder {
     private readonly component: string,
   ) {}
 
-  get byteLength(): number {
-    return this.out.length;
-  }
-
-  /** Undefined if the batch cannot be kept whole, and became a dead letter instead. */
-  addRow(batch: Batch): WrittenBatch | undefined {
-    const start = this.out.length;
-    const flat = this.records.writeBatch(this.out, batch, 'as JSON');
-    if (this.out.length - start > LARGEST_RECORD) {
+  /**
+   * Returns the pages that it added, as they will be read back. A batch that cannot be kept whole becomes a dead letter.
+   * With `replaces`, the batches are what is left of that page.
+   */
+  addPage(batches: readonly Batch[], replaces?: number): (readonly Batch[])[] {
+    const { out } = this;
+    const start = out.length;
+    const written = this.records.writePage(out, { batches }, 'as JSON');
+    const fits = out.length - start <= LARGEST_RECORD;
+    if (fits && !written.cut) {
+      this.pages.push({ messages: countRows(batches), record: [start, out.length], replaces });
+      return replaces === undefined ? [written.asStored()] : [];
+    }
+    out.length = start;
+    if (batches.length > 1) return batches.flatMap((batch) => this.addPage([batch]));
+    if (!fits) {
       const limit = `${LARGEST_RECORD / MIB} MiB`;
-      throw new FatalError(`A batch is larger than the ${limit} that a buffer's row can hold. Use smaller batches.`);
+      throw new FatalError(`A batch is larger than the ${limit} that a buffer's page can hold. Use smaller batches.`);
     }
-    if (!flat.cut) {
-      this.rows.push(start, this.out.length, countRows(batch));
-      return flat;
-    }
-    this.out.length = start;
     const reason = `it is nested more than ${DEEPEST} levels deep, and what lies deeper was not kept`;
-    this.addLetter({ batch, stage: 'buffer', component: this.component, reason });
-    return undefined;
+    this.addLetter({ batch: batches[0]!, stage: 'buffer', component: this.component, reason });
+    return [];
   }
 
   addProgress({ positions, badRows }: Progress): void {
@@ -53,18 +55,19 @@ export class WriteBuilder {
     for (const letter of badRows) this.addLetter(letter);
   }
 
-  finish(): Write {
-    const { rows, positions, letters } = this;
-    const write = { bytes: new Uint8Array(this.out.view()), rows, positions, letters };
-    if (this.out.length > 4 * MIB) this.out = new ByteWriter(USUAL_BYTES);
-    this.out.length = 0;
-    [this.rows, this.positions, this.letters] = [[], [], []];
-    return write;
+  /** `pageId` is that of the page which the batch leaves as it was stored, so that a replay can put it back. */
+  addLetter({ batch, entrance, ...cause }: DeadLetter, pageId: number | null = null): void {
+    const start = this.out.length;
+    this.records.writePage(this.out, { batches: [batch], entrance }, 'exact');
+    this.letters.push({ ...cause, pageId, messages: countRows([batch]), record: [start, this.out.length] });
   }
 
-  private addLetter({ batch, entrance, ...cause }: DeadLetter): void {
-    const start = this.out.length;
-    this.records.writeBatch(this.out, batch, 'exact', entrance);
-    this.letters.push({ ...cause, messages: countRows(batch), record: [start, this.out.length] });
+  finish(): Write {
+    const { pages, positions, letters } = this;
+    const write = { bytes: new Uint8Array(this.out.view()), pages, positions, letters };
+    if (this.out.length > 4 * MIB) this.out = new ByteWriter(USUAL_BYTES);
+    this.out.length = 0;
+    [this.pages, this.positions, this.letters] = [[], [], []];
+    return write;
   }
 }

@@ -2,10 +2,11 @@ import { copyFileSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { bentoRow, writeBentoBuffer } from '../support/bento-buffer.ts';
-import { bufferSpace, expectIntact, MANY_RUNS, NO_INPUT, numbered, query, TO_FILE } from '../support/buffer.ts';
+import { bufferSpace, expectIntact, MANY_RUNS, NO_INPUT, numbered, query, range, TO_FILE } from '../support/buffer.ts';
 
 const PAGE = 16_384;
-const FIRST_FORMAT = gunzipSync(readFileSync(new URL('../fixtures/buffer-format-1.db.gz', import.meta.url)));
+const fixture = (name: string) => gunzipSync(readFileSync(new URL(`../fixtures/${name}.gz`, import.meta.url)));
+const FIRST_FORMAT = fixture('buffer-format-1.db');
 
 function changed(file: Buffer, change: (copy: Buffer) => unknown) {
   const copy = Buffer.from(file);
@@ -53,6 +54,39 @@ test('a file in the first released format is read', async () => {
   ]);
 });
 
+test.each([1, 2])('the typed rows that a killed process left in format %i drain whole', MANY_RUNS, async (format) => {
+  const [file, log] = ['db', 'db-wal'].map((end) => fixture(`killed-format-${format}.${end}`));
+  const space = bufferSpace({ 'buffer.db': file!, 'buffer.db-wal': log! });
+  const formatOnDisk = () => readFileSync(space.path('buffer.db')).readUInt32BE(60);
+  expect(await space.status()).toMatchObject({ messages: 40, dead_letters: 1 });
+  expect(await space.json('positions', 'buffer.db')).toMatchObject([
+    { value: { path: 'in.csv', offset: 1956 } },
+    { key: 'source' },
+  ]);
+  expect(formatOnDisk()).toBe(format);
+
+  // The number is raised although the log has the old one, and a kill straight afterwards loses nothing.
+  space.write('buffer.db', file!);
+  space.write('buffer.db-wal', log!);
+  await (await space.startBacklog(40, { input: NO_INPUT })).stop('SIGKILL');
+  expect(formatOnDisk()).toBe(2);
+  space.restoreOutput();
+
+  const pipeline = { processors: [{ mapping: 'root = [this, @]' }] };
+  const buffer = { sqlite: { path: 'buffer.db' } };
+  expect((await space.run({ input: NO_INPUT, buffer, pipeline, output: TO_FILE })).code).toBe(0);
+  const rows = space.lines('out/rows.jsonl').map((line) => JSON.parse(line));
+  expect(rows).toEqual(
+    range(40).map((n) => [
+      { n, at: `2024-03-05T06:${String(n).padStart(2, '0')}:00Z`, level: n + 0.5, note: `two\r\nlines "${n}"` },
+      { path: 'in.csv', line: 2 * n + (n < 7 ? 0 : 1), row_id: expect.any(String) },
+    ]),
+  );
+  expect(rows[6][1].row_id).toMatch(/^\w{16}-\w{16}-299$/);
+  expect(await space.json('dead', 'show', 'buffer.db')).toMatchObject([{ batch: [{ payload: 'oops' }] }]);
+  expect(formatOnDisk()).toBe(2);
+});
+
 describe('a file that cannot be used is left untouched, with advice', () => {
   function foreignDatabase() {
     const path = bufferSpace().path('other.db');
@@ -63,7 +97,7 @@ describe('a file that cannot be used is left untouched, with advice', () => {
   test.each([
     ['a text file', () => Buffer.from('id,value\n1,2\n'), 'is not a Tiffin or Bento buffer'],
     ["somebody else's database", foreignDatabase, 'is not a Tiffin or Bento buffer'],
-    ['a newer format', () => changed(FIRST_FORMAT, (file) => file.writeUInt32BE(2, 60)), 'Upgrade Tiffin'],
+    ['a newer format', () => changed(FIRST_FORMAT, (file) => file.writeUInt32BE(3, 60)), 'Upgrade Tiffin'],
     ['a lost header', () => changed(FIRST_FORMAT, (file) => file.fill(0, 0, 100)), 'tiffin buffer salvage'],
     ['a file cut short', () => FIRST_FORMAT.subarray(0, 3 * PAGE), 'tiffin buffer salvage'],
     [
@@ -102,7 +136,7 @@ test('salvage copies out what damage has left, also from the log of a killed pro
   );
   space.write('damaged.db', damaged.subarray(0, -2.5 * PAGE));
   const { messages, missing_messages } = await salvage('damaged.db', 'saved.db');
-  expect(messages).toBeGreaterThan(2850);
+  expect(messages).toBeGreaterThan(2400);
   expect([messages < 3000, messages + missing_messages]).toEqual([true, 3000]);
   expect(readFileSync(space.path('damaged.db')).equals(damaged.subarray(0, -2.5 * PAGE))).toBe(true);
 

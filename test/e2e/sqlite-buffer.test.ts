@@ -84,7 +84,9 @@ describe('the sqlite buffer', MANY_RUNS, () => {
 
   test('sets aside rows that fail their checksum or post-processors, and delivers them once replayed', async () => {
     const space = bufferSpace();
-    await space.backlog(6, { input: numbered(6, 0, { batch_size: 2 }) });
+    // Each run stores a page of its own.
+    await space.backlog(2, { input: numbered(2, 0, { batch_size: 2 }) });
+    await space.backlog(6, { input: numbered(4, 0, { batch_size: 2, mapping: 'root.n = counter() + 2' }) });
     query(
       space.path('buffer.db'),
       "UPDATE queue SET record = CAST(substr(record, 1, length(record) - 1) || 'x' AS BLOB) WHERE id = 1",

@@ -2,7 +2,6 @@ import { asBuffer } from '../../core/base/bytes.ts';
 import { ExpectedError } from '../../core/base/errors.ts';
 import { counted } from '../../core/base/wording.ts';
 import type { OperatedFile } from '../../store/operated.ts';
-import { reviveBatch } from '../../store/record.ts';
 import { messageFacts, messageLines, unpacked } from './messages.ts';
 import { asJson, confirm, print, report, timeOf, type Printing } from './terminal.ts';
 
@@ -11,22 +10,22 @@ export async function peek(file: OperatedFile, { json, limit }: Printing & { lim
   if (oldestId === nextId && !json) await print(['The backlog is empty.']);
   let [left, damaged] = [limit, 0];
   for (let from = oldestId; from < nextId && left > 0;) {
-    const page = await file.call('read', from, nextId);
-    const bytes = asBuffer(page.bytes);
+    const read = await file.call('read', from, nextId);
+    const bytes = asBuffer(read.bytes);
     const lines: string[] = [];
-    page.ids.forEach((row, index) => {
-      const stored_at = timeOf(page.storedAt[index]!);
-      const batch = reviveBatch(file.records.readBatch(bytes, page.ends[index - 1] ?? 0, page.ends[index]));
+    for (const { id: row, storedAt, record } of read.pages) {
+      const stored_at = timeOf(storedAt);
+      const batch = file.records.readPage(bytes.subarray(...record)).batches.flat();
       for (const message of unpacked(batch).slice(0, left)) {
         if (json) lines.push(asJson({ row, stored_at, ...messageFacts(message) }));
         else lines.push(`Row ${row}, stored ${stored_at}`, ...messageLines(message));
         left--;
       }
-    });
-    for (const { id, reason } of page.damaged) console.error(`Row ${id} cannot be read: ${reason}`);
-    damaged += page.damaged.length;
+    }
+    for (const { id, reason } of read.damaged) console.error(`Row ${id} cannot be read: ${reason}`);
+    damaged += read.damaged.length;
     if (!(await print(lines))) return;
-    from = page.next;
+    from = read.next;
   }
   if (damaged > 0) throw new ExpectedError(`${counted(damaged, 'row')} could not be read.`);
 }

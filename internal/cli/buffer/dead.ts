@@ -5,7 +5,6 @@ import type { Batch } from '../../core/message/message.ts';
 import type { ValueObject } from '../../core/message/value.ts';
 import type { OperatedFile } from '../../store/operated.ts';
 import type { LetterFilter, StoredLetter } from '../../store/protocol.ts';
-import { reviveBatch } from '../../store/record.ts';
 import { messageFacts, messageLines, unpacked } from './messages.ts';
 import { asJson, confirm, harmless, print, report, timeOf, type Printing } from './terminal.ts';
 
@@ -131,22 +130,18 @@ function idsOf(letters: readonly StoredLetter[]): number[] {
 }
 
 function batchOf(file: OperatedFile, letter: StoredLetter): Batch {
-  return letter.damage === undefined ? reviveBatch(file.records.readBatch(asBuffer(letter.record))) : [];
+  return letter.damage === undefined ? file.records.readPage(asBuffer(letter.record)).batches.flat() : [];
 }
 
 function corrected(file: OperatedFile, letter: StoredLetter, payload: string): Uint8Array {
   if (letter.rowId !== null) throw new ExpectedError('A row that was set aside whole cannot be given a payload.');
   const out = new ByteWriter();
-  const flat = file.records.readBatch(asBuffer(letter.record));
-  const [message, ...others] = reviveBatch(flat);
+  const { batches, entrance } = file.records.readPage(asBuffer(letter.record));
+  const [message, ...others] = batches.flat();
   if (others.length > 0)
     throw new ExpectedError('A dead letter that holds several messages cannot be given a payload.');
-  file.records.writeBatch(
-    out,
-    [message!.withPayload(payload).withArchive(undefined).withFlag(undefined)],
-    'exact',
-    flat.entrance,
-  );
+  const batch = [message!.withPayload(payload).withArchive(undefined).withFlag(undefined)];
+  file.records.writePage(out, { batches: [batch], entrance }, 'exact');
   return new Uint8Array(out.view());
 }
 

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
-import { Message } from '../../core/message/message.ts';
+import { Identity } from '../../core/message/identity.ts';
 import { dialectFields, dialectOf, expectationFields, expectationsOf } from '../../formats/csv/dialect.ts';
+import { rowMessage } from '../../formats/csv/records.ts';
 import { describeGuesses, type Table } from '../../formats/csv/table.ts';
 import { rowScanner } from '../../formats/scan/rows.ts';
 import { fileFields, fileInput } from './file-input.ts';
@@ -27,13 +28,13 @@ A bad row becomes a dead letter. The rows after it are read.`,
       let known: Table | undefined;
       let { metadata } = stream;
       return {
-        row(row, table) {
+        row(row, table, source) {
           if (table !== known) {
             if (known === undefined) describeGuesses(table, stream.name, context.log);
             if (table.names) metadata = { ...metadata, header: table.names };
             known = table;
           }
-          return Message.ofValue(row, metadata);
+          return rowMessage(row, metadata, Identity.at(), source);
         },
       };
     });

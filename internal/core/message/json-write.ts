@@ -3,8 +3,8 @@ import { asBuffer, ByteWriter, SHORT_TEXT } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
 import { KIB } from '../base/units.ts';
 import { Timestamp } from '../time/timestamp.ts';
+import { shapeOf, type ObjectWriter } from './shape.ts';
 import {
-  compareText,
   isArray,
   isObject,
   MAX_DEPTH,
@@ -127,7 +127,7 @@ function writeArray(out: ByteWriter, items: readonly Value[], depth: number): vo
 function writeObject(out: ByteWriter, object: ValueObject, depth: number): void {
   if (depth > MAX_DEPTH) throw tooDeep();
   const shape = shapeOf(Object.keys(object));
-  if (shape.write !== undefined) return shape.write(out, object, depth + 1);
+  if (shape.writer !== undefined) return shape.writer(out, object, depth + 1);
   const keys = shape.sorted;
   out.byte(0x7b);
   for (let index = 0; index < keys.length; index++) {
@@ -138,40 +138,13 @@ function writeObject(out: ByteWriter, object: ValueObject, depth: number): void 
     writeJson(out, object[key]!, depth + 1);
   }
   out.byte(0x7d);
-  if (++shape.uses === USES_TO_COMPILE) shape.write = compileWriter(keys);
+  if (++shape.writes === USES_TO_COMPILE) shape.writer = compileWriter(keys);
 }
 
-type ObjectWriter = (out: ByteWriter, object: ValueObject, depth: number) => void;
-
-/** What is known about objects with one list of keys. A stream's objects have few shapes. */
-interface Shape {
-  readonly keys: readonly string[];
-  readonly sorted: readonly string[];
-  uses: number;
-  write: ObjectWriter | undefined;
-}
-
-const REMEMBERED_SHAPES = 512;
 const USES_TO_COMPILE = 2000;
 const MOST_COMPILED_BYTES = 32 * KIB;
 /** V8 does not optimise a very long function, so a wide object's writer is made of several. */
 const FIELDS_PER_FUNCTION = 32;
-
-/** Recently seen shapes, by first key. */
-const shapes = new Map<string | undefined, Shape[]>();
-
-function shapeOf(keys: readonly string[]): Shape {
-  const known = shapes.get(keys[0]) ?? [];
-  for (const shape of known) if (sameKeys(shape.keys, keys)) return shape;
-  const shape = { keys, sorted: keys.toSorted(compareText), uses: 0, write: undefined };
-  if (shapes.size >= REMEMBERED_SHAPES) shapes.clear();
-  shapes.set(keys[0], [shape, ...known.slice(0, 7)]);
-  return shape;
-}
-
-export function sortedKeys(keys: readonly string[]): readonly string[] {
-  return keys.length < 2 ? keys : shapeOf(keys).sorted;
-}
 
 /** A writer for one shape, which stores the bytes of its keys as constants and reads each field by name. */
 function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
@@ -190,10 +163,4 @@ function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
     return (out, object, depth) => { ${parts.map((_, index) => `part${index}(out, object, depth);`).join(' ')} out.byte(0x7d); };`;
   // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as numbers and JSON string literals only
   return (new Function('writeJson', source) as (write: typeof writeJson) => ObjectWriter)(writeJson);
-}
-
-export function sameKeys(left: readonly string[], right: readonly string[]): boolean {
-  if (left.length !== right.length) return false;
-  for (let index = 0; index < left.length; index++) if (left[index] !== right[index]) return false;
-  return true;
 }

@@ -35,6 +35,21 @@ export interface DeferredArchive {
   encode(): Uint8Array;
 }
 
+/**
+ * The text that some rows were read from. A store keeps that text in place of the rows, which is both smaller and
+ * quicker, for as long as nothing has changed them.
+ */
+export interface SourceText {
+  /** How the format that read it makes the same rows of it again. */
+  readonly recipe: ValueObject;
+  readonly text: string;
+  /** Where each row starts in the text, and where it ends. */
+  readonly starts: number[];
+  readonly ends: number[];
+  /** Roughly the memory that a row takes beyond its text. */
+  readonly rowBytes: number;
+}
+
 const MESSAGE_BYTES = 96;
 
 export class Message {
@@ -46,6 +61,9 @@ export class Message {
     readonly flag: Flag | undefined,
     readonly identity: Identity,
     readonly archive: Archive | undefined,
+    /** Set while it is just as it was read, with its place among the rows there. */
+    readonly source?: SourceText,
+    readonly row: number = 0,
   ) {}
 
   private encoded: Buffer | undefined;
@@ -58,6 +76,17 @@ export class Message {
   /** A message whose payload is `value` as JSON. */
   static ofValue(value: Value, metadata: Metadata = NO_METADATA, identity = Identity.at()): Message {
     return new Message(undefined, value, metadata, undefined, identity, undefined);
+  }
+
+  /** The row at the place `row` of `source`. */
+  static ofRow(
+    value: Value,
+    metadata: Metadata,
+    identity: Identity,
+    source: SourceText | undefined,
+    row: number,
+  ): Message {
+    return new Message(undefined, value, metadata, undefined, identity, undefined, source, row);
   }
 
   /** A message as a store gives it back. It has `raw`, `value` or a deferred `archive`. */
@@ -100,7 +129,9 @@ export class Message {
 
   /** Roughly the memory that it holds, for the limits of queues. */
   get weight(): number {
-    if (this.raw !== undefined) return MESSAGE_BYTES + this.raw.length;
+    const { raw, source, row } = this;
+    if (raw !== undefined) return MESSAGE_BYTES + raw.length;
+    if (source !== undefined) return MESSAGE_BYTES + source.rowBytes + source.ends[row]! - source.starts[row]!;
     return MESSAGE_BYTES + (this.isStructured ? weigh(this.parsed!) : weighBatch(this.archive!.members));
   }
 

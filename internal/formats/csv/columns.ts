@@ -13,6 +13,13 @@ export interface ColumnSpec {
   readonly timezone?: string | undefined;
 }
 
+export type StoredColumn = {
+  readonly index: number;
+  readonly type: ColumnSpec['type'];
+  readonly format?: string;
+  readonly timezone?: string;
+};
+
 export interface Spelling {
   /** Undefined if the user has not said. */
   readonly decimal: '.' | ',' | undefined;

@@ -2,7 +2,9 @@
 import { ExpectedError } from '../../core/base/errors.ts';
 import { KIB } from '../../core/base/units.ts';
 import type { DeadLetter } from '../../core/component/transaction.ts';
-import { Message, type Metadata } from '../../core/message/message.ts';
+import type { Identity } from '../../core/message/identity.ts';
+import { Message, type Metadata, type SourceText } from '../../core/message/message.ts';
+import type { Value } from '../../core/message/value.ts';
 
 export interface Cursor {
   /** The first byte that has not been dealt with. */
@@ -22,7 +24,8 @@ export function startOfFile(): Cursor {
 
 /** While one of these runs, the reader's cursor is at the start of that record. */
 export interface RecordSink<Row> {
-  row(row: Row): void;
+  /** A row of a table is the last so far of its `source`. */
+  row(row: Row, source?: SourceText): void;
   bad(text: string | Uint8Array, reason: string): void;
 }
 
@@ -70,4 +73,14 @@ export function badRow(text: string | Uint8Array, reason: string, metadata: Meta
 /** Where an `Unreadable` was met, and why. */
 export function explainStop({ offset, line }: Cursor, error: Error): string {
   return `${Number.isNaN(line) ? `offset ${offset}` : `line ${line} (offset ${offset})`}: ${error.message}`;
+}
+
+/** The message for a row that a sink has just been given. */
+export function rowMessage(row: Value, metadata: Metadata, identity: Identity, source?: SourceText): Message {
+  return Message.ofRow(row, metadata, identity, source, source ? source.starts.length - 1 : 0);
+}
+
+/** The metadata of a row of a file that is followed. */
+export function followedRow(path: string, line: number | null, row_id: string): Metadata {
+  return { path, line, row_id };
 }

@@ -4,11 +4,12 @@
  */
 import { Refusal } from '../../core/base/errors.ts';
 import { KIB } from '../../core/base/units.ts';
+import type { SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from './dialect.ts';
 import { byteOrderMark, DecodedLines } from './encoding.ts';
 import { findLayout, type Layout } from './layout.ts';
-import { CsvParser, type CsvSyntax } from './parser.ts';
+import { CsvParser } from './parser.ts';
 import {
   HOLE_PATIENCE_MS,
   KEPT_OF_LONG_RECORD,
@@ -20,6 +21,7 @@ import {
   type ReadOptions,
   type RecordSink,
 } from './records.ts';
+import { sourceText } from './row-recipe.ts';
 import { isBlank, Table } from './table.ts';
 
 const LAYOUT_PATIENCE_MS = 1000;
@@ -91,11 +93,12 @@ export class TableReader {
     const { cursor, dialect } = this;
     const { final, waited, skipUntil = 0 } = options;
     const { dataLine } = this.table!.layout;
-    const parser = new CsvParser(lines.text, this.syntax());
+    const parser = new CsvParser(lines.text, this.table!.maker.recipe);
     const base = cursor.offset;
     const holeMayFill = !final && waited !== undefined && waited < HOLE_PATIENCE_MS;
     let left = options.most ?? Infinity;
     let trailer: Cursor | undefined;
+    let source: SourceText | undefined;
 
     for (let line = 0; left > 0 && !parser.done; line += parser.lines) {
       if (cursor.line < dataLine || cursor.after === 'sent' || cursor.after === 'dropped') parser.skipLine();
@@ -127,7 +130,11 @@ export class TableReader {
         const kept = to - from > dialect.maxRecordSize ? text.slice(0, KEPT_OF_LONG_RECORD) : text;
         if (wanted) sink.bad(kept, outcome.message);
       } else if (outcome !== undefined && wanted) {
-        sink.row(outcome);
+        const { recipe } = this.table!.maker;
+        if (source?.recipe !== recipe) source = sourceText(recipe, lines.text);
+        source.starts.push(parser.start);
+        source.ends.push(parser.next);
+        sink.row(outcome, source);
         left--;
       }
       this.pass(parser, base + to);
@@ -166,7 +173,7 @@ export class TableReader {
 
   /** An open quote is a mistake, rather than a cell that is being written, only if it is swallowing rows. */
   private rowsFollow({ text, next }: CsvParser): boolean {
-    const parser = new CsvParser(text.slice(next), this.syntax());
+    const parser = new CsvParser(text.slice(next), this.table!.maker.recipe);
     while (!parser.done) {
       parser.read();
       if (parser.width >= this.table!.layout.width && parser.start < parser.end) return true;
@@ -183,11 +190,6 @@ export class TableReader {
     }
     cursor.offset += rest.length - (rest.length % dialect.encoding.unit);
     cursor.after = 'dropped';
-  }
-
-  private syntax(): CsvSyntax {
-    const { tidy, lazyQuotes } = this.dialect;
-    return { delimiter: this.table!.layout.delimiter, tidy, lazyQuotes };
   }
 
   private tooLong(): string {

@@ -1,32 +1,24 @@
-/** The step from a record's cells to a row. */
+/** One table of a file: which records are its rows, and how they are made. */
 import { Refusal } from '../../core/base/errors.ts';
 import type { Logger } from '../../core/component/context.ts';
-import { rowBuilder, type RowBuilder } from '../../core/message/row-builder.ts';
 import type { Value } from '../../core/message/value.ts';
-import { cellReader, type CellReader, type Marks } from './columns.ts';
+import type { Marks, StoredColumn } from './columns.ts';
 import { indexOfName, type Dialect } from './dialect.ts';
 import type { Layout } from './layout.ts';
 import { distinctNames } from './parser.ts';
 import { Unreadable } from './records.ts';
+import { RowMaker } from './row-recipe.ts';
 
 /** As many as a spreadsheet has. */
 const MOST_COLUMNS = 16_384;
-
-interface TypedColumn {
-  readonly index: number;
-  readonly name: string;
-  readonly read: CellReader;
-}
 
 export class Table {
   /** The keys of each row, in the file's order; undefined if rows are arrays. */
   readonly names: readonly string[] | undefined;
   /** Declared columns that the header lacks. */
   readonly missing: readonly string[];
-  private readonly typed: TypedColumn[] = [];
+  readonly maker: RowMaker;
   private readonly marks: Marks;
-  private readonly build: RowBuilder | undefined;
-  private readonly values: Value[] = [];
   /** Set at the `glance` of each name, which rules out most rows as a repeated header at no cost. */
   private readonly glances: Uint8Array = new Uint8Array(256);
   private readonly headerNames: ReadonlySet<string>;
@@ -40,15 +32,21 @@ export class Table {
     const declared = [...dialect.columns.keys()];
     const written = layout.names ?? (declared.length > 0 ? declared : undefined);
     const names = written && distinctNames(written);
+    const typed: StoredColumn[] = [];
     for (const [name, spec] of dialect.columns) {
       const index = indexOfName(names!, name);
       if (index < 0) continue;
       names![index] = name;
-      this.typed.push({ index, name, read: cellReader(spec, dialect, this.marks) });
+      typed.push({ index, ...spec });
     }
     this.names = names;
     this.missing = declared.filter((name) => !names!.includes(name));
-    this.build = names && rowBuilder(names);
+    const { tidy, lazyQuotes, decimal = null, nullValues } = dialect;
+    const { delimiter, width } = layout;
+    this.maker = new RowMaker(
+      { delimiter, tidy, lazyQuotes, names: names ?? null, width, typed, decimal, nullValues },
+      this.marks,
+    );
     this.headerNames = new Set(dialect.tidy ? layout.names : []);
     for (const name of this.headerNames) this.glances[glance(name)] = 1;
   }
@@ -82,7 +80,7 @@ export class Table {
   }
 
   /** The row, or why these cells are none. */
-  row(cells: readonly string[], width: number): Value | Refusal {
+  row(cells: string[], width: number): Value | Refusal {
     const expected = this.layout.width;
     if (
       width !== expected &&
@@ -91,19 +89,7 @@ export class Table {
     ) {
       return new Refusal(`the row has ${width} ${width === 1 ? 'cell' : 'cells'}, and ${this.describeWidth()}`);
     }
-    if (this.build === undefined) return cells.slice(0, expected < 0 ? width : expected);
-    if (this.typed.length === 0) return this.build(cells, 0);
-    const { values } = this;
-    for (let index = 0; index < expected; index++) values[index] = cells[index]!;
-    for (const { index, name, read } of this.typed) {
-      try {
-        values[index] = read(cells[index]!);
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        return new Refusal(`column ${name}: ${JSON.stringify(cells[index]!.slice(0, 100))} ${error.message}`);
-      }
-    }
-    return this.build(values, 0);
+    return this.maker.row(cells, width);
   }
 
   private describeWidth(): string {

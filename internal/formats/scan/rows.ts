@@ -1,7 +1,7 @@
 import { Refusal } from '../../core/base/errors.ts';
 import type { ScannedStream, Scanner } from '../../core/component/contracts.ts';
 import type { DeadLetter } from '../../core/component/transaction.ts';
-import { Message } from '../../core/message/message.ts';
+import type { Message, SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from '../csv/dialect.ts';
 import { badRow, explainStop, startOfFile, Unreadable, type RecordSink } from '../csv/records.ts';
@@ -11,7 +11,7 @@ import { cuttingScanner, payloadOf } from './cutting.ts';
 
 /** What one stream's records become. */
 export interface RowMessages {
-  row(row: Value, table: Table): Message;
+  row(row: Value, table: Table, source: SourceText | undefined): Message;
   /** Without it, a bad row is reported as one. */
   bad?(text: string | Uint8Array, reason: string): Message;
 }
@@ -28,7 +28,7 @@ export function rowScanner(
     let messages: Message[];
     let badRows: DeadLetter[];
     const sink: RecordSink<Value> = {
-      row: (row) => void messages.push(make.row(row, reader.table!)),
+      row: (row, source) => void messages.push(make.row(row, reader.table!, source)),
       bad(text, reason) {
         const { line } = cursor;
         const payload = typeof text === 'string' ? text : payloadOf(Buffer.from(text));

@@ -1,6 +1,7 @@
 /** The differences between two values, as the list that Bento's `diff` gives and its `patch` takes. */
 import { Refusal } from '../../core/base/errors.ts';
-import { jsonText, sortedKeys } from '../../core/message/json-write.ts';
+import { jsonText } from '../../core/message/json-write.ts';
+import { sortedKeys } from '../../core/message/shape.ts';
 import {
   copyObject,
   getField,

@@ -2,7 +2,7 @@
  * Go's `fmt` verbs. A number suits any verb that can show it exactly, where Go would print a complaint for one read from
  * JSON. Other mismatches give Go's complaint, such as `%!d(string=a)`.
  */
-import { sortedKeys } from '../../core/message/json-write.ts';
+import { sortedKeys } from '../../core/message/shape.ts';
 import { isArray, isObject, NumberText, type Numeric, type Value } from '../../core/message/value.ts';
 import { Timestamp } from '../../core/time/timestamp.ts';
 import { quote } from './quoting.ts';

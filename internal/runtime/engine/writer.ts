@@ -22,6 +22,7 @@ import {
 } from '../../core/component/transaction.ts';
 import { countMessages, weighBatches, type Batch, type Message } from '../../core/message/message.ts';
 import { ackEach, AckJoin } from '../flow/ack-join.ts';
+import { joined } from '../flow/each-alone.ts';
 import { isOutage } from '../flow/retrying.ts';
 import type { Link } from './link.ts';
 
@@ -108,9 +109,7 @@ export class Writer implements Sink {
     await Promise.resolve();
     while (this.queue.length > 0) {
       const group = this.takeGroup();
-      const failures = await this.deliver(
-        group.length === 1 ? group[0]!.batches : group.flatMap(({ batches }) => batches),
-      );
+      const failures = await this.deliver(group);
       // What was not delivered by now is never acknowledged, and so stays with its source.
       if (failures && this.closing.signal.aborted) return;
       const outage = this.context.catches.keepsOrder && [...(failures?.values() ?? [])].find(isOutage);
@@ -139,12 +138,12 @@ export class Writer implements Sink {
     return group;
   }
 
-  /** Returns the failures that are not this output's to deal with. */
-  private async deliver(all: readonly Batch[]): Promise<Failures | undefined> {
+  /** Returns the failures that are not this output's to deal with. Parts that are done before the rest leave `group`. */
+  private async deliver(group: Queued[]): Promise<Failures | undefined> {
     const { signal } = this.closing;
     const reported = new Map<Message, Error>();
     const backoff = new Backoff();
-    for (let batches = all; batches.length > 0;) {
+    for (let batches = joined(group.map((part) => part.batches)); batches.length > 0;) {
       if (this.link.state !== 'up') await this.linkChanged.until(this.canAnswer);
       const failures = this.link.state === 'up' ? await this.attempt(batches) : failAll(batches, this.connectError!);
       if (signal.aborted) return failures;
@@ -157,6 +156,8 @@ export class Writer implements Sink {
       if (this.context.catches.outages) for (const entry of interrupted) reported.set(...entry);
       if (interrupted.size === 0 || this.context.catches.outages) break;
       batches = failedBatches(batches, interrupted);
+      while (!group[0]!.batches.some((batch) => batch.some((message) => interrupted.has(message))))
+        ackEach([group.shift()!], reported);
       await backoff.wait(signal);
     }
     return reported.size === 0 ? undefined : reported;

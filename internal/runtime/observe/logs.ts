@@ -3,7 +3,7 @@ import { lazyPackage } from '../../core/base/modules.ts';
 import { hideSecrets } from '../../core/base/secrets.ts';
 import { MIB } from '../../core/base/units.ts';
 import type { Logger, LogLevel } from '../../core/component/context.ts';
-import { sortedKeys } from '../../core/message/json-write.ts';
+import { sortedKeys } from '../../core/message/shape.ts';
 import { isArray, isObject } from '../../core/message/value.ts';
 import type { LoggerSettings } from '../config/schema.ts';
 import { logFile } from './log-file.ts';

@@ -49,7 +49,7 @@ function copyRows(from: string, tables: Tables): void {
   const out = new ByteWriter();
   function sealed(batch: Batch): { messages: number; record: Buffer } {
     out.length = 0;
-    records.writeBatch(out, batch, 'exact');
+    records.writePage(out, { batches: [batch] }, 'exact');
     return { messages: batch.length, record: seal(out.view()) };
   }
 
@@ -65,7 +65,7 @@ function copyRows(from: string, tables: Tables): void {
         tables.letters.add({ stage: 'input', component: 'bento', reason }, sealed([Message.of(asBuffer(content))]));
         continue;
       }
-      if (batch.length > 0) tables.queue.insert([sealed(batch)]);
+      if (batch.length > 0) tables.queue.insert(sealed(batch));
     }
   } finally {
     database.close();

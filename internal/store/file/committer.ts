@@ -55,7 +55,7 @@ export class Committer {
 
   /** Resolves with the id of its first row, once it is committed. */
   admit(write: SealedWrite): Promise<number> {
-    const needsRoom = write.rows.length + write.letters.length > 0;
+    const needsRoom = write.pages.length + write.letters.length > 0;
     return this.enqueue(this.input, write.bytes, needsRoom, () => this.tables.apply(write));
   }
 

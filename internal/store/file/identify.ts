@@ -1,6 +1,7 @@
 /** Tells what a file is from its first page, so that one which is not ours is never opened as a database. */
-import { readSync } from 'node:fs';
+import { fsyncSync, readSync, writeSync } from 'node:fs';
 import { describeError, FatalError } from '../../core/base/errors.ts';
+import type { Connection } from './connection.ts';
 import { APPLICATION_ID, FORMAT_VERSION } from './schema.ts';
 
 const MAGIC = 'SQLite format 3\0';
@@ -36,6 +37,17 @@ export function refuseNewer(descriptor: number, path: string): void {
     `${path} was written by a newer Tiffin (format ${start.readUInt32BE(USER_VERSION_AT)}; this one reads up to ` +
       `${FORMAT_VERSION}), and was left untouched. Upgrade Tiffin, or choose another path.`,
   );
+}
+
+/**
+ * Format 2 has the tables of format 1 and reads its records, so a file is raised by its number alone, before it takes a
+ * new record. The header is what an older Tiffin looks at, and a checkpoint may find no room, so it is written directly.
+ */
+export function raiseFormat(connection: Connection, descriptor: number): void {
+  if (connection.pragma('user_version') < FORMAT_VERSION) connection.exec(`PRAGMA user_version = ${FORMAT_VERSION}`);
+  if (startOf(descriptor).readUInt32BE(USER_VERSION_AT) === FORMAT_VERSION) return;
+  writeSync(descriptor, Buffer.of(0, 0, 0, FORMAT_VERSION), 0, 4, USER_VERSION_AT);
+  fsyncSync(descriptor);
 }
 
 export function isAtRest(descriptor: number): boolean {

@@ -6,7 +6,7 @@ import type { StoreSettings } from '../protocol.ts';
 import { buildStore, replaceFile } from './build.ts';
 import { Connection } from './connection.ts';
 import { removeSpare } from './disk.ts';
-import { identify } from './identify.ts';
+import { identify, raiseFormat } from './identify.ts';
 import { lockFile } from './ownership.ts';
 import { Tables } from './tables.ts';
 
@@ -14,6 +14,8 @@ export interface OpenFile {
   /** With links resolved. */
   readonly path: string;
   readonly tables: Tables;
+  /** A file that is only inspected stays in its format until it is given a record. */
+  raiseFormat(): void;
   close(): void;
 }
 
@@ -52,10 +54,12 @@ export async function openFile(settings: StoreSettings, note: (text: string) => 
   // A read creates the log, and the library does not sync the folder that names it.
   tables.queue.oldest();
   await syncFolder(dirname(path));
+  if (!settings.inspecting) raiseFormat(connection, lock);
 
   return {
     path,
     tables,
+    raiseFormat: () => raiseFormat(connection, lock),
     close() {
       try {
         // At rest, the file can be copied over another without that one's log being taken for its own.

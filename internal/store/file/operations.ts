@@ -9,7 +9,7 @@ import type {
   IdRange,
   LetterCause,
   LetterFilter,
-  Page,
+  ReadPages,
   StoredLetter,
   StoredPosition,
   StoreSettings,
@@ -26,13 +26,13 @@ import { NEW_FILE_ID } from './schema.ts';
 import { Space } from './space.ts';
 import { sealWrite, type Tables } from './tables.ts';
 
-const PAGE_BYTES = 256 * KIB;
+const READ_BYTES = 256 * KIB;
 
 export class Operations {
   private readonly tables: Tables;
   private readonly space: Space;
   private readonly committer: Committer;
-  private readonly pageBytes: number;
+  private readonly readBytes: number;
 
   constructor(
     private readonly file: OpenFile,
@@ -43,7 +43,7 @@ export class Operations {
     this.tables = file.tables;
     this.space = new Space(file.tables, disk, settings);
     this.committer = new Committer(file.tables, this.space, events);
-    this.pageBytes = Math.min(PAGE_BYTES, disk.commitBytes);
+    this.readBytes = Math.min(READ_BYTES, disk.commitBytes);
     disk.prepare();
   }
 
@@ -62,8 +62,8 @@ export class Operations {
     return this.committer.change(sealed.bytes, () => this.tables.apply(sealed));
   }
 
-  read(from: number, before: number): Page {
-    return this.tables.queue.read(from, before, this.pageBytes);
+  read(from: number, before: number): ReadPages {
+    return this.tables.queue.read(from, before, this.readBytes);
   }
 
   /** `bytes` is about what those rows hold. */
@@ -87,7 +87,7 @@ export class Operations {
 
   /** `record` is unsealed. */
   overridePosition(source: string, key: string | undefined, record?: Uint8Array): Promise<void> {
-    const sealed = record && seal(asBuffer(record));
+    const sealed = record && this.sealEdit(record);
     return this.committer.change(0, () => this.tables.positions.override(source, key, sealed));
   }
 
@@ -102,7 +102,7 @@ export class Operations {
   }
 
   letters(filter: LetterFilter, after: number): StoredLetter[] {
-    return this.tables.letters.list(filter, after, this.pageBytes);
+    return this.tables.letters.list(filter, after, this.readBytes);
   }
 
   lastLetterId(): number {
@@ -119,7 +119,7 @@ export class Operations {
 
   /** `record`, which is unsealed, replaces what each letter holds. */
   askReplay(ids: readonly number[], to: string, record?: Uint8Array): Promise<void> {
-    const sealed = record && seal(asBuffer(record));
+    const sealed = record && this.sealEdit(record);
     return this.changeEach(ids, (id) => {
       if (sealed) this.tables.letters.replaceRecord(id, sealed);
       this.tables.letters.askReplay(id, to);
@@ -161,7 +161,12 @@ export class Operations {
     return state;
   }
 
+  private sealEdit(record: Uint8Array): Buffer {
+    this.file.raiseFormat();
+    return seal(asBuffer(record));
+  }
+
   private changeEach<T>(items: readonly T[], make: (item: T) => unknown): Promise<void> {
-    return this.committer.change(this.pageBytes, () => items.forEach((item) => make(item)));
+    return this.committer.change(this.readBytes, () => items.forEach((item) => make(item)));
   }
 }

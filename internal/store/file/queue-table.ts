@@ -1,8 +1,8 @@
 import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
 import { describeError } from '../../core/base/errors.ts';
 import { unseal } from '../envelope.ts';
-import type { IdRange, Page, Totals } from '../protocol.ts';
-import type { Bound, Connection } from './connection.ts';
+import type { IdRange, ReadPages, Totals } from '../protocol.ts';
+import type { Connection } from './connection.ts';
 
 export interface NewRow {
   readonly messages: number;
@@ -15,41 +15,27 @@ export interface QueueRow extends NewRow {
   readonly stored_at: number;
 }
 
-const PAGE_MESSAGES = 1000;
-const ROWS_AT_ONCE = 50;
+const MOST_MESSAGES_READ = 1000;
 
-function insertOf(count: number): string {
-  const rows = Array.from({ length: count }, (_, row) => `(?1 + ${row}, ?2, ?${2 * row + 3}, ?${2 * row + 4})`);
-  return `INSERT INTO queue VALUES ${rows.join(', ')}`;
-}
-
-const INSERT_ONE = insertOf(1);
-const INSERT_MANY = insertOf(ROWS_AT_ONCE);
-
-/** The backlog: one row for each batch, under ids that only rise. Every change keeps `totals` in step. */
+/** The backlog: one row for each page, under ids that only rise. Every change keeps `totals` in step. */
 export class QueueTable {
   constructor(
     private readonly connection: Connection,
     private readonly totals: Totals,
   ) {}
 
-  /** Returns the id of the first. The others follow it without a gap. */
-  insert(rows: readonly NewRow[], storedAt: number = Date.now()): number {
-    const { totals } = this;
-    const firstId = totals.nextId;
-    for (let at = 0; at < rows.length;) {
-      const count = rows.length - at >= ROWS_AT_ONCE ? ROWS_AT_ONCE : 1;
-      const values: Bound[] = [totals.nextId, storedAt];
-      for (const end = at + count; at < end; at++) {
-        const { messages, record } = rows[at]!;
-        values.push(messages, record);
-        totals.messages += messages;
-        totals.bytes += record.length;
-      }
-      this.connection.all(count === 1 ? INSERT_ONE : INSERT_MANY, values);
-      totals.nextId += count;
+  insert({ messages, record }: NewRow, id: number = this.totals.nextId++, storedAt: number = Date.now()): void {
+    this.connection.all('INSERT INTO queue VALUES (?, ?, ?, ?)', [id, storedAt, messages, record]);
+    this.totals.messages += messages;
+    this.totals.bytes += record.length;
+  }
+
+  /** Does nothing if the page has been dropped or purged meanwhile. */
+  replace(id: number, page: NewRow): void {
+    for (const { stored_at } of this.connection.all<QueueRow>('SELECT stored_at FROM queue WHERE id = ?', [id])) {
+      this.remove([id, id]);
+      this.insert(page, id, stored_at);
     }
-    return firstId;
   }
 
   /** Returns how many messages were still there. */
@@ -84,28 +70,27 @@ export class QueueTable {
     return this.connection.all<QueueRow>('SELECT * FROM queue WHERE id = ?', [id])[0];
   }
 
-  /** A page of the rows from `from` and below `before`. */
-  read(from: number, before: number, mostBytes: number): Page {
+  /** Some of the pages from `from` and below `before`. */
+  read(from: number, before: number, mostBytes: number): ReadPages {
     const out = new ByteWriter(mostBytes);
-    const [ids, ends, storedAt]: [number[], number[], number[]] = [[], [], []];
-    const damaged: Page['damaged'][number][] = [];
+    const pages: ReadPages['pages'][number][] = [];
+    const damaged: ReadPages['damaged'][number][] = [];
     let next = before;
     let messages = 0;
     const sql = 'SELECT * FROM queue WHERE id >= ? AND id < ? ORDER BY id';
     for (const row of this.connection.each<QueueRow>(sql, [from, before])) {
       try {
+        const start = out.length;
         out.bytes(unseal(asBuffer(row.record)));
-        ids.push(row.id);
-        ends.push(out.length);
-        storedAt.push(row.stored_at);
+        pages.push({ id: row.id, storedAt: row.stored_at, record: [start, out.length] });
       } catch (error) {
         damaged.push({ id: row.id, reason: describeError(error) });
       }
       messages += row.messages;
-      if (messages < PAGE_MESSAGES && out.length < mostBytes) continue;
+      if (messages < MOST_MESSAGES_READ && out.length < mostBytes) continue;
       next = row.id + 1;
       break;
     }
-    return { bytes: new Uint8Array(out.view()), ids, ends, storedAt, damaged, next };
+    return { bytes: new Uint8Array(out.view()), pages, damaged, next };
   }
 }

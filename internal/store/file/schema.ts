@@ -1,8 +1,8 @@
-/** The first released format. docs/buffer-format.md explains it; a change here needs a new `FORMAT_VERSION`. */
+/** docs/buffer-format.md explains it. A change here, or in the records, needs a new `FORMAT_VERSION`. */
 
 /** "TIFN" */
 export const APPLICATION_ID = 0x5449464e;
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const PAGE_BYTES = 16_384;
 /** The pages of a file with nothing in it. */
 export const EMPTY_PAGES = 8;

@@ -8,9 +8,9 @@ import { QueueTable, type NewRow } from './queue-table.ts';
 
 /** A `Write` with its records sealed, once, however often its commit is tried. */
 export interface SealedWrite {
-  readonly rows: readonly NewRow[];
+  readonly pages: readonly (NewRow & { replaces: number | undefined })[];
   readonly positions: readonly { source: string; key: string; record: Uint8Array | undefined }[];
-  readonly letters: readonly (LetterCause & NewRow)[];
+  readonly letters: readonly (LetterCause & NewRow & { pageId: number | null })[];
   readonly bytes: number;
 }
 
@@ -22,17 +22,14 @@ export function sealWrite(write: Write): SealedWrite {
     bytes += record.length;
     return record;
   };
-  const rows: NewRow[] = [];
-  for (let at = 0; at < write.rows.length; at += 3) {
-    rows.push({ record: sealed([write.rows[at]!, write.rows[at + 1]!]), messages: write.rows[at + 2]! });
-  }
+  const pages = write.pages.map((page) => ({ ...page, record: sealed(page.record) }));
   const positions = write.positions.map(({ source, key, record }) => ({
     source,
     key,
     record: record && sealed(record),
   }));
   const letters = write.letters.map((letter) => ({ ...letter, record: sealed(letter.record) }));
-  return { rows, positions, letters, bytes };
+  return { pages, positions, letters, bytes };
 }
 
 /** The contents of a file. Its totals are stored, so that nothing has to count a backlog. */
@@ -73,14 +70,19 @@ export class Tables {
     }
   }
 
-  /** Returns the id of its first row. */
-  apply({ rows, positions, letters }: SealedWrite): number {
+  /** Returns the id of its first new page. The others follow it without a gap. */
+  apply({ pages, positions, letters }: SealedWrite): number {
+    const firstId = this.totals.nextId;
     for (const { source, key, record } of positions) this.positions.set(source, key, record);
-    for (const letter of letters) this.letters.add(letter, letter);
-    return this.queue.insert(rows);
+    for (const letter of letters) this.letters.add(letter, letter, letter.pageId);
+    for (const page of pages) {
+      if (page.replaces === undefined) this.queue.insert(page);
+      else this.queue.replace(page.replaces, page);
+    }
+    return firstId;
   }
 
-  /** Moves a row to the dead letters, whole. */
+  /** Moves a page to the dead letters, whole. */
   setAside(id: number, cause: LetterCause): void {
     const row = this.queue.get(id);
     if (row === undefined) return;
@@ -88,9 +90,9 @@ export class Tables {
     this.queue.remove([id, id]);
   }
 
-  /** Moves a row that was set aside to the end of the queue. */
+  /** Moves what was set aside to the end of the queue. */
   requeue(letterId: number): void {
     const row = this.letters.remove(letterId);
-    if (row !== undefined) this.queue.insert([row]);
+    if (row !== undefined) this.queue.insert(row);
   }
 }

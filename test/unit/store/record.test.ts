@@ -9,15 +9,15 @@ import { Timestamp } from '../../../internal/core/time/timestamp.ts';
 import { deferArchive } from '../../../internal/formats/archives/binary-archive.ts';
 import { COMPRESS_ALGORITHMS } from '../../../internal/formats/compression/index.ts';
 import { seal, unseal } from '../../../internal/store/envelope.ts';
-import { asStored, Records, reviveBatch } from '../../../internal/store/record.ts';
+import { Records } from '../../../internal/store/record.ts';
 
 const [writer, reader] = [new Records(), new Records()];
 
 function store(batch: Batch, payloads: 'exact' | 'as JSON') {
   const out = new ByteWriter();
-  const flat = writer.writeBatch(out, batch, payloads);
+  const written = writer.writePage(out, { batches: [batch] }, payloads);
   const sealed = seal(out.view());
-  return { sealed, fromMemory: asStored(batch, flat), fromDisk: reviveBatch(reader.readBatch(unseal(sealed))) };
+  return { sealed, fromMemory: written.asStored()[0]!, fromDisk: reader.readPage(unseal(sealed)).batches[0]! };
 }
 
 /** With objects as lists of entries, so that the order of keys and a key called `__proto__` are compared too. */

@@ -1,7 +1,7 @@
 /** Chooses the columns of each file, so that no value is left out unless the user's own `columns` leaves it out. */
 import { Refusal } from '../../../core/base/errors.ts';
 import type { Logger } from '../../../core/component/context.ts';
-import { sameKeys } from '../../../core/message/json-write.ts';
+import { sameKeys } from '../../../core/message/shape.ts';
 import type { ValueObject } from '../../../core/message/value.ts';
 import { inSourceOrder } from './rows.ts';
 

@@ -3,7 +3,7 @@ import { KIB, MIB } from '../../../core/base/units.ts';
 import type { DeadLetter } from '../../../core/component/transaction.ts';
 import { Identity, type Origin } from '../../../core/message/identity.ts';
 import { jsonText } from '../../../core/message/json-write.ts';
-import type { Message } from '../../../core/message/message.ts';
+import type { Message, SourceText } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
 import { badRow, type Pause, type RecordSink } from '../../../formats/csv/records.ts';
 import { payloadOf, type Page } from '../../../formats/scan/cutting.ts';
@@ -166,12 +166,12 @@ export class PageReader {
         : undefined;
     }
 
-    function message(row: Value): Message {
+    function message(row: Value, source: SourceText | undefined): Message {
       // The first row tells this content from any that the inode had during a run which stored nothing.
       position.generation ??= shortHash(trail.id + jsonText(row));
       origin ??= { name: `${trails.sourceId}-${position.generation}-` };
       const identity = Identity.at(origin, cursor.offset);
-      return format.message(row, path, cursor, identity.name!, identity);
+      return format.message(row, path, cursor, identity.name!, identity, source);
     }
 
     function deadLetter(text: string | Uint8Array, reason: string): DeadLetter {
@@ -181,9 +181,9 @@ export class PageReader {
     }
 
     return {
-      row(row) {
+      row(row, source) {
         count();
-        const made = format.keyed ? keyedMessage(row) : message(row);
+        const made = format.keyed ? keyedMessage(row) : message(row, source);
         if (made !== undefined) page.messages.push(made);
       },
       bad(text, reason) {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { duration, optionalDuration } from '../../../core/component/fields.ts';
 import type { Identity } from '../../../core/message/identity.ts';
-import type { Message } from '../../../core/message/message.ts';
+import type { Message, SourceText } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
 import type { Cursor, Pause, ReadOptions, RecordSink } from '../../../formats/csv/records.ts';
 
@@ -41,7 +41,7 @@ export interface Format {
   readonly keyed: boolean;
   reader(start: ReaderStart): RecordReader;
   /** The cursor is at the row's start. */
-  message(row: Value, path: string, cursor: Cursor, rowId: string, identity: Identity): Message;
+  message(row: Value, path: string, cursor: Cursor, rowId: string, identity: Identity, source?: SourceText): Message;
 }
 
 export interface ReaderStart {

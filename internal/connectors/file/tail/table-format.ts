@@ -1,9 +1,8 @@
 import type { Logger } from '../../../core/component/context.ts';
-import { Message } from '../../../core/message/message.ts';
 import type { Value, ValueObject } from '../../../core/message/value.ts';
 import { indexOfName, type Dialect } from '../../../formats/csv/dialect.ts';
 import type { Layout } from '../../../formats/csv/layout.ts';
-import { Unreadable, type RecordSink } from '../../../formats/csv/records.ts';
+import { followedRow, rowMessage, Unreadable, type RecordSink } from '../../../formats/csv/records.ts';
 import { TableReader } from '../../../formats/csv/table-reader.ts';
 import { describeGuesses, type Table } from '../../../formats/csv/table.ts';
 import type { Format, ReaderStart, RecordReader } from './settings.ts';
@@ -17,8 +16,8 @@ export function tableFormat(dialect: Dialect, key: readonly string[], log: Logge
     overwriteAdvice: '; if it is a circular or rewritten file, set key to send only the records that change',
     keyed: key.length > 0,
     reader: (start) => tableReader(dialect, key, start, log),
-    message: (row, path, { line }, rowId, identity) =>
-      Message.ofValue(row, { path, line: Number.isNaN(line) ? null : line, row_id: rowId }, identity),
+    message: (row, path, { line }, rowId, identity, source) =>
+      rowMessage(row, followedRow(path, Number.isNaN(line) ? null : line, rowId), identity, source),
   };
 }
 

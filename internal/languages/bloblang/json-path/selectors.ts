@@ -1,5 +1,5 @@
 /** The steps of a JSONPath, and how a path follows them. */
-import { sortedKeys } from '../../../core/message/json-write.ts';
+import { sortedKeys } from '../../../core/message/shape.ts';
 import { getField, isArray, isObject, MAX_DEPTH, tooDeep, type Value } from '../../../core/message/value.ts';
 import { Failure } from '../failure.ts';
 import { goTypeName } from '../go-format.ts';

@@ -4,7 +4,7 @@
  */
 import type { FuncKeywordDefinition } from 'ajv';
 import { asBuffer } from '../../../core/base/bytes.ts';
-import { sortedKeys } from '../../../core/message/json-write.ts';
+import { sortedKeys } from '../../../core/message/shape.ts';
 import {
   getField,
   isArray,

@@ -1,4 +1,4 @@
-import { sortedKeys } from '../../../core/message/json-write.ts';
+import { sortedKeys } from '../../../core/message/shape.ts';
 import { getField, isArray, isObject, setField, type Value, type ValueObject } from '../../../core/message/value.ts';
 import { Failure, orThrow, wrongType } from '../failure.ts';
 import { kind, readAll } from '../kinds.ts';
