@@ -13,7 +13,7 @@ COPY --from=build /app/dist /app/dist
 RUN ln -s /app/dist/cmd/tiffin.js /usr/local/bin/tiffin && install -d -o node -g node /data
 
 # Nothing is written outside /data, so the root file system can be read-only.
-ENV NODE_ENV=production TSX_DISABLE_CACHE=1
+ENV NODE_ENV=production TSX_DISABLE_CACHE=1 NODE_DISABLE_COMPILE_CACHE=1
 USER node
 WORKDIR /data
 VOLUME /data

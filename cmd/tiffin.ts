@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { main } from '../internal/cli/main.ts';
 
-/** Once a flag has changed, V8 turns down all stored bytecode, Node's own too. By this time the store's thread has started. */
+/** Once a flag has changed, V8 turns down the bytecode that Node has cached. By this time the store's thread has started. */
 const STARTED_MS = 250;
 
 export async function runCommandLine(): Promise<never> {
