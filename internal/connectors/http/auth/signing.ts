@@ -1,21 +1,17 @@
 /** The credentials that need no help from a server: basic, OAuth 1 and JWT. HTTP and WebSocket clients share them. */
-import { createHmac, createPrivateKey, randomBytes, sign, type KeyObject } from 'node:crypto';
+import { createHmac, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { asBuffer } from '../../../core/base/bytes.ts';
-import { describeError, FatalError } from '../../../core/base/errors.ts';
+import { FatalError } from '../../../core/base/errors.ts';
 import { secret } from '../../../core/component/fields.ts';
-import { jsonBytes } from '../../../core/message/json-write.ts';
-import type { Value } from '../../../core/message/value.ts';
+import type { ValueObject } from '../../../core/message/value.ts';
+import { tokenWriter } from '../../../languages/bloblang/crypto/jwt.ts';
+import { asFailure } from '../../../languages/bloblang/failure.ts';
 import { readPem } from '../../../runtime/net/tls.ts';
 import { percentDecode, percentEncode } from '../../../runtime/net/url-template.ts';
 import type { HttpRequest } from '../transport.ts';
 
-const JWT_DIGESTS: Readonly<Record<string, string | null>> = {
-  RS256: 'sha256',
-  RS384: 'sha384',
-  RS512: 'sha512',
-  EdDSA: null,
-};
+const JWT_METHODS = ['RS256', 'RS384', 'RS512', 'EdDSA'];
 
 export const enabled = z.boolean().default(false).describe('Whether to use these credentials.');
 
@@ -46,7 +42,7 @@ export const signingFields = {
       headers: z.record(z.string(), z.unknown()).default({}).describe('More fields for its header.'),
     })
     .refine(
-      (jwt) => !jwt.enabled || Object.hasOwn(JWT_DIGESTS, jwt.signing_method),
+      (jwt) => !jwt.enabled || JWT_METHODS.includes(jwt.signing_method),
       'signing_method must be RS256, RS384, RS512 or EdDSA',
     )
     .prefault({})
@@ -73,23 +69,12 @@ export function basicHeader(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
-function jwtHeader({ private_key_file: file, signing_method: alg, claims, headers }: SigningSettings['jwt']): string {
-  const signed = [{ typ: 'JWT', ...headers, alg }, claims]
-    .map((part) => jsonBytes(part as Value).toString('base64url'))
-    .join('.');
-  const key = readPrivateKey(file);
-  if (key.asymmetricKeyType !== (alg === 'EdDSA' ? 'ed25519' : 'rsa')) {
-    throw new FatalError(`jwt: ${file} holds a key of type ${key.asymmetricKeyType}, which cannot sign with ${alg}`);
-  }
-  return `Bearer ${signed}.${sign(JWT_DIGESTS[alg], Buffer.from(signed), key).toString('base64url')}`;
-}
-
-function readPrivateKey(file: string): KeyObject {
-  const pem = readPem(file);
+function jwtHeader({ private_key_file: file, signing_method, claims, headers }: SigningSettings['jwt']): string {
+  const pem = Buffer.from(readPem(file));
   try {
-    return createPrivateKey(pem);
+    return `Bearer ${tokenWriter(signing_method, pem, headers as ValueObject)(claims as ValueObject)}`;
   } catch (error) {
-    throw new FatalError(`jwt: ${file} holds no private key: ${describeError(error)}`);
+    throw new FatalError(`jwt: ${file}: ${asFailure(error).message}`);
   }
 }
 

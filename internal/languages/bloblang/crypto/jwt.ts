@@ -1,4 +1,4 @@
-/** JSON Web Tokens, signed with one algorithm that the mapping names. A token's own header never chooses it. */
+/** JSON Web Tokens, signed with one algorithm that the config names. A token's own header never chooses it. */
 import type { KeyObject } from 'node:crypto';
 import { getField, isObject, type Value, type ValueObject } from '../../../core/message/value.ts';
 import { asFailure, Failure } from '../failure.ts';
@@ -27,11 +27,12 @@ function readKey(
     throw new Failure('invalid key: Key must be a PEM encoded PKCS1 or PKCS8 key');
   }
   const curve = CURVES[algorithm];
-  if (curve === undefined ? key.asymmetricKeyType !== 'rsa' : key.asymmetricKeyDetails?.namedCurve !== curve) {
-    throw new Failure(
-      `invalid key: ${algorithm} needs ${curve === undefined ? 'an RSA key' : `a key on the curve ${curve}`}`,
-    );
-  }
+  const [fits, needed] = curve
+    ? [key.asymmetricKeyDetails?.namedCurve === curve, `a key on the curve ${curve}`]
+    : algorithm === 'EdDSA'
+      ? [key.asymmetricKeyType === 'ed25519', 'an Ed25519 key']
+      : [key.asymmetricKeyType === 'rsa', 'an RSA key'];
+  if (!fits) throw new Failure(`invalid key: ${algorithm} needs ${needed}`);
   return { key, dsaEncoding: 'ieee-p1363' };
 }
 
@@ -39,7 +40,8 @@ function signerOf(algorithm: string, secret: Buffer): (text: string) => Buffer {
   if (algorithm.startsWith('HS')) return authenticator(digestOf(algorithm), secret);
   const { createPrivateKey, sign } = nodeCrypto();
   const key = readKey(algorithm, secret, createPrivateKey);
-  return (text) => sign(digestOf(algorithm), Buffer.from(text), key);
+  const digest = algorithm === 'EdDSA' ? null : digestOf(algorithm);
+  return (text) => sign(digest, Buffer.from(text), key);
 }
 
 function verifierOf(algorithm: string, secret: Buffer): (text: string, signature: Buffer) => boolean {
@@ -55,9 +57,14 @@ function verifierOf(algorithm: string, secret: Buffer): (text: string, signature
   return (text, signature) => verify(digestOf(algorithm), Buffer.from(text), key, signature);
 }
 
-export function tokenWriter(algorithm: string, secret: Buffer): (claims: ValueObject) => string {
+/** Also signs with `EdDSA`, which only HTTP clients offer. */
+export function tokenWriter(
+  algorithm: string,
+  secret: Buffer,
+  headers: ValueObject = {},
+): (claims: ValueObject) => string {
   const sign = signerOf(algorithm, secret);
-  const header = segment({ alg: algorithm, typ: 'JWT' });
+  const header = segment({ typ: 'JWT', ...headers, alg: algorithm });
   return (claims) => {
     const signed = `${header}.${segment(claims)}`;
     return `${signed}.${sign(signed).toString('base64url')}`;
