@@ -4,7 +4,7 @@ import { count, unsupported } from '../../core/component/fields.ts';
 import { pattern } from '../../runtime/net/metadata-filter.ts';
 import { brokerInput } from '../broker/input.ts';
 import { amqpFields } from './connection.ts';
-import { consumeQueue, type AmqpDelivery } from './consumer.ts';
+import { consumeQueue, type AmqpArrival } from './consumer.ts';
 
 export default define({
   kind: 'input',
@@ -58,5 +58,5 @@ become \`NAME_KEY\`. A byte array that is not UTF-8 stays bytes. The AMQP librar
       .describe('Most messages that are received and not yet acknowledged; 0 for 1,000.'),
     prefetch_size: unsupported(0),
   }),
-  create: (settings) => brokerInput<AmqpDelivery>(false, (inbox, signal) => consumeQueue(settings, inbox, signal)),
+  create: (settings) => brokerInput<AmqpArrival>(false, (inbox, signal) => consumeQueue(settings, inbox, signal)),
 });

@@ -9,7 +9,7 @@ import type { Subscription } from '../broker/input.ts';
 import { connectAmqp, type AmqpSettings } from './connection.ts';
 import { metadataOf } from './metadata.ts';
 
-export interface AmqpDelivery {
+export interface AmqpArrival {
   readonly message: Message;
   readonly received: ConsumeMessage;
 }
@@ -26,13 +26,13 @@ export interface ConsumerSettings extends AmqpSettings {
 
 export async function consumeQueue(
   settings: ConsumerSettings,
-  inbox: Inbox<AmqpDelivery>,
+  inbox: Inbox<AmqpArrival>,
   signal: AbortSignal,
-): Promise<Subscription<AmqpDelivery>> {
+): Promise<Subscription<AmqpArrival>> {
   const { queue, queue_declare: declare, auto_ack } = settings;
   const link = await connectAmqp(settings, signal, (error) => inbox.fail(error));
 
-  return closingOnFailure(link, signal, async (): Promise<Subscription<AmqpDelivery>> => {
+  return closingOnFailure(link, signal, async (): Promise<Subscription<AmqpArrival>> => {
     const channel = link.watch(await link.connection.createChannel());
     if (declare.enabled)
       await channel.assertQueue(queue, { durable: declare.durable, autoDelete: declare.auto_delete });
@@ -41,7 +41,7 @@ export async function consumeQueue(
     await channel.prefetch((!auto_ack && settings.prefetch_count) || PAGE_MESSAGES);
 
     /** In the order of arrival. */
-    const unsettled = new Set<AmqpDelivery>();
+    const unsettled = new Set<AmqpArrival>();
     function receive(received: ConsumeMessage | null): void {
       if (received === null)
         return inbox.fail(new ExpectedError(`the server stopped our reading of the queue ${queue}`));
@@ -54,7 +54,7 @@ export async function consumeQueue(
     const isRejected = (error: Error): boolean =>
       settings.nack_reject_patterns.some((each) => each.matcher(error.message).find());
 
-    function settle(page: readonly AmqpDelivery[], failures?: Failures): void {
+    function settle(page: readonly AmqpArrival[], failures?: Failures): void {
       const isOldest = unsettled.values().next().value === page[0];
       for (const delivery of page) unsettled.delete(delivery);
       try {

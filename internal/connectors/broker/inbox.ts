@@ -6,7 +6,7 @@ import type { Context } from '../../core/component/context.ts';
 import type { Message } from '../../core/message/message.ts';
 
 /** A message from a broker. Each connector adds what it needs to acknowledge it. */
-export interface Delivery {
+export interface Arrival {
   readonly message: Message;
 }
 
@@ -19,10 +19,10 @@ const PAUSE_BYTES = 4 * MIB;
 const OVERFLOW_BYTES = 64 * MIB;
 
 /** What one connection has received and the pipeline has not yet taken. */
-export class Inbox<D extends Delivery> {
+export class Inbox<A extends Arrival> {
   /** Why the connection was lost, once it has been. */
   failure: Error | undefined;
-  private readonly waiting = new Fifo<D>();
+  private readonly waiting = new Fifo<A>();
   private bytes = 0;
   private readonly arrived = new Notifier();
   private readonly taken = new Notifier();
@@ -39,7 +39,7 @@ export class Inbox<D extends Delivery> {
     return this.bytes >= OVERFLOW_BYTES;
   }
 
-  add(delivery: D): void {
+  add(delivery: A): void {
     this.waiting.push(delivery);
     this.bytes += delivery.message.weight;
     this.arrived.notify();
@@ -61,8 +61,8 @@ export class Inbox<D extends Delivery> {
     return this.taken.until(() => this.length === 0 || this.failure !== undefined);
   }
 
-  takePage(): D[] {
-    const page: D[] = [];
+  takePage(): A[] {
+    const page: A[] = [];
     const floor = this.bytes - PAGE_BYTES;
     while (this.length > 0 && page.length < PAGE_MESSAGES && this.bytes > floor) {
       const delivery = this.waiting.shift()!;

@@ -5,29 +5,29 @@ import type { Input } from '../../core/component/contracts.ts';
 import type { Failures, Transaction } from '../../core/component/transaction.ts';
 import { Unwanted } from '../../runtime/flow/replayer.ts';
 import { politely } from './dial.ts';
-import { Inbox, type Delivery } from './inbox.ts';
+import { Inbox, type Arrival } from './inbox.ts';
 
 /** One connection's subscription, which fills an inbox. */
-export interface Subscription<D extends Delivery> {
+export interface Subscription<A extends Arrival> {
   /** Asks the broker for no more, and resolves when the last has arrived. Acknowledging still works afterwards. */
   stop?(): Promise<unknown>;
   /** A page is entering the pipeline. */
-  taken?(page: readonly D[]): void;
+  taken?(page: readonly A[]): void;
   /** Tells the broker what became of a page. It may be called after the connection was lost or closed. */
-  settle?(page: readonly D[], failures: Failures | undefined): void;
+  settle?(page: readonly A[], failures: Failures | undefined): void;
   close(): Promise<void>;
 }
 
-export type Subscribe<D extends Delivery> = (inbox: Inbox<D>, signal: AbortSignal) => Promise<Subscription<D>>;
+export type Subscribe<A extends Arrival> = (inbox: Inbox<A>, signal: AbortSignal) => Promise<Subscription<A>>;
 
-export function brokerInput<D extends Delivery>(replayNacks: boolean, subscribe: Subscribe<D>): Input {
-  let current: { inbox: Inbox<D>; subscription: Subscription<D> } | undefined;
+export function brokerInput<A extends Arrival>(replayNacks: boolean, subscribe: Subscribe<A>): Input {
+  let current: { inbox: Inbox<A>; subscription: Subscription<A> } | undefined;
 
   return {
     replayNacks,
 
     async connect(signal) {
-      const inbox = new Inbox<D>();
+      const inbox = new Inbox<A>();
       current = { inbox, subscription: await subscribe(inbox, signal) };
     },
 
@@ -53,7 +53,7 @@ export function brokerInput<D extends Delivery>(replayNacks: boolean, subscribe:
   };
 }
 
-function nextPage<D extends Delivery>(inbox: Inbox<D>, subscription: Subscription<D>): Transaction {
+function nextPage<A extends Arrival>(inbox: Inbox<A>, subscription: Subscription<A>): Transaction {
   const page = inbox.takePage();
   subscription.taken?.(page);
   return { batches: page.map(({ message }) => [message]), ack: (failures) => subscription.settle?.(page, failures) };
@@ -65,7 +65,7 @@ export function wasCutShort(failure: Error | undefined, stopping: AbortSignal): 
 }
 
 /** For a broker that sends only when asked: fetches whenever the inbox is empty. The result stops it. */
-export function keepFetching<D extends Delivery>(inbox: Inbox<D>, fetch: () => Promise<void>): () => Promise<void> {
+export function keepFetching<A extends Arrival>(inbox: Inbox<A>, fetch: () => Promise<void>): () => Promise<void> {
   const stopping = new AbortController();
   const fetching = (async () => {
     while (!stopping.signal.aborted && inbox.failure === undefined) {

@@ -5,30 +5,30 @@
 import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import type { Failures } from '../../core/component/transaction.ts';
 import { politely } from './dial.ts';
-import type { Delivery, Inbox } from './inbox.ts';
+import type { Arrival, Inbox } from './inbox.ts';
 
 /** How one connection talks about leases. Each call resolves once the server has taken it in. */
-export interface Lender<D extends Delivery> {
+export interface Lender<A extends Arrival> {
   readonly leaseMs: number;
-  renew(held: readonly D[]): Promise<unknown>;
-  settle(page: readonly D[], failures: Failures | undefined): Promise<unknown>;
+  renew(held: readonly A[]): Promise<unknown>;
+  settle(page: readonly A[], failures: Failures | undefined): Promise<unknown>;
   /** A call failed, so the connection is no good. */
   fail(error: unknown): void;
 }
 
-interface Settlement<D> {
-  readonly page: readonly D[];
+interface Settlement<A> {
+  readonly page: readonly A[];
   readonly failures: Failures | undefined;
 }
 
-export class Leases<D extends Delivery> {
-  readonly held = new Set<D>();
-  private readonly owed = new Set<Settlement<D>>();
+export class Leases<A extends Arrival> {
+  readonly held = new Set<A>();
+  private readonly owed = new Set<Settlement<A>>();
   private readonly sending = new Set<Promise<unknown>>();
-  private lender: Lender<D> | undefined;
+  private lender: Lender<A> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
-  attach(lender: Lender<D>): void {
+  attach(lender: Lender<A>): void {
     this.lender = lender;
     const renew = (): void => {
       if (this.held.size > 0) lender.renew([...this.held]).catch((error: unknown) => lender.fail(error));
@@ -38,7 +38,7 @@ export class Leases<D extends Delivery> {
     this.timer = setInterval(renew, Math.min(lender.leaseMs / 3, LONGEST_TIMER_MS));
   }
 
-  readonly settle = (page: readonly D[], failures: Failures | undefined): void => {
+  readonly settle = (page: readonly A[], failures: Failures | undefined): void => {
     for (const delivery of page) this.held.delete(delivery);
     const settlement = { page, failures };
     this.owed.add(settlement);
@@ -53,11 +53,11 @@ export class Leases<D extends Delivery> {
   }
 
   /** Call it once nothing more can arrive. What came too late for the pipeline must lapse, so that it is offered again. */
-  abandon(inbox: Inbox<D>): void {
+  abandon(inbox: Inbox<A>): void {
     while (inbox.length > 0) for (const late of inbox.takePage()) this.held.delete(late);
   }
 
-  private send(settlement: Settlement<D>, lender: Lender<D>): void {
+  private send(settlement: Settlement<A>, lender: Lender<A>): void {
     const sent: Promise<unknown> = lender
       .settle(settlement.page, settlement.failures)
       .then(

@@ -3,7 +3,7 @@ import { describeError, ExpectedError, FatalError } from '../../core/base/errors
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, size } from '../../core/component/fields.ts';
 import { Message } from '../../core/message/message.ts';
-import type { Delivery, Inbox } from '../broker/inbox.ts';
+import type { Arrival, Inbox } from '../broker/inbox.ts';
 import { brokerInput, type Subscription } from '../broker/input.ts';
 import { closeWebSocket, openWebSocket, webSocketFields } from './websocket.ts';
 
@@ -59,9 +59,9 @@ crash or shutdown is lost.`,
 
 async function subscribe(
   settings: z.output<typeof config>,
-  inbox: Inbox<Delivery>,
+  inbox: Inbox<Arrival>,
   signal: AbortSignal,
-): Promise<Subscription<Delivery>> {
+): Promise<Subscription<Arrival>> {
   const socket = await openWebSocket(settings, settings.max_message_size, signal, (opening) => {
     opening.on('message', (frame: Buffer) => {
       inbox.add({ message: Message.of(frame) });

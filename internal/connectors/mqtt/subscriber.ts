@@ -20,7 +20,7 @@ import {
 import { RetainedRepeats } from './retained.ts';
 import type { Qos } from './settings.ts';
 
-export interface MqttDelivery {
+export interface MqttArrival {
   readonly message: Message;
   readonly qos: number;
   readonly id: number;
@@ -40,14 +40,14 @@ export function mqttSubscriber(
   settings: SubscriberSettings,
   dial: MqttDialer,
   { stopping, log }: Pick<Context, 'stopping' | 'log'>,
-): Subscribe<MqttDelivery> {
+): Subscribe<MqttArrival> {
   const { topics, qos, clean } = settings;
   /** Whether the session began in this run and has no subscriptions yet, so that no retained message is a repeat. */
   let isSessionNew = false;
 
   return async (inbox, signal) => {
     /** MQTT wants acknowledgements in the order of arrival. */
-    const unacknowledged = new Fifo<MqttDelivery>();
+    const unacknowledged = new Fifo<MqttArrival>();
     let phase: 'subscribing' | 'reading' | 'stopped' = 'subscribing';
     const repeats = new RetainedRepeats(log);
 
@@ -75,7 +75,7 @@ export function mqttSubscriber(
       lost: (error) => inbox.fail(error),
     }));
 
-    return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttDelivery>> => {
+    return closingOnFailure(connection, signal, async (): Promise<Subscription<MqttArrival>> => {
       isSessionNew ||= !connection.isResumed;
       if (connection.version < 5 && !isSessionNew) {
         // What the session has kept comes ahead of this answer, and so is not taken for a repeat.

@@ -16,7 +16,7 @@ import { nats, type NatsDialer } from './connection.ts';
 import { durableName, findConsumer, NANOSECONDS_PER_MS, removeConsumer, type ConsumerSettings } from './consumer.ts';
 import { flaggedIf, headersOf } from './headers.ts';
 
-export interface StreamDelivery {
+export interface StreamArrival {
   readonly message: Message;
   /** Where its ack goes. */
   readonly reply: string;
@@ -26,8 +26,8 @@ export interface StreamDelivery {
 /** Takes in a message, and returns its weight. */
 type Accept = (received: Msg) => number;
 
-export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: Logger): Subscribe<StreamDelivery> {
-  const leases = new Leases<StreamDelivery>();
+export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: Logger): Subscribe<StreamArrival> {
+  const leases = new Leases<StreamArrival>();
   let previous: string | undefined;
 
   return async (inbox, signal) => {
@@ -40,7 +40,7 @@ export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: 
     }
 
     const accept: Accept = (received) => {
-      const delivery = toDelivery(received);
+      const delivery = toArrival(received);
       leases.held.add(delivery);
       inbox.add(delivery);
       return delivery.message.weight;
@@ -71,7 +71,7 @@ const ROUTINE_END = /^(404|408|409 (Leadership Change|Server Shutdown))/;
 function pull(
   client: NatsConnection,
   { stream_name, name, config }: ConsumerInfo,
-  inbox: Inbox<StreamDelivery>,
+  inbox: Inbox<StreamArrival>,
   accept: Accept,
 ): () => Promise<unknown> {
   const size = new FetchSize(Math.min(config.max_batch || PAGE_MESSAGES, PAGE_MESSAGES));
@@ -124,7 +124,7 @@ const PUSH_CHECK_MS = 15_000;
 function receivePushed(
   client: NatsConnection,
   { stream_name, name, config }: ConsumerInfo,
-  inbox: Inbox<StreamDelivery>,
+  inbox: Inbox<StreamArrival>,
   accept: Accept,
 ): () => Promise<unknown> {
   const subscription = client.subscribe(config.deliver_subject!, {
@@ -152,7 +152,7 @@ function receivePushed(
 }
 
 /** The reply is `$JS.ACK.[domain.account.]stream.consumer.attempt.stream_seq.consumer_seq.time.pending[.token]`. */
-function toDelivery(received: Msg): StreamDelivery {
+function toArrival(received: Msg): StreamArrival {
   const reply = received.reply!;
   const parts = reply.split('.');
   const hasDomain = parts.length > 9;
@@ -181,7 +181,7 @@ function nak(attempt: number): string {
   return `-NAK {"delay":${Math.min(25 * 2 ** attempt, LONGEST_NAK_DELAY_MS) * NANOSECONDS_PER_MS}}`;
 }
 
-function lender(client: NatsConnection, config: ConsumerConfig, inbox: Inbox<StreamDelivery>): Lender<StreamDelivery> {
+function lender(client: NatsConnection, config: ConsumerConfig, inbox: Inbox<StreamArrival>): Lender<StreamArrival> {
   return {
     leaseMs: (config.ack_wait || 30e9) / NANOSECONDS_PER_MS,
     async renew(held) {

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { duration } from '../../core/component/fields.ts';
 import type { Failures } from '../../core/component/transaction.ts';
 import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../broker/dial.ts';
-import type { Delivery } from '../broker/inbox.ts';
+import type { Arrival } from '../broker/inbox.ts';
 import { keepFetching, type Subscribe } from '../broker/input.ts';
 import { Leases } from '../broker/leases.ts';
 import { connectRedis, type RedisClient, type RedisSettings } from './connection.ts';
@@ -14,15 +14,15 @@ export const claimAfter: z.ZodType<number, string | undefined> = duration
   .describe('Take over what another consumer held once it has shown no sign of life for this long.');
 
 /** One connection's way of borrowing. */
-export interface Borrower<D extends Delivery> {
+export interface Borrower<A extends Arrival> {
   /** Takes what is there now. */
-  take(): Promise<D[]>;
+  take(): Promise<A[]>;
   /** Waits up to `ms` for messages, on a connection of its own. It may leave them for `take`. */
-  wait(waiter: RedisClient, ms: number): Promise<D[]>;
+  wait(waiter: RedisClient, ms: number): Promise<A[]>;
   /** Makes what dead consumers held available to `take`. */
   reclaim(): Promise<void> | void;
-  renew(held: readonly D[]): Promise<unknown>;
-  settle(page: readonly D[], failures: Failures | undefined): Promise<unknown>;
+  renew(held: readonly A[]): Promise<unknown>;
+  settle(page: readonly A[], failures: Failures | undefined): Promise<unknown>;
 }
 
 export interface ReaderSettings extends RedisSettings {
@@ -30,11 +30,11 @@ export interface ReaderSettings extends RedisSettings {
   readonly timeout: number;
 }
 
-export function redisReader<D extends Delivery>(
+export function redisReader<A extends Arrival>(
   settings: ReaderSettings,
-  borrow: (client: RedisClient, held: ReadonlySet<D>) => Promise<Borrower<D>>,
-): Subscribe<D> {
-  const leases = new Leases<D>();
+  borrow: (client: RedisClient, held: ReadonlySet<A>) => Promise<Borrower<A>>,
+): Subscribe<A> {
+  const leases = new Leases<A>();
   const reclaimEveryMs = settings.claim_after / 2;
   const waitMs = Math.ceil(Math.min(settings.timeout || Infinity, reclaimEveryMs));
 
@@ -47,7 +47,7 @@ export function redisReader<D extends Delivery>(
     let reclaimedAt = -Infinity;
     let isStopping = false;
 
-    async function fetch(): Promise<D[]> {
+    async function fetch(): Promise<A[]> {
       if (performance.now() - reclaimedAt >= reclaimEveryMs) {
         reclaimedAt = performance.now();
         await borrower.reclaim();

@@ -5,7 +5,7 @@ import { rowBuilder, type RowBuilder } from '../../core/message/row-builder.ts';
 import { integer, isArray, isObject, type ValueObject } from '../../core/message/value.ts';
 import type { Timestamp } from '../../core/time/timestamp.ts';
 import { distinctNames } from '../../formats/csv/parser.ts';
-import type { Cell, Column, Page } from './driver.ts';
+import type { Cell, Column, RowPage } from './driver.ts';
 
 /** What an `args_mapping` makes of one message. Throws a `Refusal`. */
 export function argumentsOf(mapping: Mapping | undefined, batch: Batch, index: number): readonly Cell[] {
@@ -44,7 +44,7 @@ export function distinctColumns(columns: readonly Column[]): Column[] {
 }
 
 /** Changes the page's cells into what messages hold. */
-export function present({ columns, cells }: Page): void {
+export function present({ columns, cells }: RowPage): void {
   columns.forEach((column, first) => {
     if (column.present === undefined) return;
     for (let at = first; at < cells.length; at += columns.length) {
@@ -68,7 +68,7 @@ export class RowShape {
     return this;
   }
 
-  rows(page: Page): ValueObject[] {
+  rows(page: RowPage): ValueObject[] {
     present(page);
     const { build } = this.fit(page.columns);
     const rows: ValueObject[] = [];

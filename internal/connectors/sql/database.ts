@@ -6,7 +6,7 @@ import type { Context } from '../../core/component/context.ts';
 import type { ValueObject } from '../../core/message/value.ts';
 import { comparePaths, expand } from '../file/paths.ts';
 import { RowShape } from './cells.ts';
-import type { Cell, Connection, Dialect, Page, Statement, Target } from './driver.ts';
+import type { Cell, Connection, SqlDialect, RowPage, Statement, Target } from './driver.ts';
 import { mysql } from './drivers/mysql/dialect.ts';
 import { postgres } from './drivers/postgres/dialect.ts';
 import { sqlite } from './drivers/sqlite/dialect.ts';
@@ -26,7 +26,7 @@ interface Pooled {
 
 /** One component's connections to a database. They are opened when needed, and every wait on one has a time limit. */
 export class Database {
-  readonly dialect: Dialect;
+  readonly dialect: SqlDialect;
   readonly target: Target;
   private readonly idle: Pooled[] = [];
   private readonly closing = new Set<Promise<void>>();
@@ -55,7 +55,7 @@ export class Database {
   }
 
   /** The time limit is for each page, and does not count the time that the caller takes over one. */
-  async *pages(statement: Statement, signal: AbortSignal): AsyncGenerator<Page, void> {
+  async *pages(statement: Statement, signal: AbortSignal): AsyncGenerator<RowPage, void> {
     const pooled = await this.acquire(signal);
     try {
       const result = pooled.connection.query(statement);

@@ -22,7 +22,7 @@ export interface Column {
 }
 
 /** Some rows of a result. A cell is exact: bound as an argument, it equals what is stored. So times are still text. */
-export interface Page {
+export interface RowPage {
   /** The same array for every page of a result. */
   readonly columns: readonly Column[];
   /** Row after row. Never empty. */
@@ -31,7 +31,7 @@ export interface Page {
 
 export interface Result {
   /** Undefined at the end. The driver reads a few pages ahead, and no further. */
-  next(): Promise<Page | undefined>;
+  next(): Promise<RowPage | undefined>;
 }
 
 /** Does one thing at a time. One whose result was not read to its end or to an error must be closed. */
@@ -42,7 +42,7 @@ export interface Connection {
   /** Runs the statement outside any transaction of ours. */
   query(statement: Statement): Result;
   /** Runs a query once for each list of arguments, in one round trip. If any fails, so do all. */
-  queryEach?(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]>;
+  queryEach?(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<RowPage[][]>;
   /** All or nothing. Returns once committed. */
   transact(statements: readonly Statement[]): Promise<void>;
   /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
@@ -65,7 +65,7 @@ export interface Target {
   connection(access: Access): Promise<Connection>;
 }
 
-export interface Dialect {
+export interface SqlDialect {
   readonly name: 'mysql' | 'postgres' | 'sqlite';
   /** Throws if the DSN is malformed, without quoting it. */
   target(dsn: string): Target;

@@ -3,7 +3,7 @@ import { asError } from '../../core/base/errors.ts';
 import type { ValueObject } from '../../core/message/value.ts';
 import { RowShape } from './cells.ts';
 import type { Database } from './database.ts';
-import type { Cell, Page } from './driver.ts';
+import type { Cell, RowPage } from './driver.ts';
 
 interface LookUp {
   readonly args: readonly Cell[];
@@ -52,7 +52,7 @@ export class LookUps {
   }
 
   /** Undefined if the server turned one of them down. Each must then be run alone, so that it fails no other. */
-  private together(group: readonly LookUp[], signal: AbortSignal): Promise<Page[][] | undefined> {
+  private together(group: readonly LookUp[], signal: AbortSignal): Promise<RowPage[][] | undefined> {
     const argumentLists = group.map(({ args }) => args);
     return this.database.use(
       (connection) =>

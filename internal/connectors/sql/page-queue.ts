@@ -1,6 +1,6 @@
 import { Fifo } from '../../core/base/fifo.ts';
 import { Notifier } from '../../core/base/notifier.ts';
-import { PAGE_BYTES, PAGE_ROWS, type Cell, type Column, type Page, type Result } from './driver.ts';
+import { PAGE_BYTES, PAGE_ROWS, type Cell, type Column, type RowPage, type Result } from './driver.ts';
 
 const PAGES_AHEAD = 2;
 
@@ -15,7 +15,7 @@ export class PageQueue implements Result {
   /** The page being filled. Push a row's cells, then call `endRow`. */
   cells: Cell[] = [];
   private bytes = 0;
-  private readonly full = new Fifo<Page>();
+  private readonly full = new Fifo<RowPage>();
   private readonly changed = new Notifier();
   private isPaused = false;
   private ending: { readonly error: Error | undefined } | undefined;
@@ -38,7 +38,7 @@ export class PageQueue implements Result {
     this.changed.notify();
   }
 
-  async next(): Promise<Page | undefined> {
+  async next(): Promise<RowPage | undefined> {
     await this.changed.until(() => this.full.length > 0 || this.cells.length > 0 || this.ending !== undefined);
     const page = this.full.shift() ?? (this.cells.length > 0 ? this.cut() : undefined);
     if (this.full.length < PAGES_AHEAD) this.setPaused(false);
@@ -46,7 +46,7 @@ export class PageQueue implements Result {
     return page;
   }
 
-  private cut(): Page {
+  private cut(): RowPage {
     const page = { columns: this.columns, cells: this.cells };
     this.cells = [];
     this.bytes = 0;

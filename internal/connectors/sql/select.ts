@@ -6,11 +6,11 @@ import { ignoreAck } from '../../core/component/transaction.ts';
 import { Message } from '../../core/message/message.ts';
 import { argumentsOf, RowShape } from './cells.ts';
 import type { Database } from './database.ts';
-import type { Cell, Dialect } from './driver.ts';
+import type { Cell, SqlDialect } from './driver.ts';
 import type { SelectSettings } from './fields.ts';
 import { clauses, withPlaceholders } from './text.ts';
 
-export function selectText({ prefix, columns, table, where, suffix }: SelectSettings, dialect: Dialect): string {
+export function selectText({ prefix, columns, table, where, suffix }: SelectSettings, dialect: SqlDialect): string {
   const sql = clauses(prefix, `SELECT ${columns.join(', ')}`, `FROM ${table}`, where && `WHERE ${where}`, suffix);
   return withPlaceholders(sql, dialect);
 }

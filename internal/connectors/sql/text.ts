@@ -1,7 +1,7 @@
 /** Finds things in the text of SQL, passing over strings, quoted names and comments. */
-import type { Dialect } from './driver.ts';
+import type { SqlDialect } from './driver.ts';
 
-type Syntax = Pick<Dialect, 'quoted'>;
+type Syntax = Pick<SqlDialect, 'quoted'>;
 
 /** Replaces each match of `pattern` that is code. It matches in any letter case, and must have no capturing group. */
 export function replaceInCode(
@@ -27,7 +27,7 @@ export function codeOf(sql: string, { quoted }: Syntax): string {
 }
 
 /** Gives each `?` the driver's own spelling. Where that is not `?`, a `??` stands for the operator `?`. */
-export function withPlaceholders(sql: string, dialect: Dialect): string {
+export function withPlaceholders(sql: string, dialect: SqlDialect): string {
   if (dialect.placeholder(0) === '?') return sql;
   let count = 0;
   return replaceInCode(sql, dialect, /\?\??/, (found) => (found === '??' ? '?' : dialect.placeholder(count++)));

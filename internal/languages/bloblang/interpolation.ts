@@ -6,7 +6,7 @@ import { compileQuery } from './compile/program.ts';
 import { newFrame, type Frame } from './compile/runtime.ts';
 import { Failure } from './failure.ts';
 import { isStateless, newOrigin, readsFlag } from './parse/calls.ts';
-import { Cursor } from './parse/cursor.ts';
+import { MappingCursor } from './parse/cursor.ts';
 import { ExpressionParser } from './parse/expressions.ts';
 import type { Outcome } from './table.ts';
 import type { Environment } from './types.ts';
@@ -24,7 +24,7 @@ interface Piece {
 /** Throws a `CompileError`. */
 export function compileInterpolation(source: string, environment: Environment): Interpolation {
   const origin = newOrigin(environment);
-  const cursor = new Cursor(source);
+  const cursor = new MappingCursor(source);
   const queries = new ExpressionParser(cursor, origin);
   const pieces: Piece[] = [];
   const prefix = readText(cursor);
@@ -73,7 +73,7 @@ function keyText(result: Result): string {
 }
 
 /** Reads up to the next query. `${{! x }}` stands for the text `${! x }`. */
-function readText(cursor: Cursor): string {
+function readText(cursor: MappingCursor): string {
   let text = '';
   while (!cursor.ended && !cursor.sees('${!')) {
     const escaped = cursor.take(ESCAPED_QUERY);

@@ -4,7 +4,7 @@ const SPACE = /(?:\s|#.*)*/y;
 const SYMBOL = /\?\/\/|\/\/=?|\.\.|[-+*/%|=!<>]=|[a-zA-Z_]\w*|[^]/y;
 
 /** A place in the text of a query. */
-export class Cursor {
+export class QueryCursor {
   private at = 0;
 
   constructor(private readonly text: string) {}

@@ -1,4 +1,4 @@
-import { Cursor } from './cursor.ts';
+import { QueryCursor } from './cursor.ts';
 import { call, IDENTITY, literal, pipe, type Definition, type Pattern, type Query } from './syntax.ts';
 import { numberOf } from './values.ts';
 
@@ -32,18 +32,18 @@ const KEYWORDS = new Set(['and', 'as', 'catch', 'def', 'elif', 'else', 'end', 'i
 
 /** Throws a `Refusal` that says where the mistake is. */
 export function parseQuery(text: string): Query {
-  const cursor = new Cursor(text);
+  const cursor = new QueryCursor(text);
   const query = cursor.peek() === '' ? IDENTITY : new Parser(cursor).query();
   if (cursor.peek() !== '') cursor.fail('an operator');
   return query;
 }
 
 export function parseDefinition(text: string): Definition {
-  return new Parser(new Cursor(text)).definition();
+  return new Parser(new QueryCursor(text)).definition();
 }
 
 class Parser {
-  constructor(private readonly cursor: Cursor) {}
+  constructor(private readonly cursor: QueryCursor) {}
 
   /** Inside an object, a comma ends a value. */
   query(commas: boolean = true): Query {

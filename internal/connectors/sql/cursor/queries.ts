@@ -1,6 +1,6 @@
 /** The statements that read a table by key. Keys are only ever compared by the database, in its own types and collation. */
 import { jsonText } from '../../../core/message/json-write.ts';
-import type { Cell, Dialect, Statement } from '../driver.ts';
+import type { Cell, SqlDialect, Statement } from '../driver.ts';
 import type { SelectSettings } from '../fields.ts';
 import { clauses, withPlaceholders } from '../text.ts';
 
@@ -24,7 +24,7 @@ export class KeyQueries {
   constructor(
     private readonly settings: SelectSettings,
     private readonly keys: readonly string[],
-    private readonly dialect: Dialect,
+    private readonly dialect: SqlDialect,
   ) {
     this.keyList = keys.map((key, index) => `${key} AS tiffin_key_${index}`).join(', ');
     this.rowList = `${settings.columns.join(', ')}, ${this.keyList}`;

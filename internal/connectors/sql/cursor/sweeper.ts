@@ -7,7 +7,7 @@ import type { Emit } from '../../../core/component/transaction.ts';
 import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
 import { present, RowShape } from '../cells.ts';
 import type { Database } from '../database.ts';
-import type { Page, Statement } from '../driver.ts';
+import type { RowPage, Statement } from '../driver.ts';
 import { HashBag, hashCells } from '../polling/hashes.ts';
 import { nameParts } from '../text.ts';
 import type { FollowerSettings } from './fields.ts';
@@ -102,7 +102,7 @@ export class Sweeper {
     ledger.remember(span, talliedAmong(tally, hashes.flat()));
   }
 
-  private presentAndHash(page: Page, byKeyAlone: boolean): number[] {
+  private presentAndHash(page: RowPage, byKeyAlone: boolean): number[] {
     present(page);
     const width = page.columns.length;
     const skipped = byKeyAlone ? width - this.settings.cursor.columns.length : 0;

@@ -18,7 +18,7 @@ import { parseIso } from '../../../core/time/iso.ts';
 import { Timestamp } from '../../../core/time/timestamp.ts';
 import { RowShape } from '../cells.ts';
 import type { Database } from '../database.ts';
-import type { Cell, Page, Statement } from '../driver.ts';
+import type { Cell, RowPage, Statement } from '../driver.ts';
 import { ServerTimes } from '../drivers/mysql/server-times.ts';
 import { converted, LOOK_BACK_MS, scheduleFields } from '../polling/fields.ts';
 import { hashCells } from '../polling/hashes.ts';
@@ -210,7 +210,7 @@ export class Item {
     for await (const page of this.database.pages(this.statement(window), signal)) if (this.takeSample(page)) return;
   }
 
-  private takeSample({ columns, cells }: Page): boolean {
+  private takeSample({ columns, cells }: RowPage): boolean {
     const index = columnIndex(columns, this.reference!);
     for (let at = cells.length - columns.length + index; at >= 0; at -= columns.length) {
       if (spellingOf(cells[at]) === undefined) continue;
@@ -264,7 +264,7 @@ export class Item {
     };
   }
 
-  private metadata({ start, end }: Window, { columns }: Page): Metadata {
+  private metadata({ start, end }: Window, { columns }: RowPage): Metadata {
     const { names } = this.shape;
     return {
       sql_poll_source: this.context.name,

@@ -2,7 +2,7 @@ import { describeError, ExpectedError } from '../../../core/base/errors.ts';
 import { suggestion } from '../../../core/base/nearest.ts';
 import { Timestamp } from '../../../core/time/timestamp.ts';
 import { present } from '../cells.ts';
-import type { Column, Page } from '../driver.ts';
+import type { Column, RowPage } from '../driver.ts';
 import type { TimeField } from './time-field.ts';
 
 /** For each row of a page. */
@@ -25,7 +25,7 @@ export function columnIndex(columns: readonly Column[], { name }: TimeField): nu
 }
 
 /** Changes the page's cells into what messages hold, with datetime fields as ISO text in UTC. A bad one stays as it is. */
-export function presentTimes({ columns, cells }: Page, fields: readonly TimeField[]): PageTimes {
+export function presentTimes({ columns, cells }: RowPage, fields: readonly TimeField[]): PageTimes {
   const result: PageTimes = { times: [], ends: [], problems: new Map() };
   const indexes = fields.map((field) => columnIndex(columns, field));
   present({

@@ -1,4 +1,4 @@
-import type { Cell, Dialect, Statement } from '../driver.ts';
+import type { Cell, SqlDialect, Statement } from '../driver.ts';
 import { codeOf, replaceInCode, splitStatements } from '../text.ts';
 
 const LIMITS_OR_AGGREGATES = /\b(?:LIMIT\b|FETCH\s+(?:FIRST|NEXT)|GROUP\s+BY|(?:AVG|COUNT|MAX|MIN|SUM)\s*\[\])/i;
@@ -12,7 +12,7 @@ export class WindowQuery {
 
   constructor(
     query: string,
-    private readonly dialect: Dialect,
+    private readonly dialect: SqlDialect,
   ) {
     this.isRowByRow = !LIMITS_OR_AGGREGATES.test(outermost(codeOf(query, dialect)));
     this.sql = replaceInCode(query, dialect, /(?<![@\w])@(?:Start|End)Time(?![\w$])/, (name) => {

@@ -9,7 +9,7 @@ const QUOTED = /"(?:[^"\\\n]|\\.)*"/y;
 export const WORD = /\w+/y;
 
 /** A place in the text of a mapping. A line break ends a statement, so white space is skipped only where asked. */
-export class Cursor {
+export class MappingCursor {
   at = 0;
   private depth = 0;
   private counted = { at: 0, line: 1 };

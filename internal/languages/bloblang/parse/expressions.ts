@@ -3,7 +3,7 @@ import { asFailure } from '../failure.ts';
 import type { Branches, Expression, MatchCase } from '../syntax.ts';
 import { MAX_INT64 } from '../values.ts';
 import { functionNode, methodNode, type Origin, type WrittenArgument } from './calls.ts';
-import { WORD, type Cursor } from './cursor.ts';
+import { WORD, type MappingCursor } from './cursor.ts';
 import { arrayNode, binaryNode, getNode, literal, objectNode } from './nodes.ts';
 
 /** From the loosest to the tightest. As in Bento, `&&` and `||` are equal, and `|` binds as `*` does. */
@@ -23,7 +23,7 @@ export class ExpressionParser {
   private names: readonly string[] = [];
 
   constructor(
-    private readonly cursor: Cursor,
+    private readonly cursor: MappingCursor,
     private readonly origin: Origin,
   ) {}
 

@@ -4,7 +4,7 @@ import { describeError } from '../../../core/base/errors.ts';
 import type { Program, Statement } from '../syntax.ts';
 import { CompileError } from '../types.ts';
 import type { Origin } from './calls.ts';
-import { Cursor, WORD } from './cursor.ts';
+import { MappingCursor, WORD } from './cursor.ts';
 import { ExpressionParser, IF } from './expressions.ts';
 
 const FROM = /from[ \t]+(?=")/y;
@@ -16,7 +16,7 @@ const EQUALS = /=(?![=>])/y;
 
 /** Throws a `CompileError`. `importing` holds the files whose imports led here. */
 export function parseProgram(source: string, origin: Origin, importing: readonly string[] = []): Program {
-  return new StatementParser(new Cursor(source), origin, importing).program();
+  return new StatementParser(new MappingCursor(source), origin, importing).program();
 }
 
 class StatementParser {
@@ -24,7 +24,7 @@ class StatementParser {
   private readonly maps = new Map<string, readonly Statement[]>();
 
   constructor(
-    private readonly cursor: Cursor,
+    private readonly cursor: MappingCursor,
     private readonly origin: Origin,
     private readonly importing: readonly string[],
   ) {

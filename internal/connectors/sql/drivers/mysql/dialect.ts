@@ -1,8 +1,8 @@
-import type { Dialect } from '../../driver.ts';
+import type { SqlDialect } from '../../driver.ts';
 import { nameParts } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
 
-export const mysql: Dialect = {
+export const mysql: SqlDialect = {
   name: 'mysql',
   target(dsn) {
     const address = parseDsn(dsn);

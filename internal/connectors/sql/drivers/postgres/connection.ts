@@ -7,7 +7,7 @@ import {
   MalformedStatement,
   type Cell,
   type Connection,
-  type Page,
+  type RowPage,
   type Result,
   type Statement,
 } from '../../driver.ts';
@@ -73,7 +73,7 @@ export class PostgresConnection implements Connection {
     return rows;
   }
 
-  async queryEach(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<Page[][]> {
+  async queryEach(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<RowPage[][]> {
     const types = argumentLists.some((args) => args.some(dependsOnType)) ? await this.parameterTypes(sql) : undefined;
     const request = new Wire().parse(sql).describe('statement');
     for (const args of argumentLists) request.bind(args, types).execute();

@@ -1,4 +1,4 @@
-import type { Dialect } from '../../driver.ts';
+import type { SqlDialect } from '../../driver.ts';
 import { doubleQuoted } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
 
@@ -15,7 +15,7 @@ const VIRTUAL_IDS = `array_to_string(ARRAY(
   SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE virtualxid = virtualtransaction AND datname = current_database() AND pid <> pg_backend_pid()), ' ')`;
 
-export const postgres: Dialect = {
+export const postgres: SqlDialect = {
   name: 'postgres',
   target(dsn) {
     const address = parseDsn(dsn);

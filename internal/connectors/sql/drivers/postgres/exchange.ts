@@ -1,6 +1,6 @@
 import type { Connection, FieldDef, Submittable } from 'pg';
 import { distinctColumns } from '../../cells.ts';
-import type { Cell, Column, Page } from '../../driver.ts';
+import type { Cell, Column, RowPage } from '../../driver.ts';
 import type { PageQueue } from '../../page-queue.ts';
 import { columnOf, readerOf, type Reader } from './values.ts';
 import { Wire } from './wire.ts';
@@ -9,7 +9,7 @@ import { Wire } from './wire.ts';
 export class ResultList {
   columns: readonly Column[] = [];
   cells: Cell[] = [];
-  readonly results: Page[][] = [];
+  readonly results: RowPage[][] = [];
 
   endRow(): void {}
 

@@ -1,9 +1,9 @@
-import type { Dialect } from '../../driver.ts';
+import type { SqlDialect } from '../../driver.ts';
 import { doubleQuoted, nameParts } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
 import { SYNTAX } from './protocol.ts';
 
-export const sqlite: Dialect = {
+export const sqlite: SqlDialect = {
   name: 'sqlite',
   target(dsn) {
     const address = parseDsn(dsn);
