@@ -9,6 +9,15 @@ import { withPlugins, type Plugin } from './runtime/config/plugins.ts';
 import { planOf, Supervisor } from './runtime/engine/supervisor.ts';
 
 export { z } from 'zod';
+export { registerSqlDialect } from './connectors/sql/dialects.ts';
+export {
+  DuplicateKey,
+  type Cell,
+  type Connection as SqlConnection,
+  type RowPage,
+  type SqlDialect,
+  type Statement,
+} from './connectors/sql/driver.ts';
 export { FatalError, Outage, Refusal } from './core/base/errors.ts';
 export { kind } from './languages/bloblang/kinds.ts';
 export { defineFunction, defineMethod, param } from './languages/bloblang/table.ts';

@@ -6,13 +6,10 @@ import type { Context } from '../../core/component/context.ts';
 import type { ValueObject } from '../../core/message/value.ts';
 import { comparePaths, expand } from '../file/paths.ts';
 import { RowShape } from './cells.ts';
+import { dialects } from './dialects.ts';
 import type { Cell, Connection, SqlDialect, RowPage, Statement, Target } from './driver.ts';
-import { mysql } from './drivers/mysql/dialect.ts';
-import { postgres } from './drivers/postgres/dialect.ts';
-import { sqlite } from './drivers/sqlite/dialect.ts';
 import type { ConnectionSettings } from './fields.ts';
 
-const DIALECTS = { mysql, postgres, sqlite };
 const CONNECT_TIMEOUT_MS = 15_000;
 
 interface Pooled {
@@ -43,7 +40,7 @@ export class Database {
     private readonly context: Pick<Context, 'log' | 'stopped'>,
     private readonly access: 'read' | 'write',
   ) {
-    this.dialect = DIALECTS[settings.driver];
+    this.dialect = dialects.get(settings.driver)!;
     this.target = this.dialect.target(settings.dsn);
     this.timeoutMs = Math.min(settings.timeout || Infinity, LONGEST_TIMER_MS);
     this.maxOpen = !this.dialect.isConcurrent ? 1 : settings.conn_max_open > 0 ? settings.conn_max_open : Infinity;

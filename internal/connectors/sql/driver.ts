@@ -66,7 +66,8 @@ export interface Target {
 }
 
 export interface SqlDialect {
-  readonly name: 'mysql' | 'postgres' | 'sqlite';
+  /** What a config gives as its `driver`. */
+  readonly name: string;
   /** Throws if the DSN is malformed, without quoting it. */
   target(dsn: string): Target;
   /** Matches a string, a quoted name or a comment. */

@@ -8,9 +8,13 @@ import {
   optionalMapping,
   unsupported,
 } from '../../core/component/fields.ts';
+import { dialects } from './dialects.ts';
 
+/** Not a `z.enum`, since a dialect may be registered after this has loaded. */
 export const driver = z
-  .enum(['mysql', 'postgres', 'sqlite'], { error: 'the supported drivers are mysql, postgres and sqlite' })
+  .string()
+  .refine((name) => dialects.has(name), { error: () => `the supported drivers are ${[...dialects.keys()].join(', ')}` })
+  .meta({ enum: [...dialects.keys()] })
   .describe('The kind of database. `mysql` also serves MariaDB.');
 
 export const dsn = z
