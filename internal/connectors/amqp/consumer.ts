@@ -45,9 +45,9 @@ export async function consumeQueue(
     function receive(received: ConsumeMessage | null): void {
       if (received === null)
         return inbox.fail(new ExpectedError(`the server stopped our reading of the queue ${queue}`));
-      const delivery = { message: Message.of(received.content, metadataOf(received)), received };
-      unsettled.add(delivery);
-      inbox.add(delivery);
+      const arrival = { message: Message.of(received.content, metadataOf(received)), received };
+      unsettled.add(arrival);
+      inbox.add(arrival);
     }
     const { consumerTag } = await channel.consume(queue, receive, { consumerTag: settings.consumer_tag });
 
@@ -56,7 +56,7 @@ export async function consumeQueue(
 
     function settle(page: readonly AmqpArrival[], failures?: Failures): void {
       const isOldest = unsettled.values().next().value === page[0];
-      for (const delivery of page) unsettled.delete(delivery);
+      for (const arrival of page) unsettled.delete(arrival);
       try {
         if (isOldest && failures === undefined) return channel.ack(page.at(-1)!.received, true);
         for (const { message, received } of page) {

@@ -39,9 +39,9 @@ export class Inbox<A extends Arrival> {
     return this.bytes >= OVERFLOW_BYTES;
   }
 
-  add(delivery: A): void {
-    this.waiting.push(delivery);
-    this.bytes += delivery.message.weight;
+  add(arrival: A): void {
+    this.waiting.push(arrival);
+    this.bytes += arrival.message.weight;
     this.arrived.notify();
   }
 
@@ -65,9 +65,9 @@ export class Inbox<A extends Arrival> {
     const page: A[] = [];
     const floor = this.bytes - PAGE_BYTES;
     while (this.length > 0 && page.length < PAGE_MESSAGES && this.bytes > floor) {
-      const delivery = this.waiting.shift()!;
-      this.bytes -= delivery.message.weight;
-      page.push(delivery);
+      const arrival = this.waiting.shift()!;
+      this.bytes -= arrival.message.weight;
+      page.push(arrival);
     }
     this.taken.notify();
     return page;

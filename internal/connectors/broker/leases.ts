@@ -39,7 +39,7 @@ export class Leases<A extends Arrival> {
   }
 
   readonly settle = (page: readonly A[], failures: Failures | undefined): void => {
-    for (const delivery of page) this.held.delete(delivery);
+    for (const arrival of page) this.held.delete(arrival);
     const settlement = { page, failures };
     this.owed.add(settlement);
     if (this.lender !== undefined) this.send(settlement, this.lender);

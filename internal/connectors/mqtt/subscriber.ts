@@ -53,8 +53,8 @@ export function mqttSubscriber(
 
     function acknowledgeSafe(out: ByteWriter): void {
       while (unacknowledged.peek()?.isSafe) {
-        const delivery = unacknowledged.shift()!;
-        writeAcknowledgement(out, delivery.qos === 1 ? PUBACK : PUBREC, delivery.id);
+        const arrival = unacknowledged.shift()!;
+        writeAcknowledgement(out, arrival.qos === 1 ? PUBACK : PUBREC, arrival.id);
       }
     }
 
@@ -63,10 +63,10 @@ export function mqttSubscriber(
         if (phase === 'stopped') return;
         const message = Message.of(publication.payload, metadataOf(publication));
         const isRepeat = repeats.recognize(publication);
-        const delivery = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: isRepeat };
-        if (delivery.qos > 0) unacknowledged.push(delivery);
+        const arrival = { message, qos: publication.qos, id: publication.messageId ?? 0, isSafe: isRepeat };
+        if (arrival.qos > 0) unacknowledged.push(arrival);
         if (isRepeat) return acknowledgeSafe(self.out);
-        inbox.add(delivery);
+        inbox.add(arrival);
         if (inbox.isFull && phase === 'reading') self.pauseUntil(() => inbox.emptied());
       },
       acknowledgement(type, id) {
@@ -106,7 +106,7 @@ export function mqttSubscriber(
           phase = 'stopped';
         },
         settle(page, failures) {
-          for (const delivery of page) delivery.isSafe = !wasCutShort(failures?.get(delivery.message), stopping);
+          for (const arrival of page) arrival.isSafe = !wasCutShort(failures?.get(arrival.message), stopping);
           acknowledgeSafe(connection.out);
           connection.flush();
         },

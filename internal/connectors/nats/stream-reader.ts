@@ -40,10 +40,10 @@ export function streamReader(settings: ConsumerSettings, dial: NatsDialer, log: 
     }
 
     const accept: Accept = (received) => {
-      const delivery = toArrival(received);
-      leases.held.add(delivery);
-      inbox.add(delivery);
-      return delivery.message.weight;
+      const arrival = toArrival(received);
+      leases.held.add(arrival);
+      inbox.add(arrival);
+      return arrival.message.weight;
     };
     leases.attach(lender(client, consumer.config, inbox));
     const read = consumer.config.deliver_subject ? receivePushed : pull;

@@ -58,9 +58,9 @@ export function redisReader<A extends Arrival>(
     }
 
     const stopFetching = keepFetching(inbox, async () => {
-      for (const delivery of await within(waitMs + ANSWER_TIMEOUT_MS, fetch())) {
-        leases.held.add(delivery);
-        inbox.add(delivery);
+      for (const arrival of await within(waitMs + ANSWER_TIMEOUT_MS, fetch())) {
+        leases.held.add(arrival);
+        inbox.add(arrival);
       }
     });
 
