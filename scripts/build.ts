@@ -2,7 +2,7 @@
  * Builds dist/. Loading hundreds of small modules would take longer than many jobs do, so the program and each worker
  * become one script. A module in it is still set up only when it is first imported.
  */
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { build, type Plugin } from 'esbuild';
 import { glob } from 'tinyglobby';
@@ -36,6 +36,12 @@ async function bundle(name: string, entry: string): Promise<void> {
     banner: { js: `'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;` },
     define: { 'import.meta.url': 'bundleUrl' },
   });
+  await writeFile(`dist/${name}.cjs`, inAscii(await readFile(`dist/${name}.cjs`, 'utf8')));
+}
+
+/** V8 keeps the source, and ASCII takes half the memory. esbuild escapes all but comments and regular expressions. */
+function inAscii(source: string): string {
+  return source.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** The compile cache came with Node 22. Where it cannot be written, Node goes on without it. */

@@ -1,10 +1,9 @@
 /** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
-import type { Worker } from 'node:worker_threads';
 import { ExpectedError, FatalError } from '../core/base/errors.ts';
-import { startWorker } from '../core/base/modules.ts';
 import type { Operations } from './file/operations.ts';
 import type { Report, Request, StoreSettings, StoreState, Write } from './protocol.ts';
 import { Records } from './record.ts';
+import { takeSeat, type Seat } from './threads.ts';
 
 export interface StoreEvents {
   changed?(state: StoreState): void;
@@ -22,7 +21,7 @@ export class StoreClient {
   readonly records: Records;
   /** As of the last commit. It follows just after the calls in that commit have resolved. */
   state!: StoreState;
-  private readonly worker: Worker;
+  private readonly seat: Seat;
   private readonly callers = new Map<number, Caller>();
   private calls = 0;
   private ended: Error | undefined;
@@ -38,10 +37,8 @@ export class StoreClient {
     readonly settings: StoreSettings,
     private readonly events: StoreEvents,
   ) {
-    const resourceLimits = { maxYoungGenerationSizeMb: 8 };
-    this.worker = startWorker('store', { workerData: settings, resourceLimits });
-    this.worker.on('message', (report: Report) => this.receive(report));
-    this.worker.on('error', (error) => this.fail(`Cannot use ${settings.path}: ${error.message}`));
+    this.seat = takeSeat(settings, (error) => this.fail(`Cannot use ${settings.path}: ${error.message}`));
+    this.seat.port.on('message', (report: Report) => this.receive(report));
     // msgpackr loads while the thread starts.
     this.records = new Records();
   }
@@ -52,16 +49,19 @@ export class StoreClient {
   ): Promise<Awaited<ReturnType<Operations[Name]>>> {
     if (this.ended) return Promise.reject(this.ended);
     const request: Request = [this.calls++, name, args];
-    this.worker.postMessage(request, name === 'admit' || name === 'record' ? [(args[0] as Write).bytes.buffer] : []);
+    this.seat.port.postMessage(request, name === 'admit' || name === 'record' ? [(args[0] as Write).bytes.buffer] : []);
     return new Promise((resolve, reject) => this.callers.set(request[0], { resolve, reject }));
   }
 
   /** Commits what is waiting if it can. Whatever cannot be committed fails. */
   async close(): Promise<void> {
+    let hasFailed = true;
     try {
-      if (!this.ended) this.state = await this.call('close');
+      if (this.ended) return;
+      this.state = await this.call('close');
+      hasFailed = false;
     } finally {
-      await this.worker.terminate();
+      await this.seat.leave(hasFailed);
       this.end(new ExpectedError(`${this.settings.path} is closed`));
     }
   }
@@ -83,6 +83,7 @@ export class StoreClient {
     const error = new FatalError(reason);
     if (this.state !== undefined && !this.ended) this.events.failed?.(error);
     this.end(error);
+    void this.seat.leave(true);
   }
 
   private end(error: Error): void {

@@ -1,4 +1,5 @@
 /** What passes between the main thread and the store's thread. */
+import type { MessagePort } from 'node:worker_threads';
 import type { DeadLetter } from '../core/component/transaction.ts';
 
 export interface StoreSettings {
@@ -119,3 +120,9 @@ export type Report =
   | { readonly kind: 'note'; readonly text: string }
   /** The file cannot be used. The thread has let go of it, and answers nothing more. */
   | { readonly kind: 'fatal'; readonly error: string };
+
+/** Asks a thread to open a file, and to answer requests for it on `port`. */
+export interface Opening {
+  readonly settings: StoreSettings;
+  readonly port: MessagePort;
+}

@@ -95,8 +95,9 @@ export class Records {
     return revive(cell, shapes);
   }
 
+  /** The bytes are good until the next call. */
   private pack({ shapes }: Flattener, cell: Cell): Buffer {
-    return this.packr.pack([[...shapes.keys()].map(({ keys }) => keys), cell]);
+    return this.packr.pack([[...shapes.keys()].map(({ keys }) => keys), cell], msgpackr().RESET_BUFFER_MODE);
   }
 
   private unpack(section: Buffer): [Shape[], Cell] {

@@ -1,6 +1,6 @@
 /** Neighbouring rows of a table that nothing has changed, kept as the text that they were read from. */
 import { Refusal } from '../core/base/errors.ts';
-import type { Identity } from '../core/message/identity.ts';
+import { withPlace, type Identity } from '../core/message/identity.ts';
 import { jsonText } from '../core/message/json-write.ts';
 import { Message, type Batch, type Metadata, type SourceText } from '../core/message/message.ts';
 import type { Value, ValueObject } from '../core/message/value.ts';
@@ -84,12 +84,13 @@ export function reviveRows(
   const parser = new CsvParser(text, recipe);
   const { path, row_id: firstId } = metadata as { path: string; row_id?: string };
   const [, prefix, firstPlace] = /^(.*-)(\d+)$/.exec(firstId ?? '') ?? [];
+  const offset = Number(firstPlace);
   let line = metadata['line'] as number | null;
   for (let row = 0, distance = 0; !parser.done; distance += steps?.[row++] ?? 0) {
     parser.read();
     const value = maker.row(parser.cells, parser.width);
     if (value instanceof Refusal) throw value;
-    const own = firstId === undefined ? metadata : followedRow(path, line, prefix! + (Number(firstPlace) + distance));
+    const own = firstId === undefined ? metadata : followedRow(path, line, withPlace(prefix!, offset + distance));
     source.ends.push(parser.next);
     const place = source.starts.push(parser.start) - 1;
     messages.push(

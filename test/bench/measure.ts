@@ -11,6 +11,7 @@ import { linesIn, type Bench, type Job, type Program, type Run } from './workloa
 const COMMANDS: Record<Program, string[]> = {
   tiffin: [process.execPath, fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url))],
   bento: [process.env.BENTO_BIN ?? 'bento'],
+  telegraf: [process.env.TELEGRAF_BIN ?? 'telegraf'],
   bare: [process.execPath],
 };
 const TICKS_PER_SECOND = 100;
@@ -33,9 +34,7 @@ export async function measure(program: Program, job: Job, bench: Bench, bare?: s
       launch({ ...run, program: other }, runArguments(folder, config)),
   };
   await job.before?.(run);
-  const config = typeof job.config === 'function' ? job.config(run) : job.config!;
-  const script = fileURLToPath(new URL(`bare/${bare}.cjs`, import.meta.url));
-  const args = program === 'bare' ? [script, JSON.stringify(config)] : (job.args ?? runArguments(folder, config));
+  const args = argumentsFor(run, job, bare);
 
   const cpuBefore = childrenCpuSeconds();
   const started = performance.now();
@@ -59,6 +58,16 @@ export async function measure(program: Program, job: Job, bench: Bench, bare?: s
   for (const line of lines.sort()) hash.update(`${line}\n`);
   rmSync(folder, { recursive: true });
   return { seconds, cpuSeconds, peakMegabytes: running.peakMegabytes(), digest: hash.digest('hex') };
+}
+
+function argumentsFor(run: Run, job: Job, bare?: string) {
+  if (run.program === 'telegraf') {
+    writeFileSync(join(run.folder, 'telegraf.conf'), job.telegraf!);
+    return ['--config', 'telegraf.conf'];
+  }
+  const config = typeof job.config === 'function' ? job.config(run) : job.config!;
+  if (run.program !== 'bare') return job.args ?? runArguments(run.folder, config);
+  return [fileURLToPath(new URL(`bare/${bare}.cjs`, import.meta.url)), JSON.stringify(config)];
 }
 
 function runArguments(folder: string, config: object) {

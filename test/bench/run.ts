@@ -1,8 +1,8 @@
 /**
  * npm run bench -- [PATTERN] [--runs N] [--budget SECONDS] [--scale X] [--json FILE]
  *
- * Runs each workload whose group or name matches, in turn with the Bento binary that BENTO_BIN names, and checks that
- * both give the same output. Without BENTO_BIN it times Tiffin alone. `--json` adds the results to a file.
+ * Runs each workload whose group or name matches, in turn with the peers that BENTO_BIN and TELEGRAF_BIN name, and checks
+ * that all give the same output. Without them it times Tiffin alone. `--json` adds the results to a file.
  * A workload whose first run takes longer than `--budget` gets no more.
  */
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -41,6 +41,7 @@ async function compare(group: string, workload: Workload): Promise<Result> {
   const bench = { rows, folder, defer: (cleanUp: () => unknown) => cleanUps.unshift(cleanUp) };
   try {
     const job = await workload.prepare(bench);
+    if (job.telegraf && process.env.TELEGRAF_BIN) programs.push('telegraf');
     const taken = programs.map((): Measurement[] => []);
     for (let run = 0; run < Number(options.runs); run++) {
       if (run > 0 && taken.reduce((sum, [first]) => sum + first!.seconds, 0) > Number(options.budget)) break;
@@ -66,7 +67,7 @@ function medians(taken: Measurement[]) {
   return { seconds: median('seconds'), cpuSeconds: median('cpuSeconds'), peakMegabytes: median('peakMegabytes') };
 }
 
-function describe({ rows, target, tiffin, bento, bare }: Result) {
+function describe({ rows, target, tiffin, bento, telegraf, bare }: Result) {
   const figures = ({ seconds, cpuSeconds, peakMegabytes }: NonNullable<Result['tiffin']>) =>
     `${Math.round(rows / seconds)
       .toLocaleString('en')
@@ -74,9 +75,10 @@ function describe({ rows, target, tiffin, bento, bare }: Result) {
         9,
       )}/s ${seconds.toFixed(2).padStart(6)} s ${cpuSeconds.toFixed(2).padStart(6)} cpu ${peakMegabytes.toFixed(0).padStart(4)} MB`;
   const limit = bare ? ` | bare ${bare.seconds.toFixed(2)} s` : '';
-  if (bento === undefined) return figures(tiffin!) + limit;
-  const ratio = bento.seconds / tiffin!.seconds;
-  return `${figures(tiffin!)} | Bento ${figures(bento)} | ${ratio.toFixed(1)}×${ratio < target ? `, short of ${target}×` : ''}${limit}`;
+  const peer = bento ?? telegraf;
+  if (peer === undefined) return figures(tiffin!) + limit;
+  const ratio = peer.seconds / tiffin!.seconds;
+  return `${figures(tiffin!)} | ${bento ? 'Bento' : 'Telegraf'} ${figures(peer)} | ${ratio.toFixed(1)}×${ratio < target ? `, short of ${target}×` : ''}${limit}`;
 }
 
 function save(path: string, result: Result) {

@@ -2,13 +2,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export type Program = 'tiffin' | 'bento' | 'bare';
+export type Program = 'tiffin' | 'bento' | 'telegraf' | 'bare';
 
 export interface Workload {
   name: string;
   /** How many messages go in. `--scale` multiplies it. */
   rows: number;
-  /** The least ratio to Bento that we aim for; 2 if not given. */
+  /** The least ratio to the peer that we aim for; 2 if not given. */
   target?: number;
   /** Bento cannot do this job. */
   alone?: boolean;
@@ -37,6 +37,8 @@ export interface Run {
 export interface Job {
   /** HTTP and logs are off unless it says otherwise. */
   config?: object | ((run: Run) => object);
+  /** Telegraf's config for the same job, if it is the peer. */
+  telegraf?: string;
   /** A command line to time, in place of `config`. Its standard output goes to the file `stdout`. */
   args?: string[];
   /** A file for standard input. */

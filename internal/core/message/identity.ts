@@ -56,7 +56,7 @@ export class Identity {
   /** Undefined unless all that it was made from has a name. After a restart, a merger may be of other messages. */
   get name(): string | undefined {
     const { origin, place, parents } = this;
-    if (parents.length === 0) return origin.name === undefined ? undefined : origin.name + place;
+    if (parents.length === 0) return origin.name === undefined ? undefined : withPlace(origin.name, place);
     const names = parents.map(({ name }) => name);
     if (names.includes(undefined)) return undefined;
     return names.length === 1 ? `${names[0]}.${place}` : hash('sha256', names.join()).slice(0, 32);
@@ -74,4 +74,12 @@ export class Identity {
     }
     return found;
   }
+}
+
+const LAST_DIGITS = Array.from({ length: 1000 }, (_, digits) => String(digits).padStart(3, '0'));
+
+/** The same as `name + place`. V8 caches the text of each new number in its old generation, which rows would flood. */
+export function withPlace(name: string, place: number | string): string {
+  if (typeof place === 'string' || place < 1000) return name + place;
+  return name + Math.floor(place / 1000) + LAST_DIGITS[place % 1000]!;
 }

@@ -57,8 +57,33 @@ export function integer(value: bigint): number | bigint {
 
 /** The value of a JSON number, given its text. */
 export function numberFromText(text: string): number | NumberText {
+  const short = shortDecimal(text);
+  if (short !== undefined) return short;
   const value = Number(text);
   return isPlainNumber(value) && String(value) === text ? value : new NumberText(text);
+}
+
+/** A double holds this many digits exactly, and so one division rounds them correctly. */
+const EXACT_DIGITS = 15;
+
+/** The value of a text such as `-12.5`, if it is short, plain, and written just as that number would be. */
+export function shortDecimal(text: string): number | undefined {
+  const first = text.charCodeAt(0) === 0x2d ? 1 : 0;
+  if (text.length === first || text.length - first > EXACT_DIGITS) return undefined;
+  let digits = 0;
+  let scale = 0;
+  let digit = 0;
+  for (let at = first; at < text.length; at++) {
+    digit = text.charCodeAt(at) - 0x30;
+    if (digit === -2 && scale === 0 && at > first) scale = 1;
+    else if (digit < 0 || digit > 9 || (digits === 0 && scale === 0 && at > first)) return undefined;
+    else {
+      digits = digits * 10 + digit;
+      scale *= 10;
+    }
+  }
+  if (scale === 0) return first === 0 ? digits : digits === 0 ? undefined : -digits;
+  return digit > 0 && isPlainNumber(digits / scale) ? (first === 0 ? digits : -digits) / scale : undefined;
 }
 
 /** Outside this range Bento spells a computed float with an exponent, but a copied one as it was written. */

@@ -1,6 +1,6 @@
 /** Declared types. A cell either is its type beyond doubt, or its row is refused: nothing is rounded or guessed. */
 import { Refusal } from '../../core/base/errors.ts';
-import { integer, numberFromText, type Value } from '../../core/message/value.ts';
+import { integer, numberFromText, shortDecimal, type Value } from '../../core/message/value.ts';
 import { tryParseIso } from '../../core/time/iso.ts';
 import { tokenFormat } from '../../core/time/token-format.ts';
 import { inZone, UTC, zoneNamed } from '../../core/time/zone.ts';
@@ -38,7 +38,12 @@ export interface Marks {
 export function cellReader(spec: ColumnSpec, { decimal, nullValues }: Spelling, marks: Marks): CellReader {
   const read = typeReader(spec, decimal, marks);
   if (spec.type === 'text') return (cell) => (nullValues.includes(cell) ? null : cell);
+  const isNumeric = spec.type === 'integer' || spec.type === 'number';
+  const takesShort = isNumeric && !nullValues.some((text) => shortDecimal(text) !== undefined);
+  const takesPoint = spec.type === 'number' && decimal !== ',';
   return (cell) => {
+    const short = takesShort ? shortDecimal(cell) : undefined;
+    if (short !== undefined && (Number.isInteger(short) || (takesPoint && !marks.doubtsPoint))) return short;
     const text = cell.trim();
     return text === '' || nullValues.includes(text) ? null : read(text);
   };
@@ -113,7 +118,6 @@ function numberReader(readNumeral: (cell: string) => string): CellReader {
 
 function integerReader(readNumeral: (cell: string) => string): CellReader {
   return (cell) => {
-    if (/^\d{1,15}$/.test(cell)) return Number(cell);
     const numeral = readNumeral(cell);
     // Three zeros are more likely thousands, written with the other mark.
     const digits = /^(-?\d+)(?:\.(?!000$)0+)?$/.exec(numeral)?.[1];

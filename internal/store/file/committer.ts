@@ -27,7 +27,8 @@ interface Change {
 
 export interface CommitterEvents {
   changed(state: StoreState): void;
-  corrupted(error: unknown): void;
+  /** The file is damaged, or cannot even be read. Nothing more is committed. */
+  broken(error: unknown): void;
 }
 
 export class Committer {
@@ -111,12 +112,25 @@ export class Committer {
   private schedule(): void {
     if (this.cancelRound !== undefined || this.stopped) return;
     if (this.writeError === undefined) {
-      const immediate = setImmediate(() => this.round(this.idle));
+      const immediate = setImmediate(() => this.tryRound(this.idle));
       this.cancelRound = () => clearImmediate(immediate);
     } else {
-      const timer = setTimeout(() => this.round(true), this.backoff.nextDelay());
+      const timer = setTimeout(() => this.tryRound(true), this.backoff.nextDelay());
       this.cancelRound = () => clearTimeout(timer);
     }
+  }
+
+  private tryRound(idle: boolean): void {
+    try {
+      this.round(idle);
+    } catch (error) {
+      this.giveUp(error);
+    }
+  }
+
+  private giveUp(error: unknown): void {
+    this.stop();
+    this.events.broken(error);
   }
 
   private round(idle: boolean): void {
@@ -149,7 +163,9 @@ export class Committer {
         this.writeError = undefined;
         return false;
       }
-      results = this.apply(changes, space.excess(input.reduce((sum, change) => sum + change.bytes, 0)), idle);
+      const incoming = input.reduce((sum, change) => sum + change.bytes, 0);
+      if (input.length > 0) space.expect(incoming);
+      results = this.apply(changes, space.excess(incoming), idle);
     } catch (error) {
       this.fail(error);
       return false;
@@ -198,7 +214,7 @@ export class Committer {
   }
 
   private fail(error: unknown): void {
-    if (isCorruption(error)) return this.events.corrupted(error);
+    if (isCorruption(error)) return this.giveUp(error);
     this.counts.failedCommits++;
     this.writeError = describeError(error);
     // The library gives a full disk no error of its own, so every failure is treated as one.

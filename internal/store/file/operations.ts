@@ -43,7 +43,7 @@ export class Operations {
     this.tables = file.tables;
     this.space = new Space(file.tables, disk, settings);
     this.committer = new Committer(file.tables, this.space, events);
-    this.readBytes = Math.min(READ_BYTES, disk.commitBytes);
+    this.readBytes = Math.min(READ_BYTES, disk.largestCommit);
     disk.prepare();
   }
 
@@ -159,6 +159,11 @@ export class Operations {
     this.space.disk.release();
     this.file.close();
     return state;
+  }
+
+  /** Commits nothing more. */
+  stop(): void {
+    this.committer.stop();
   }
 
   private sealEdit(record: Uint8Array): Buffer {

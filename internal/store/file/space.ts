@@ -6,23 +6,27 @@ import type { Tables } from './tables.ts';
 
 /** While the store is busy, this many commits' worth of free pages stay in the file for the next rows. */
 const SLACK_COMMITS = 8;
+/** Even the smallest commit rewrites about so many of SQLite's pages. */
+const UPKEEP_PAGES = 4;
 
 export class Space {
   fileBytes = 0;
   usedBytes = 0;
   /** While a backup copies the file, only the log may change. */
   private frozen = false;
-  private readonly commitPages: number;
 
   constructor(
     private readonly tables: Tables,
     readonly disk: Disk,
     private readonly settings: StoreSettings,
   ) {
-    this.commitPages = Math.ceil(disk.commitBytes / PAGE_BYTES);
-    tables.connection.exec(`PRAGMA journal_size_limit = ${8 * disk.commitBytes}`);
-    this.freeze(false);
+    this.limitLog();
     this.measure();
+  }
+
+  /** Call it before a commit that carries `bytes`. */
+  expect(bytes: number): void {
+    if (this.disk.expect(bytes + UPKEEP_PAGES * PAGE_BYTES)) this.limitLog();
   }
 
   measure(): void {
@@ -77,7 +81,16 @@ export class Space {
 
   freeze(frozen: boolean): void {
     this.frozen = frozen;
-    this.tables.connection.exec(`PRAGMA wal_autocheckpoint = ${frozen ? 0 : 2 * this.commitPages}`);
+    this.limitLog();
+  }
+
+  private get commitPages(): number {
+    return Math.ceil(this.disk.commitBytes / PAGE_BYTES);
+  }
+
+  private limitLog(): void {
+    this.tables.connection.exec(`PRAGMA journal_size_limit = ${8 * this.disk.commitBytes}`);
+    this.tables.connection.exec(`PRAGMA wal_autocheckpoint = ${this.frozen ? 0 : 2 * this.commitPages}`);
   }
 
   private freePages(): number {
