@@ -21,7 +21,7 @@ export {
 export { FatalError, Outage, Refusal } from './core/base/errors.ts';
 export { kind } from './languages/bloblang/kinds.ts';
 export { defineFunction, defineMethod, param } from './languages/bloblang/table.ts';
-export type { Context } from './core/component/context.ts';
+export type { WholeContext as Context } from './core/component/context.ts';
 export { PartialFailure, type Input, type Output, type Processor } from './core/component/contracts.ts';
 export { define } from './core/component/define.ts';
 export { eachMessage } from './core/component/each-message.ts';

@@ -4,7 +4,7 @@
  */
 import { describeError, FatalError } from '../core/base/errors.ts';
 import { Notifier } from '../core/base/notifier.ts';
-import type { Context } from '../core/component/context.ts';
+import type { Contexts, InputContext, StageContext } from '../core/component/context.ts';
 import type { Input, MessageBuffer, Processor, Store } from '../core/component/contracts.ts';
 import type { Catalog, Catalogs, ComponentConfig, Definition, Instances, Kind } from '../core/component/define.ts';
 import { ignoreAck } from '../core/component/transaction.ts';
@@ -89,7 +89,7 @@ function withStandIns(catalogs: Catalogs, print: Print): Catalogs {
         : real.create(settings, context),
     ),
     output: replaced(catalogs.output, (real, settings, context) => {
-      if (real.name === 'buffered')
+      if (real.holds === 'on disk')
         return processedSink(
           context.output((settings as QueueSettings).output),
           queueProcessor(settings, context),
@@ -128,7 +128,7 @@ function printingStore(print: Print): Store {
 
 function replaced<K extends Kind>(
   catalog: Catalog<K>,
-  create: (real: Definition<K>, settings: unknown, context: Context) => Instances[K],
+  create: (real: Definition<K>, settings: unknown, context: Contexts[K]) => Instances[K],
 ): Catalog<K> {
   const entries = Object.entries(catalog).map(([name, load]): [string, Catalog<K>[string]] => [
     name,
@@ -140,7 +140,7 @@ function replaced<K extends Kind>(
   return Object.fromEntries(entries);
 }
 
-function unsavedPositions(source: string): ReturnType<Context['positions']> {
+function unsavedPositions(source: string): ReturnType<InputContext['positions']> {
   return {
     source,
     load: async () => new Map(),
@@ -159,12 +159,12 @@ function unacknowledged(input: Input): Input {
   };
 }
 
-function queueProcessor(settings: unknown, context: Context): Processor {
+function queueProcessor(settings: unknown, context: StageContext): Processor {
   const { pre_processors, post_processors } = settings as QueueSettings;
   return context.processors([...pre_processors, ...post_processors]);
 }
 
-function passingThrough(processor: Processor, context: Context): MessageBuffer {
+function passingThrough(processor: Processor, context: StageContext): MessageBuffer {
   const ended = new Notifier();
   let stage: Stage;
   return {

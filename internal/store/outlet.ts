@@ -3,7 +3,7 @@ import { after, type Awaitable } from '../core/base/awaitable.ts';
 import { Budget } from '../core/base/budget.ts';
 import { MIB } from '../core/base/units.ts';
 import { shellWord } from '../core/base/wording.ts';
-import type { Context, Counter } from '../core/component/context.ts';
+import type { StageContext, Counter } from '../core/component/context.ts';
 import type { Checkpoint, Processor } from '../core/component/contracts.ts';
 import { failedBatches, ignoreAck, type Emit, type Failures } from '../core/component/transaction.ts';
 import { weighBatches, type Batch } from '../core/message/message.ts';
@@ -44,7 +44,7 @@ export class Outlet {
     private readonly postProcessors: Processor,
     private readonly checkpoint: Checkpoint,
     private readonly emit: Emit,
-    private readonly context: Context,
+    private readonly context: StageContext,
   ) {
     this.builder = new WriteBuilder(client.records, context.name);
     this.remainders = new Remainders(client, this.builder);

@@ -7,7 +7,7 @@
  */
 import { z } from 'zod';
 import { aborted, Pacer, sleep, untilAborted } from '../core/base/clock.ts';
-import type { Context } from '../core/component/context.ts';
+import type { StageContext } from '../core/component/context.ts';
 import type { Checkpoint, MessageBuffer, Processor } from '../core/component/contracts.ts';
 import { childProcessors, size } from '../core/component/fields.ts';
 import type { Emit } from '../core/component/transaction.ts';
@@ -56,7 +56,7 @@ export class Queue implements MessageBuffer {
 
   constructor(
     config: z.output<typeof queueFields>,
-    private readonly context: Context,
+    private readonly context: StageContext,
   ) {
     const { path, sync, max_size: maxSize, min_free_space: minFreeSpace, when_full: whenFull } = config;
     this.store = new SqliteStore({ path, sync, maxSize, minFreeSpace, whenFull }, context, (sent) => this.send(sent));

@@ -2,7 +2,7 @@
 import type { Awaitable } from '../core/base/awaitable.ts';
 import { asBuffer } from '../core/base/bytes.ts';
 import { Notifier } from '../core/base/notifier.ts';
-import type { Context, Counter } from '../core/component/context.ts';
+import type { StageContext, Counter } from '../core/component/context.ts';
 import type { StoreHost } from '../core/component/contracts.ts';
 import { firstError, type Emit, type Failures } from '../core/component/transaction.ts';
 import type { StoreClient } from './client.ts';
@@ -18,7 +18,7 @@ export class Replay {
   constructor(
     private readonly client: StoreClient,
     private readonly host: StoreHost,
-    private readonly context: Pick<Context, 'log' | 'metrics' | 'ackWaits'>,
+    private readonly context: Pick<StageContext, 'log' | 'metrics' | 'ackWaits'>,
   ) {
     this.replayed = context.metrics.counter('buffer_dead_letters_replayed');
   }

@@ -4,7 +4,7 @@ import { asBuffer } from '../core/base/bytes.ts';
 import { describeError, ExpectedError, FatalError } from '../core/base/errors.ts';
 import { Notifier } from '../core/base/notifier.ts';
 import { hidePasswords } from '../core/base/secrets.ts';
-import type { Context } from '../core/component/context.ts';
+import type { StageContext } from '../core/component/context.ts';
 import type { Store, StoreHost } from '../core/component/contracts.ts';
 import type { Emit, Progress } from '../core/component/transaction.ts';
 import type { Value } from '../core/message/value.ts';
@@ -37,7 +37,7 @@ export class SqliteStore implements Store {
   /** `enqueue` is the way into the file's queue. A state file has none. */
   constructor(
     private readonly settings: StoreSettings,
-    private readonly context: Context,
+    private readonly context: StageContext,
     private readonly enqueue?: Emit,
   ) {
     context.claim(`the file ${resolve(settings.path)}`);

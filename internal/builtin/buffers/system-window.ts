@@ -4,7 +4,7 @@ import { LONGEST_TIMER_MS, Pacer, untilAborted } from '../../core/base/clock.ts'
 import { describeError, Refusal } from '../../core/base/errors.ts';
 import { Notifier } from '../../core/base/notifier.ts';
 import { parseSignedDuration } from '../../core/base/units.ts';
-import type { Context, Counter } from '../../core/component/context.ts';
+import type { StageContext, Counter } from '../../core/component/context.ts';
 import type { Checkpoint, MessageBuffer } from '../../core/component/contracts.ts';
 import { define } from '../../core/component/define.ts';
 import type { Mapping } from '../../core/component/expressions.ts';
@@ -78,7 +78,7 @@ class SystemWindow implements MessageBuffer {
 
   constructor(
     private readonly settings: z.output<typeof config>,
-    private readonly context: Context,
+    private readonly context: StageContext,
   ) {
     this.windows = new Windows(shapeOf(settings));
     this.lateness = settings.allowed_lateness ?? 0;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Context } from '../../core/component/context.ts';
+import type { InputContext } from '../../core/component/context.ts';
 import type { Source } from '../../core/component/contracts.ts';
 import { define, type ComponentConfig } from '../../core/component/define.ts';
 import { childInput } from '../../core/component/fields.ts';
@@ -59,7 +59,7 @@ export default define({
 function joining(
   rule: z.output<typeof shardedJoin>,
   inputs: readonly ComponentConfig<'input'>[],
-  context: Context,
+  context: InputContext,
 ): Source {
   const passes = Array.from({ length: rule.iterations }, () => inputs.map((config) => context.input(config)));
   const isFull = rule.type.startsWith('full');

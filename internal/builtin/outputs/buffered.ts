@@ -13,6 +13,7 @@ delivered once it is synced to this queue. What the child refuses becomes a dead
 
 Under a \`fan_out\` broker, the other outputs go on through this one's outage until its queue is full. A finite job ends
 only when the queue is empty; on a signal, the backlog stays stored. Each queue needs a \`path\` of its own.`,
+  holds: 'on disk',
   config: queueFields.extend({ output: childOutput.describe('The child.') }),
   create(config, context) {
     const queue = new Queue(config, context);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import type { Refusal } from '../../core/base/errors.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { OutputContext } from '../../core/component/context.ts';
 import type { Sink } from '../../core/component/contracts.ts';
 import { define, type ComponentConfig } from '../../core/component/define.ts';
 import { childOutput, optionalDuration } from '../../core/component/fields.ts';
@@ -42,7 +42,7 @@ export default define({
 
 type Drop = (count: number, reason: string) => void;
 
-function dropper({ log, metrics }: Context): Drop {
+function dropper({ log, metrics }: OutputContext): Drop {
   const dropped = metrics.counter('output_dropped');
   return (count, reason) => {
     dropped.add(count);
@@ -54,7 +54,7 @@ function dropping(
   config: ComponentConfig<'output'>,
   isDropped: (error: Error) => boolean,
   drop: Drop,
-  context: Context,
+  context: OutputContext,
 ): Sink {
   const child = context.output(config, { outages: true, refusals: true });
   const reasons = new WeakMap<Message, Refusal>();

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { after, inTurn } from '../../core/base/awaitable.ts';
 import { asError, describeError } from '../../core/base/errors.ts';
 import { mapInParallel } from '../../core/base/parallel.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { ProcessorContext } from '../../core/component/context.ts';
 import { define } from '../../core/component/define.ts';
 import { Fault } from '../../core/message/fault.ts';
 import type { Message } from '../../core/message/message.ts';
@@ -132,7 +132,7 @@ function recordOf({ previous, succeeded, skipped, failed }: Journey): Value {
   return record;
 }
 
-function branchResource(label: string, context: Context): Branch {
+function branchResource(label: string, context: ProcessorContext): Branch {
   context.resource('processor', label);
   const branch = labelledBranches(context).get(label);
   if (branch === undefined) throw new Error(`the resource "${label}" is not a branch processor`);

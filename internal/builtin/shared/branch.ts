@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { after, type Awaitable } from '../../core/base/awaitable.ts';
 import { describeError, Refusal } from '../../core/base/errors.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { ProcessorContext } from '../../core/component/context.ts';
 import type { Receipt, Processor } from '../../core/component/contracts.ts';
 import type { Mapping } from '../../core/component/expressions.ts';
 import { childProcessor, optionalMapping } from '../../core/component/fields.ts';
@@ -32,7 +32,7 @@ export class Branch {
   readonly resultMap: Mapping | undefined;
   private readonly children: Processor;
 
-  constructor(settings: z.output<typeof branchSettings>, context: Context) {
+  constructor(settings: z.output<typeof branchSettings>, context: ProcessorContext) {
     this.requestMap = settings.request_map;
     this.resultMap = settings.result_map;
     this.children = context.processors(settings.processors);
@@ -82,6 +82,6 @@ function matchedTo(requests: Batch, results: Batch): Batch {
 }
 
 /** The branch behind each `branch` processor, by the label that a `workflow` may name it with. */
-export function labelledBranches(context: Context): Map<string, Branch> {
+export function labelledBranches(context: ProcessorContext): Map<string, Branch> {
   return context.shared('branches', () => new Map<string, Branch>());
 }

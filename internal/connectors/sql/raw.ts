@@ -1,7 +1,7 @@
 /** The user's own statement, run once for each message. */
 import { z } from 'zod';
 import { asError, Refusal } from '../../core/base/errors.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { ProcessorContext } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Processor } from '../../core/component/contracts.ts';
 import { askingServer, eachMessage } from '../../core/component/each-message.ts';
 import type { Interpolation, Mapping } from '../../core/component/expressions.ts';
@@ -45,7 +45,7 @@ export function queryProcessor(
   database: Database,
   settings: Settings,
   result: 'rows' | 'none',
-  context: Context,
+  context: ProcessorContext,
 ): Processor {
   const processor = eachMessage(
     askingServer(context, (error) => blame(error, settings)),

@@ -9,6 +9,7 @@ export default define({
   kind: 'output',
   name: 'stdout',
   summary: 'Writes messages to standard output.',
+  takesStdout: true,
   config: z.strictObject({ codec: outputCodec }),
   create({ codec }) {
     const out = new ByteWriter();

@@ -9,6 +9,7 @@ import type { Cache, Catches, Checkpoint, Processor, RateLimit, Scanner, Sink, S
 import type { ComponentConfig } from './define.ts';
 import type { Position } from './transaction.ts';
 
+/** What every kind of component gets. */
 export interface Context {
   /** The user's label, or empty. */
   readonly label: string;
@@ -16,8 +17,6 @@ export interface Context {
   readonly path: string;
   /** The label, or else the path. */
   readonly name: string;
-  /** The label of the config's input, or else its type. */
-  readonly inputLabel: string;
   readonly log: Logger;
   /** Series made here get the component's `label` and `path`. */
   readonly metrics: Metrics;
@@ -25,50 +24,76 @@ export interface Context {
   readonly stopping: AbortSignal;
   /** Aborts when shutdown has run out of time, or is complete. Nothing may wait any longer. */
   readonly stopped: AbortSignal;
-  /** Whoever holds back new messages until an ack comes says so here, so that a partial batch does not wait for them. */
-  readonly ackWaits: AckWaits;
-  /** For an output: the failures that an output above it handles. */
-  readonly catches: Catches;
-  /** For a processor that `overlaps`: the most connections to use, however many batches are waiting. */
-  readonly lanes: number;
 
-  /** Each of these builds a child. `input` may be called again for the same config while running. */
-  input(config: ComponentConfig<'input'>): Source;
-  /** One processor that runs them all in turn. The engine closes them. */
-  processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
-  /** For a list of processors that stands in the stream itself, at `field` of this component. */
-  checkpoint(field: string, side?: 'into store'): Checkpoint;
-  /** The child inherits `catches` unless it is given. */
-  output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
-  /** A child behind this output's own queue. Its dead letters go to `store`, which the engine opens and closes. */
-  outputBehind(store: Store, config: ComponentConfig<'output'>): Sink;
-  /** A child that refuses whatever it is sent, under this output's name: to a `fallback`, the dead letters or a nack. */
-  refuser(reason: (message: Message) => Refusal): Sink;
   scanner(config: ComponentConfig<'scanner'>): Scanner;
   /** The resource with this label. Call it in `create`, so that a missing one is a lint error. */
   resource<K extends keyof Resources>(kind: K, label: string): Resources[K];
-
-  /** Counts and logs a processor's failure, and returns the message with its error flag set. See `Outage`. */
-  flag(message: Message, error: unknown): Message;
   /** Logs that data was left unread or undelivered. The program goes on, and ends with exit code 1. */
   incomplete(reason: string): void;
   /** Stops the program with this error and exit code 1. */
   fail(error: Error): void;
-
-  /**
-   * An input's stored positions. Call it in `create`: it is what gives a config with no SQLite buffer a state file.
-   * They are keyed by the input's label or, without one, by `reads`, which must hold no password.
-   */
-  positions(reads: string, need?: 'if any are kept'): SourcePositions;
-  /** Whether some mapping beyond the inputs names this key of the metadata. */
-  isReadLater(key: string): boolean;
-  /** Serves `path` on the program's HTTP port. A `{name}` in it matches one segment; a final `/` matches any rest. */
-  route(path: string, description: string, handler: RouteHandler): void;
   /** One value for the whole config, such as the channel behind an `inproc` name. The first caller makes it. */
   shared<T>(key: string, make: () => T): T;
   /** Claims something that only one component may use, such as a file. A second claim is a lint error. */
   claim(what: string): void;
 }
+
+export interface ProcessorContext extends Context {
+  /** For one that `overlaps`: the most connections to use, however many batches are waiting. */
+  readonly lanes: number;
+  /** One processor that runs them all in turn. The engine closes them. */
+  processors(configs: readonly ComponentConfig<'processor'>[]): Processor;
+  /** Counts and logs a failure, and returns the message with its error flag set. See `Outage`. */
+  flag(message: Message, error: unknown): Message;
+}
+
+/** For what passes transactions on: an input, a buffer or an output. */
+export interface StageContext extends Context, Pick<ProcessorContext, 'processors' | 'flag'> {
+  /** Whoever holds back new messages until an ack comes says so here, so that a partial batch does not wait for them. */
+  readonly ackWaits: AckWaits;
+  /** For a list of processors that stands in the stream itself, at `field` of this component. */
+  checkpoint(field: string, side?: 'into store'): Checkpoint;
+  /** Serves `path` on the program's HTTP port. A `{name}` in it matches one segment; a final `/` matches any rest. */
+  route(path: string, description: string, handler: RouteHandler): void;
+}
+
+export interface InputContext extends StageContext {
+  /** Builds a child. It may be called again for the same config while running. */
+  input(config: ComponentConfig<'input'>): Source;
+  /**
+   * The stored positions. Call it in `create`: it is what gives a config with no SQLite buffer a state file.
+   * They are keyed by the input's label or, without one, by `reads`, which must hold no password.
+   */
+  positions(reads: string, need?: 'if any are kept'): SourcePositions;
+  /** Whether some mapping beyond the inputs names this key of the metadata. */
+  isReadLater(key: string): boolean;
+}
+
+export interface OutputContext extends StageContext {
+  /** The label of the config's input, or else its type. */
+  readonly inputLabel: string;
+  /** The failures that an output above this one handles. */
+  readonly catches: Catches;
+  /** Builds a child, which inherits `catches` unless it is given. */
+  output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
+  /** A child behind this output's own queue. Its dead letters go to `store`, which the engine opens and closes. */
+  outputBehind(store: Store, config: ComponentConfig<'output'>): Sink;
+  /** A child that refuses whatever it is sent, under this output's name: to a `fallback`, the dead letters or a nack. */
+  refuser(reason: (message: Message) => Refusal): Sink;
+}
+
+export interface Contexts {
+  input: InputContext;
+  buffer: StageContext;
+  processor: ProcessorContext;
+  output: OutputContext;
+  scanner: Context;
+  cache: Context;
+  rate_limit: Context;
+}
+
+/** Serves for any kind. */
+export type WholeContext = InputContext & ProcessorContext & OutputContext;
 
 export interface Resources {
   input: Source;

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Context } from './context.ts';
+import type { Contexts } from './context.ts';
 import type { Cache, Input, MessageBuffer, Output, Processor, RateLimit, Scanner, Sink, Source } from './contracts.ts';
 import type { Mapping } from './expressions.ts';
 
@@ -31,16 +31,18 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   overlaps?(config: z.output<Schema>): boolean;
   /** Whether it may handle failures: of the messages that it is given, or only of its own children's results. */
   readonly readsFlags?: 'given' | "children's";
-  /** For a buffer: where it holds messages. Undefined if it only passes them on. */
+  /** For a buffer, or an output with a queue: where it holds messages. Undefined if it only passes them on. */
   readonly holds?: 'in memory' | 'on disk' | 'unacknowledged';
   /** For an input: what it has read exists nowhere else, so a reload waits for it however long an outage lasts. */
   readonly cannotRedeliver?: true;
+  /** For an output: it writes to standard output, so logs must not. */
+  readonly takesStdout?: true;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
   readonly config: Schema;
   /** For a template, which is never created: the config that takes its place. */
   expand?(config: z.output<Schema>, label: string): { readonly config: unknown; readonly metricsMapping?: Mapping };
   /** Does no I/O and starts no timer, so that `lint` can call it. What it throws is reported as a mistake in the config. */
-  create(config: z.output<Schema>, context: Context): Instances[K];
+  create(config: z.output<Schema>, context: Contexts[K]): Instances[K];
 }
 
 export function define<K extends Kind, Schema extends z.ZodType>(

@@ -1,7 +1,7 @@
 import { after, inTurn, type Awaitable } from '../base/awaitable.ts';
 import { refusalOrOutage } from '../base/errors.ts';
 import { Message, type Batch } from '../message/message.ts';
-import type { Context } from './context.ts';
+import type { ProcessorContext } from './context.ts';
 import type { Receipt, Processor } from './contracts.ts';
 
 /** What becomes of one message: another, several, or none. */
@@ -16,7 +16,7 @@ export type MessageStep = (
 ) => Awaitable<Outcome>;
 
 /** A processor that takes a batch's messages one after another. Where `step` throws, that message is flagged and kept. */
-export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): Processor {
+export function eachMessage(context: Pick<ProcessorContext, 'flag'>, step: MessageStep): Processor {
   function attempt(batch: Batch, index: number, signal: AbortSignal, receipt: Receipt | undefined): Awaitable<Outcome> {
     const message = batch[index]!;
     try {
@@ -47,9 +47,9 @@ export function eachMessage(context: Pick<Context, 'flag'>, step: MessageStep): 
 
 /** For a step that talks to a server: what it throws is an outage, unless it is a `Refusal`. */
 export function askingServer(
-  context: Pick<Context, 'flag'>,
+  context: Pick<ProcessorContext, 'flag'>,
   blame: (error: unknown) => unknown = (error) => error,
-): Pick<Context, 'flag'> {
+): Pick<ProcessorContext, 'flag'> {
   return { flag: (message, error) => context.flag(message, refusalOrOutage(blame(error))) };
 }
 

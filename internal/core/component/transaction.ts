@@ -30,8 +30,6 @@ export interface Progress {
   readonly positions: readonly Position[];
   /** Records that a source could not read, or that its processors failed on. */
   readonly badRows: readonly DeadLetter[];
-  /** The source reads no more until this is acknowledged, so it must not wait for a batch to fill. */
-  readonly isAwaited?: boolean;
 }
 
 export interface Position {

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { z } from 'zod';
-import type { Context } from '../../core/component/context.ts';
+import type { StageContext } from '../../core/component/context.ts';
 import type { Store } from '../../core/component/contracts.ts';
 import type { Catalogs, Severity } from '../../core/component/define.ts';
 import type { FunctionDefinition, MethodDefinition } from '../../languages/bloblang/table.ts';
@@ -20,7 +20,7 @@ export interface Config extends Findings, Pick<Vocabulary, 'stateFile'> {
 export interface Vocabulary {
   readonly catalogs: Catalogs;
   /** Makes the store of a config with no SQLite buffer. */
-  readonly stateFile: (path: string, context: Context) => Store;
+  readonly stateFile: (path: string, context: StageContext) => Store;
   readonly functions?: readonly FunctionDefinition[];
   readonly methods?: readonly MethodDefinition[];
 }

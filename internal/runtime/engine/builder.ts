@@ -1,14 +1,12 @@
 /** Turns a checked config into running parts, and gives each component its `Context`. Building does no I/O. */
 import type { Awaitable } from '../../core/base/awaitable.ts';
-import { untilAborted } from '../../core/base/clock.ts';
-import { describeError, ExpectedError, Rejection, type Refusal } from '../../core/base/errors.ts';
+import { describeError, ExpectedError, type Refusal } from '../../core/base/errors.ts';
 import { once } from '../../core/base/once.ts';
-import type { Context, Labels, RouteHandler, SourcePositions } from '../../core/component/context.ts';
+import type { Labels, RouteHandler, WholeContext } from '../../core/component/context.ts';
 import {
   PartialFailure,
   type Cache,
   type Catches,
-  type Checkpoint,
   type MessageBuffer,
   type Output,
   type Processor,
@@ -18,7 +16,6 @@ import {
   type Store,
 } from '../../core/component/contracts.ts';
 import type { ComponentConfig, Instances, Kind } from '../../core/component/define.ts';
-import { firstError, type DeadLetter, type Failures } from '../../core/component/transaction.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Config } from '../config/load.ts';
 import { chain, PASS_THROUGH } from '../flow/chain.ts';
@@ -27,6 +24,8 @@ import { processedSource } from '../flow/sources.ts';
 import type { Logs } from '../observe/logs.ts';
 import type { MetricsRegistry } from '../observe/metrics.ts';
 import { isInPipeline, overlapsLookUps, threadsOf } from './concurrency.ts';
+import { Claims, type Owner } from './claims.ts';
+import { FailureRoutes } from './failure-routes.ts';
 import type { Entrances } from './entrances.ts';
 import { ErrorPolicy } from './error-policy.ts';
 import { FlagReaders } from './flag-readers.ts';
@@ -49,9 +48,6 @@ export interface Services {
   readonly entrances: Entrances;
   route(path: string, description: string, handler: RouteHandler): void;
 }
-
-/** A component, or a section of the config that stands for one. */
-type Owner = Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>;
 
 export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
 
@@ -76,7 +72,8 @@ export class Builder {
   needsStore = false;
   private queueBeingBuilt: Store | undefined;
   private readonly pipelineLanes: number;
-  private readonly claims = new Map<string, ComponentConfig>();
+  private readonly claims = new Claims();
+  private readonly failures: FailureRoutes;
 
   constructor(
     private readonly config: Config,
@@ -97,6 +94,7 @@ export class Builder {
     this.readers = new FlagReaders(config, parent?.readers, isShared);
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
     this.errors = new ErrorPolicy(config, this.readers, this.outages);
+    this.failures = new FailureRoutes(config, services, lifetime, this.stores, this.readers, this.outages);
     this.pipelineLanes = overlapsLookUps(config) ? threadsOf(config) : Infinity;
     for (const resource of RESOURCE_KINDS.flatMap((kind) => this.resources.listed(kind))) {
       if (resource.label === '') resource.complain('a resource needs a label');
@@ -173,14 +171,14 @@ export class Builder {
     }
   }
 
-  context(config: Owner, catches: Catches = CATCHES_NOTHING): Context {
+  context(config: Owner, catches: Catches = CATCHES_NOTHING): WholeContext {
     const { lifetime, services } = this;
     const { label, path } = config;
     const { input } = this.config.settings;
     const labels = { label, path, ...services.labels };
     const log = services.logs.logger(labels);
     const metrics = services.metrics.scope(labels, config.metricsMapping);
-    const context: Context = {
+    const context: WholeContext = {
       label,
       path,
       name: label || path,
@@ -194,7 +192,7 @@ export class Builder {
       lanes: isInPipeline(path) ? this.pipelineLanes : Infinity,
       input: (child) => this.input(child),
       processors: (children) => this.processors(children),
-      checkpoint: (field, side) => this.checkpoint(config, field, side),
+      checkpoint: (field, side) => this.failures.checkpoint(config, field, side),
       output: (child, childCatches = catches) => this.output(child, childCatches),
       outputBehind: (store, child) => this.outputBehind(store, child),
       refuser: (reason) => this.refuser(reason, context),
@@ -208,7 +206,7 @@ export class Builder {
       fail: (error) => lifetime.fail(error),
       positions: (reads, need) => {
         this.needsStore ||= need === undefined;
-        return this.positions(label || reads, config);
+        return this.claims.positions(label || reads, config, this.stores);
       },
       isReadLater: (key) =>
         this.config.fields.some(
@@ -219,12 +217,12 @@ export class Builder {
         if (!services.shared.has(key)) services.shared.set(key, make());
         return services.shared.get(key) as T;
       },
-      claim: (what) => this.claim(what, config),
+      claim: (what) => this.claims.claim(what, config),
     };
     return context;
   }
 
-  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], Context] {
+  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], WholeContext] {
     const context = this.context(config, catches);
     try {
       return [config.definition.create(config.settings, context), context];
@@ -245,7 +243,7 @@ export class Builder {
     }
   }
 
-  private refuser(reason: (message: Message) => Refusal, context: Context): Sink {
+  private refuser(reason: (message: Message) => Refusal, context: WholeContext): Sink {
     const output: Output = {
       write(batches) {
         throw new PartialFailure(new Map(batches.flat().map((message) => [message, reason(message)])));
@@ -254,88 +252,18 @@ export class Builder {
     return this.writer(output, new Link('output', output, context), context);
   }
 
-  private writer(output: Output, link: Link, context: Context, config?: ComponentConfig): Sink {
-    const writer = new Writer(output, link, context, (refused) => this.setAside(refused, context));
+  private writer(output: Output, link: Link, context: WholeContext, config?: ComponentConfig): Sink {
+    const writer = new Writer(output, link, context, (refused) => this.failures.setAside(refused, context));
     if (config?.definition.readsFlags) return writer;
     return this.errors.before(writer, config?.path ?? '', { ...context.checkpoint(''), isLast: true });
   }
 
-  private checkpoint(owner: Owner, field: string, side?: 'into store'): Checkpoint {
-    const { lifetime, stores, config } = this;
-    const { stream } = this.services.labels;
-    const entrance = `${stream ? `${stream}/` : ''}${owner.label || owner.path}.${field}`;
-    const isInput = owner.definition?.kind === 'input';
-    const isBuffered = config.settings.buffer.definition.holds !== undefined;
-    const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
-    const open = this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped);
-    const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
-    return {
-      entrance,
-      stopped: lifetime.stopped,
-      get isLast() {
-        return isLast();
-      },
-      isBeforeStore: side !== undefined || (isInput && isBuffered),
-      get lettersTravel() {
-        return side !== undefined || (isInput && stores.main !== undefined);
-      },
-      open: (emit) => open(isInput ? lifetime.whileReading(emit) : emit),
-      setAside: async (letters) =>
-        !letters.some(({ batch }) => batch.some(isAnswered)) && stores.setAside(letters, owner.path),
-      awaitAck: (acknowledged) => untilAborted(lifetime.ackWaits.during(acknowledged), lifetime.stopped),
-      waitOut: this.outages.waitOut,
-    };
-  }
-
-  /** Whether its failure goes to someone who is waiting for an answer. Behind a buffer, nobody is. */
-  private isAnswered(message: Message, path: string): boolean {
-    const isBuffered = this.config.settings.buffer.definition.holds !== undefined;
-    return !isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
-  }
-
-  private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: Context): Link {
+  private link(kind: Link['kind'], component: ConstructorParameters<typeof Link>[1], context: WholeContext): Link {
     const link = new Link(kind, component, context);
     // An input that is started again takes the place of its last run. Copies stand side by side.
     const isSpent = (old: Link): boolean =>
       old.state === 'closed' && old.context.path === context.path && old.context.label === context.label;
     this.links = [...this.links.filter((old) => !isSpent(old)), link];
     return link;
-  }
-
-  private claim(what: string, config: Pick<ComponentConfig, 'label' | 'path'>, advice: string = ''): void {
-    const owner = this.claims.get(what) ?? config;
-    if (owner !== config) throw new ExpectedError(`${what} is also used by ${owner.label || owner.path}${advice}`);
-    this.claims.set(what, config as ComponentConfig);
-  }
-
-  private positions(source: string, config: Pick<ComponentConfig, 'label' | 'path'>): SourcePositions {
-    this.claim(`the stored position "${source}"`, config, '; give each input a label of its own');
-    return {
-      source,
-      load: async () => (await this.stores.main?.positions(source)) ?? new Map(),
-      put: (key, value) => ({ source, key, value }),
-      remove: (key) => ({ source, key, value: undefined }),
-    };
-  }
-
-  /** Returns those that are nacked instead. */
-  private async setAside(refused: Failures, { name, path, log }: Context): Promise<Failures> {
-    const isNacked = (message: Message, error: Error): boolean =>
-      error instanceof Rejection
-        ? this.stores.allowsNack(message, path) || (!this.stores.of(path) && Boolean(message.flag?.fault.isOutage))
-        : this.isAnswered(message, path);
-    const nacked = new Map([...refused].filter(([message, error]) => isNacked(message, error)));
-    const letters = [...refused]
-      .filter(([message]) => !nacked.has(message))
-      .map(([message, error]): DeadLetter => ({
-        batch: [message],
-        reason: error.message,
-        stage: 'output',
-        component: name,
-      }));
-    const isStored = letters.length > 0 && (await this.stores.setAside(letters, path));
-    const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
-    log.limited.error(`${what}${isStored ? ', now among the dead letters' : ''}: ${firstError(refused).message}`);
-    return isStored ? nacked : refused;
   }
 }

@@ -1,7 +1,7 @@
 /** The top-level `error_handling`: what follows when a processor fails on a message. */
 import { describeError, Outage } from '../../core/base/errors.ts';
 import { once } from '../../core/base/once.ts';
-import type { Context, Counter, Logger, Metrics } from '../../core/component/context.ts';
+import type { ProcessorContext, Counter, Logger, Metrics } from '../../core/component/context.ts';
 import type { Checkpoint, Processor, Sink } from '../../core/component/contracts.ts';
 import type { Emit } from '../../core/component/transaction.ts';
 import { Fault, type ErrorSource } from '../../core/message/fault.ts';
@@ -25,7 +25,7 @@ export class ErrorPolicy {
     this.isOff = config.settings.error_handling.strategy === 'none';
   }
 
-  flagger(log: Logger, metrics: Metrics, source: ErrorSource): Context['flag'] {
+  flagger(log: Logger, metrics: Metrics, source: ErrorSource): ProcessorContext['flag'] {
     const { logger, error_handling } = this.config.settings;
     const { enabled, add_payload, sampling_ratio } = error_handling.log;
     const isReadLater = once(() => this.readers.after(source.path));

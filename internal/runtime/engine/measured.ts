@@ -1,7 +1,7 @@
 /** Wraps components so that they give Bento's standard metrics. */
 import { after, type Awaitable } from '../../core/base/awaitable.ts';
 import { refusalOrOutage } from '../../core/base/errors.ts';
-import type { Context, Metrics } from '../../core/component/context.ts';
+import type { ProcessorContext, Metrics } from '../../core/component/context.ts';
 import type { Cache, MessageBuffer, Processor, RateLimit } from '../../core/component/contracts.ts';
 import type { Emit } from '../../core/component/transaction.ts';
 import { countMessages, type Batch } from '../../core/message/message.ts';
@@ -16,7 +16,7 @@ function traffic(metrics: Metrics, kind: string, direction: string): (messages: 
 }
 
 /** The result never throws: where `processor` does, the whole batch is flagged. */
-export function measuredProcessor(processor: Processor, context: Context): Processor {
+export function measuredProcessor(processor: Processor, context: ProcessorContext): Processor {
   const received = traffic(context.metrics, 'processor', 'received');
   const sent = traffic(context.metrics, 'processor', 'sent');
   const latency = context.metrics.timer('processor_latency_ns');
@@ -51,7 +51,7 @@ export function measuredProcessor(processor: Processor, context: Context): Proce
   };
 }
 
-export function measuredBuffer(buffer: MessageBuffer, { metrics }: Context): MessageBuffer {
+export function measuredBuffer(buffer: MessageBuffer, { metrics }: ProcessorContext): MessageBuffer {
   const received = traffic(metrics, 'buffer', 'received');
   const sent = traffic(metrics, 'buffer', 'sent');
   const latency = metrics.timer('buffer_latency_ns');
@@ -100,7 +100,7 @@ function watched<T>(work: () => Awaitable<T>, onResult: (result: T) => void, onE
   }
 }
 
-export function measuredCache(cache: Cache, { metrics }: Context): Cache {
+export function measuredCache(cache: Cache, { metrics }: ProcessorContext): Cache {
   function operation<A extends unknown[], T>(
     name: string,
     run: (...args: A) => Awaitable<T>,
@@ -133,7 +133,7 @@ export function measuredCache(cache: Cache, { metrics }: Context): Cache {
   };
 }
 
-export function measuredRateLimit(limit: RateLimit, { metrics }: Context): RateLimit {
+export function measuredRateLimit(limit: RateLimit, { metrics }: ProcessorContext): RateLimit {
   const checked = metrics.counter('rate_limit_checked');
   const triggered = metrics.counter('rate_limit_triggered');
   const failed = metrics.counter('rate_limit_error');

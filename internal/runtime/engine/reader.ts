@@ -1,7 +1,7 @@
 import { Backoff } from '../../core/base/backoff.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { Pacer, untilAborted } from '../../core/base/clock.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { StageContext } from '../../core/component/context.ts';
 import type { Input, Source } from '../../core/component/contracts.ts';
 import type { Emit } from '../../core/component/transaction.ts';
 import { countMessages } from '../../core/message/message.ts';
@@ -12,7 +12,7 @@ import type { Link } from './link.ts';
 const STEADY_MS = 10_000;
 
 /** Runs an input: connects and reconnects it, counts its messages, and offers failed ones again if it asks for that. */
-export function reader(input: Input, link: Link, context: Context): Source {
+export function reader(input: Input, link: Link, context: StageContext): Source {
   const received = context.metrics.counter('input_received');
   const latency = context.metrics.timer('input_latency_ns');
   const unacknowledged = new Budget(Infinity);

@@ -143,5 +143,5 @@ export class Service {
 }
 
 export function writesToStdout({ components }: Config): boolean {
-  return components.some(({ definition }) => definition.kind === 'output' && definition.name === 'stdout');
+  return components.some(({ definition }) => definition.takesStdout);
 }

@@ -10,7 +10,7 @@ import { asError, Refusal } from '../../core/base/errors.ts';
 import { Fifo } from '../../core/base/fifo.ts';
 import { Notifier } from '../../core/base/notifier.ts';
 import { KIB, MIB } from '../../core/base/units.ts';
-import type { Context, Counter, Timer } from '../../core/component/context.ts';
+import type { OutputContext, Counter, Timer } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Sink } from '../../core/component/contracts.ts';
 import {
   failAll,
@@ -55,7 +55,7 @@ export class Writer implements Sink {
   constructor(
     private readonly output: Output,
     private readonly link: Link,
-    private readonly context: Context,
+    private readonly context: OutputContext,
     private readonly setAside: SetAside,
   ) {
     this.closing = abortable(context.stopped);

@@ -6,7 +6,7 @@ import { after, type Awaitable } from '../../core/base/awaitable.ts';
 import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import { describeError } from '../../core/base/errors.ts';
 import { MIB } from '../../core/base/units.ts';
-import type { Context, Counter } from '../../core/component/context.ts';
+import type { StageContext, Counter } from '../../core/component/context.ts';
 import type { Processor } from '../../core/component/contracts.ts';
 import type { BatchPolicy } from '../../core/component/fields.ts';
 import type { Ack, Emit, Progress } from '../../core/component/transaction.ts';
@@ -35,7 +35,7 @@ export function hasThreshold(policy: BatchPolicy): boolean {
 }
 
 /** Builds the policy's processors, so call it in `create`. What it returns makes the batcher once `emit` is known. */
-export function batching(policy: BatchPolicy, context: Context): (emit: Emit) => Batcher {
+export function batching(policy: BatchPolicy, context: StageContext): (emit: Emit) => Batcher {
   const processors = context.processors(policy.processors);
   const processor = processors === PASS_THROUGH ? processors : keepingOneBatch(processors);
   const checkpoint = context.checkpoint('batching');
@@ -65,7 +65,7 @@ export class Batcher implements Stage {
   constructor(
     private readonly policy: BatchPolicy,
     private readonly next: Stage,
-    private readonly context: Context,
+    private readonly context: StageContext,
   ) {}
 
   readonly send: Emit = ({ batches, progress, ack }) => {
@@ -80,7 +80,8 @@ export class Batcher implements Stage {
 
     if (flushed === 0 || flushed === batches.length || progress !== undefined) {
       this.parts.push({ batches, progress, ack });
-      if (flushed > 0 || this.held.length === 0 || progress?.isAwaited) this.flush();
+      const isAwaited = batches.length === 0 && progress !== undefined && this.context.ackWaits.any;
+      if (flushed > 0 || this.held.length === 0 || isAwaited) this.flush();
     } else {
       const join = new AckJoin(ack);
       this.parts.push({ batches: batches.slice(0, flushed), progress, ack: join.part() });
@@ -186,6 +187,5 @@ export function joinProgress(all: readonly Progress[]): Progress | undefined {
   return {
     positions: all.flatMap((each) => each.positions),
     badRows: all.flatMap((each) => each.badRows),
-    isAwaited: all.some((each) => each.isAwaited),
   };
 }

@@ -1,6 +1,6 @@
 import { Backoff } from '../../core/base/backoff.ts';
 import { Notifier } from '../../core/base/notifier.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { OutputContext } from '../../core/component/context.ts';
 import { failedBatches, type Emit, type Failures } from '../../core/component/transaction.ts';
 import type { Batch } from '../../core/message/message.ts';
 import { AckJoin } from './ack-join.ts';
@@ -16,7 +16,7 @@ interface Sent {
  * For an output that is told of its children's outages: retries those that it passes up, unless they are caught above.
  * From the first such outage on, new messages wait, and one batch at a time is tried until it goes through.
  */
-export function outlastingOutages(emit: Emit, { catches, stopped, ackWaits }: Context): Emit {
+export function outlastingOutages(emit: Emit, { catches, stopped, ackWaits }: OutputContext): Emit {
   if (catches.outages) return emit;
   /** Oldest first. */
   const unsettled = new Set<Sent>();

@@ -1,7 +1,7 @@
 /** Ways to put something in front of a running output. */
 import { allOf, type Awaitable } from '../../core/base/awaitable.ts';
 import { Budget } from '../../core/base/budget.ts';
-import type { Context } from '../../core/component/context.ts';
+import type { OutputContext } from '../../core/component/context.ts';
 import type { Checkpoint, Processor, Sink } from '../../core/component/contracts.ts';
 import type { ComponentConfig } from '../../core/component/define.ts';
 import { isRecord, type BatchPolicy } from '../../core/component/fields.ts';
@@ -29,12 +29,12 @@ export function processedSink(sink: Sink, processor: Processor, checkpoint: Chec
 }
 
 /** Applies the `batching` among an output's settings, if it has that field. */
-export function batchedAsSet(sink: Sink, settings: unknown, context: Context): Sink {
+export function batchedAsSet(sink: Sink, settings: unknown, context: OutputContext): Sink {
   const policy = isRecord(settings) ? (settings.batching as BatchPolicy | undefined) : undefined;
   return policy ? batchedSink(sink, policy, context) : sink;
 }
 
-export function batchedSink(sink: Sink, policy: BatchPolicy, context: Context): Sink {
+export function batchedSink(sink: Sink, policy: BatchPolicy, context: OutputContext): Sink {
   const batcher = batching(policy, context)(sink.send);
   return {
     ...sinkOver([sink], batcher.send),
@@ -46,7 +46,7 @@ export function batchedSink(sink: Sink, policy: BatchPolicy, context: Context): 
 }
 
 /** Builds a child that tries until it succeeds, so that its siblings get no repeat. Only a refusal may be caught above. */
-export function insistentOutput(config: ComponentConfig<'output'>, context: Context): Sink {
+export function insistentOutput(config: ComponentConfig<'output'>, context: OutputContext): Sink {
   const { refusals } = context.catches;
   const child = context.output(config, { outages: false, refusals });
   return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped, context.ackWaits).send);

@@ -1,5 +1,5 @@
 /** Ways to put something behind a running input. */
-import type { Context } from '../../core/component/context.ts';
+import type { StageContext } from '../../core/component/context.ts';
 import type { Checkpoint, Processor, Source } from '../../core/component/contracts.ts';
 import type { BatchPolicy } from '../../core/component/fields.ts';
 import { batching } from './batcher.ts';
@@ -23,7 +23,7 @@ export function processedSource(source: Source, processor: Processor, checkpoint
   });
 }
 
-export function batchedSource(source: Source, policy: BatchPolicy, context: Context): Source {
+export function batchedSource(source: Source, policy: BatchPolicy, context: StageContext): Source {
   const makeBatcher = batching(policy, context);
   return sourceOver([source], async (emit, signal) => {
     const batcher = makeBatcher(emit);

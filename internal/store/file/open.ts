@@ -35,7 +35,11 @@ export async function openFile(settings: StoreSettings, note: (text: string) => 
   }
 }
 
-async function openLocked(settings: StoreSettings, held: { lock: number }, note: (text: string) => void): Promise<OpenFile> {
+async function openLocked(
+  settings: StoreSettings,
+  held: { lock: number },
+  note: (text: string) => void,
+): Promise<OpenFile> {
   const path = realpathSync(settings.path);
   const kind = identify(held.lock, settings.path);
 

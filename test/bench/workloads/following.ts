@@ -51,7 +51,13 @@ function endOfOutput({ folder }: Run) {
 }
 
 const readings = (buffer?: string) => (bench: Bench) =>
-  follow(bench, readingsCsv(bench), Object.keys(reading(0)), { id: 'integer', value: 'number', quality: 'integer' }, buffer);
+  follow(
+    bench,
+    readingsCsv(bench),
+    Object.keys(reading(0)),
+    { id: 'integer', value: 'number', quality: 'integer' },
+    buffer,
+  );
 
 function numbers(bench: Bench) {
   const names = Array.from({ length: 40 }, (_, column) => (column === 0 ? 'id' : `v${column}`));

@@ -10,7 +10,7 @@ import { existsSync } from 'node:fs';
 import { dirname, normalize } from 'node:path';
 import { LONGEST_TIMER_MS, untilAborted } from '../../../core/base/clock.ts';
 import { Notifier } from '../../../core/base/notifier.ts';
-import type { Context, Counter } from '../../../core/component/context.ts';
+import type { InputContext, Counter } from '../../../core/component/context.ts';
 import type { Input } from '../../../core/component/contracts.ts';
 import { ignoreAck, type Ack, type Emit } from '../../../core/component/transaction.ts';
 import { inBatches } from '../../../core/message/message.ts';
@@ -48,7 +48,7 @@ export class Follower implements Input {
   constructor(
     private readonly settings: FollowSettings,
     private readonly format: Format,
-    private readonly context: Context,
+    private readonly context: InputContext,
     readonly replayNacks: boolean,
   ) {
     this.trails = new Trails(context.positions(`${format.name}:${settings.paths.join(',')}`), format, context);
@@ -80,8 +80,10 @@ export class Follower implements Input {
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     if (this.state === 'first start') {
       // A row must not leave with an id that a crash could still take back.
-      const stored = new Promise((ack) => this.send(emit, { messages: [], badRows: [] }, ack));
-      await this.context.ackWaits.during(untilAborted(stored, signal));
+      let ack: Ack = ignoreAck;
+      const stored = this.context.ackWaits.during(new Promise((resolve) => (ack = resolve)));
+      this.send(emit, { messages: [], badRows: [] }, ack);
+      await untilAborted(stored, signal);
       this.state = 'running';
     }
     while (!signal.aborted) {
@@ -121,7 +123,7 @@ export class Follower implements Input {
     this.badRows.add(badRows.length);
     const pressure = emit({
       batches: inBatches(messages, this.settings.batch_count),
-      progress: { positions, badRows, isAwaited: ack !== ignoreAck },
+      progress: { positions, badRows },
       ack,
     });
     if (!(pressure instanceof Promise)) return;

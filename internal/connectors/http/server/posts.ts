@@ -9,7 +9,7 @@ import { LONGEST_TIMER_MS, untilAborted } from '../../../core/base/clock.ts';
 import { describeError, Refusal } from '../../../core/base/errors.ts';
 import { Notifier } from '../../../core/base/notifier.ts';
 import { MIB } from '../../../core/base/units.ts';
-import type { Context } from '../../../core/component/context.ts';
+import type { InputContext } from '../../../core/component/context.ts';
 import type { RateLimit } from '../../../core/component/contracts.ts';
 import type { Emit, Failures } from '../../../core/component/transaction.ts';
 import { Identity } from '../../../core/message/identity.ts';
@@ -53,7 +53,7 @@ export class Posts {
   constructor(
     private readonly settings: PostSettings,
     private readonly rateLimit: RateLimit | undefined,
-    private readonly context: Pick<Context, 'log' | 'isReadLater'>,
+    private readonly context: Pick<InputContext, 'log' | 'isReadLater'>,
   ) {
     this.mostHeld = Math.max(HELD_BYTES, 2 * settings.max_body_size);
   }

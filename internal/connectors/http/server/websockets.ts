@@ -6,7 +6,7 @@ import { aborted, sleep, untilAborted } from '../../../core/base/clock.ts';
 import { describeError } from '../../../core/base/errors.ts';
 import { Notifier } from '../../../core/base/notifier.ts';
 import { MIB } from '../../../core/base/units.ts';
-import type { Context } from '../../../core/component/context.ts';
+import type { InputContext } from '../../../core/component/context.ts';
 import type { RateLimit } from '../../../core/component/contracts.ts';
 import type { Emit } from '../../../core/component/transaction.ts';
 import { Identity } from '../../../core/message/identity.ts';
@@ -37,7 +37,7 @@ export class WebSockets {
   constructor(
     private readonly settings: WebSocketSettings,
     private readonly rateLimit: RateLimit | undefined,
-    private readonly context: Pick<Context, 'isReadLater' | 'log' | 'stopping' | 'ackWaits'>,
+    private readonly context: Pick<InputContext, 'isReadLater' | 'log' | 'stopping' | 'ackWaits'>,
   ) {}
 
   readonly handle = (request: IncomingMessage, response: ServerResponse, parameters: PathParameters): void => {

@@ -6,7 +6,7 @@
  */
 import { sleep } from '../../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
-import type { Context, Logger, SourcePositions } from '../../../core/component/context.ts';
+import type { InputContext, Logger, SourcePositions } from '../../../core/component/context.ts';
 import type { Input } from '../../../core/component/contracts.ts';
 import type { Emit } from '../../../core/component/transaction.ts';
 import type { Schedule } from '../../../core/time/schedule.ts';
@@ -51,7 +51,7 @@ export class Follower implements Input {
     private readonly database: Database,
     private readonly settings: FollowerSettings,
     private readonly schedule: Schedule | undefined,
-    context: Context,
+    context: InputContext,
   ) {
     const { table, cursor, where, prefix, suffix, args_mapping } = settings;
     if (suffix !== '') throw new ExpectedError('a cursor sets the order and the limit itself, so remove suffix');

@@ -1,0 +1,28 @@
+/** What only one component of a config may use, such as a file or a stored position. */
+import { ExpectedError } from '../../core/base/errors.ts';
+import type { SourcePositions } from '../../core/component/context.ts';
+import type { ComponentConfig } from '../../core/component/define.ts';
+import type { Stores } from './stores.ts';
+
+/** A component, or a section of the config that stands for one. */
+export type Owner = Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>;
+
+export class Claims {
+  private readonly owners = new Map<string, Owner>();
+
+  claim(what: string, claimant: Owner, advice: string = ''): void {
+    const owner = this.owners.get(what) ?? claimant;
+    if (owner !== claimant) throw new ExpectedError(`${what} is also used by ${owner.label || owner.path}${advice}`);
+    this.owners.set(what, claimant);
+  }
+
+  positions(source: string, claimant: Owner, stores: Stores): SourcePositions {
+    this.claim(`the stored position "${source}"`, claimant, '; give each input a label of its own');
+    return {
+      source,
+      load: async () => (await stores.main?.positions(source)) ?? new Map(),
+      put: (key, value) => ({ source, key, value }),
+      remove: (key) => ({ source, key, value: undefined }),
+    };
+  }
+}

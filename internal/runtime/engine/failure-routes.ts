@@ -1,0 +1,80 @@
+/** Where a message goes that nothing has handled: to the dead letters, or back to whoever sent it. */
+import { untilAborted } from '../../core/base/clock.ts';
+import { Rejection } from '../../core/base/errors.ts';
+import { once } from '../../core/base/once.ts';
+import type { Context } from '../../core/component/context.ts';
+import type { Checkpoint } from '../../core/component/contracts.ts';
+import { firstError, type DeadLetter, type Failures } from '../../core/component/transaction.ts';
+import type { Message } from '../../core/message/message.ts';
+import type { Config } from '../config/load.ts';
+import type { Services } from './builder.ts';
+import type { Owner } from './claims.ts';
+import type { FlagReaders } from './flag-readers.ts';
+import type { Lifetime } from './lifetime.ts';
+import type { Outages } from './outages.ts';
+import type { Stores } from './stores.ts';
+
+export class FailureRoutes {
+  constructor(
+    private readonly config: Config,
+    private readonly services: Pick<Services, 'labels' | 'entrances'>,
+    private readonly lifetime: Lifetime,
+    private readonly stores: Stores,
+    private readonly readers: FlagReaders,
+    private readonly outages: Outages,
+  ) {}
+
+  checkpoint(owner: Owner, field: string, side?: 'into store'): Checkpoint {
+    const { lifetime, stores, config } = this;
+    const { stream } = this.services.labels;
+    const entrance = `${stream ? `${stream}/` : ''}${owner.label || owner.path}.${field}`;
+    const isInput = owner.definition?.kind === 'input';
+    const isBuffered = config.settings.buffer.definition.holds !== undefined;
+    const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
+    const open = this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped);
+    const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
+    return {
+      entrance,
+      stopped: lifetime.stopped,
+      get isLast() {
+        return isLast();
+      },
+      isBeforeStore: side !== undefined || (isInput && isBuffered),
+      get lettersTravel() {
+        return side !== undefined || (isInput && stores.main !== undefined);
+      },
+      open: (emit) => open(isInput ? lifetime.whileReading(emit) : emit),
+      setAside: async (letters) =>
+        !letters.some(({ batch }) => batch.some(isAnswered)) && stores.setAside(letters, owner.path),
+      awaitAck: (acknowledged) => untilAborted(lifetime.ackWaits.during(acknowledged), lifetime.stopped),
+      waitOut: this.outages.waitOut,
+    };
+  }
+
+  /** Returns those that are nacked instead. */
+  async setAside(refused: Failures, { name, path, log }: Context): Promise<Failures> {
+    const isNacked = (message: Message, error: Error): boolean =>
+      error instanceof Rejection
+        ? this.stores.allowsNack(message, path) || (!this.stores.of(path) && Boolean(message.flag?.fault.isOutage))
+        : this.isAnswered(message, path);
+    const nacked = new Map([...refused].filter(([message, error]) => isNacked(message, error)));
+    const letters = [...refused]
+      .filter(([message]) => !nacked.has(message))
+      .map(([message, error]): DeadLetter => ({
+        batch: [message],
+        reason: error.message,
+        stage: 'output',
+        component: name,
+      }));
+    const isStored = letters.length > 0 && (await this.stores.setAside(letters, path));
+    const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
+    log.limited.error(`${what}${isStored ? ', now among the dead letters' : ''}: ${firstError(refused).message}`);
+    return isStored ? nacked : refused;
+  }
+
+  /** Whether its failure goes to someone who is waiting for an answer. Behind a buffer, nobody is. */
+  private isAnswered(message: Message, path: string): boolean {
+    const isBuffered = this.config.settings.buffer.definition.holds !== undefined;
+    return !isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
+  }
+}
