@@ -12,6 +12,20 @@ root.batch = this.note.split(" ").index(1)
 root.operator = this.operator | "unknown"
 root.unit = this.unit.slice(0, 1)`;
 
+const MANY_ASSIGNMENTS = Array.from({ length: 1000 }, (_, nth) => {
+  const queries = [`this.quality + ${nth}`, 'this.site.uppercase()', 'this.value', `this.sensor + "/${nth}"`];
+  return `root.field_${nth} = ${queries[nth % queries.length]}`;
+}).join('\n');
+
+const wideJson = (bench: Bench) =>
+  writeLines(bench, 'wide.jsonl', (row) => {
+    const fields = Array.from({ length: 299 }, (_, nth) => {
+      const number = noise(row, nth, 100_000);
+      return [`field_${nth}`, [`text ${number}`, number, number / 100][nth % 3]];
+    });
+    return JSON.stringify({ id: row, ...Object.fromEntries(fields) });
+  });
+
 const orders = (items: number) => (bench: Bench) =>
   writeLines(bench, 'orders.jsonl', (row) => {
     const item = (nth: number) => ({
@@ -27,7 +41,7 @@ function family(name: string, mapping: string, input = readingsJson, rows = 200_
 }
 
 export default [
-  { ...family('Mapping only', TEN_ASSIGNMENTS, readingsJson, 400_000), target: 4 },
+  { ...family('Mapping only', TEN_ASSIGNMENTS, readingsJson, 400_000), target: 5 },
   {
     name: "Mapping only, Bento's best: batches of 1,000",
     rows: 400_000,
@@ -53,15 +67,13 @@ export default [
         input: { csv: { paths: [wideCsv(bench)] } },
       }),
   },
-  ...[1, 2].map((threads): Workload => ({
-    name: `a long, heavy job on ${threads === 1 ? 'one thread' : 'two threads'}`,
-    rows: 500_000,
+  family('a few of 300 JSON fields', 'root.id = this.id\nroot.sum = this.field_1 + this.field_298', wideJson, 30_000),
+  family('a field added to 300 JSON fields', 'root = this\nroot.sum = this.field_1 + this.field_298', wideJson, 30_000),
+  family('1,000 assignments', MANY_ASSIGNMENTS, readingsJson, 10_000),
+  {
+    ...family('a long, heavy job', 'root = this.id + range(0, 1500).map_each(n -> n * 2).sum()', readingsJson, 500_000),
     alone: true,
-    prepare(bench) {
-      const processors = [{ mapping: 'root = this.id + range(0, 1500).map_each(n -> n * 2).sum()' }];
-      return throughProcessors(readingsJson(bench), [], { pipeline: { threads, processors } });
-    },
-  })),
+  },
   family('large documents', 'root = this\nroot.count = this.items.length()', orders(2000), 1000),
   family(
     'strings',

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { reading as readingOf, readingsCsv, readingsJson } from '../data.ts';
@@ -31,6 +31,21 @@ const following = (name: string, files: number): Workload => ({
       buffer: { sqlite: { path: 'buffer.db' } },
       output: OUT,
     },
+  }),
+});
+
+const fileForEach = (codec: string): Workload => ({
+  name: `a file for each message, ${codec}`,
+  rows: 10_000,
+  bare: 'files',
+  prepare: (bench) => ({
+    config: {
+      input: { file: { paths: [readingsJson(bench)] } },
+      output: { file: { path: 'kept/${! this.id }', codec } },
+    },
+    before: ({ folder }) => mkdirSync(join(folder, 'kept')),
+    output: ({ folder }) =>
+      readdirSync(join(folder, 'kept')).map((name) => readFileSync(join(folder, 'kept', name), 'latin1').trimEnd()),
   }),
 });
 
@@ -71,6 +86,8 @@ export default [
     rows: 200_000,
     prepare: (bench) => ({ config: { input: { csv: { paths: [manyFiles(bench, 20, asCsv)] } }, output: OUT } }),
   },
+  fileForEach('lines'),
+  fileForEach('all-bytes'),
   following('csv_tail on 1,000 files', 1000),
   following('csv_tail on 10,000 files', 10_000),
 ] satisfies Workload[];
