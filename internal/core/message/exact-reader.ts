@@ -20,7 +20,7 @@ export const CHARACTERS = /[^"\\\0-\x1f]*/y;
 // A pattern checks text four times as fast as `JSON.parse` reads it. Each repeat is bounded, since it takes stack. What
 // a pattern does not match is read step by step, so it may turn down any text, but must accept none that is wrong.
 const SPACE = '[ \\n\\r\\t]*';
-const STRING = String.raw`"${CHARACTERS.source}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${CHARACTERS.source}){0,64}"`;
+export const STRING = String.raw`"${CHARACTERS.source}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${CHARACTERS.source}){0,64}"`;
 const KEY = `${STRING}${SPACE}:${SPACE}`;
 const SCALAR = `(?:${STRING}|${PLAIN_NUMBER.source}|true|false|null)`;
 const runOf = (part: string): string => `(?:${SPACE}${part}${SPACE},){0,64}`;

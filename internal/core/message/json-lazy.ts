@@ -4,7 +4,7 @@
  */
 import { KIB } from '../base/units.ts';
 import { Checked, ExactReader } from './exact-reader.ts';
-import { parseJson } from './json-read.ts';
+import { parseKnownShape, parseNewShape } from './json-read.ts';
 import { setField, type Value } from './value.ts';
 
 /** In a shorter document, or a shorter field, there is too little to save. */
@@ -18,12 +18,14 @@ const REMEMBERED_KEYS = 256;
 const lazyFields = new Map<string, PropertyDescriptor>();
 
 export function parseJsonLazily(text: string): Value {
+  const known = parseKnownShape(text);
+  if (known !== undefined) return known;
   const fields = text.length < LAZY.document ? undefined : new ExactReader(text).outline();
-  if (fields === undefined) return parseJson(text);
+  if (fields === undefined) return parseNewShape(text);
   const held: Held = new Map();
   const object: Record<string, Value> = Object.defineProperty({}, HELD, { value: held });
   for (const [key, field] of fields) {
-    if (Object.hasOwn(object, key)) return parseJson(text);
+    if (Object.hasOwn(object, key)) return parseNewShape(text);
     if (!(field instanceof Checked)) setField(object, key, field);
     else if (field.text.length < LAZY.field) setField(object, key, field.build());
     else {

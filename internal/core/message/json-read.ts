@@ -22,12 +22,19 @@ const HARMLESS = new RegExp(
 const templates = new JsonTemplates();
 
 export function parseJson(text: string): Value {
-  const known = templates.read(text);
-  if (known !== undefined) return known;
-  const value = parseNatively(text);
-  if (value === undefined) return new ExactReader(text).document();
-  if (text.length > 2 * MAX_DEPTH) checkDepth(value, 1);
-  templates.missed(text, value);
+  return parseKnownShape(text) ?? parseNewShape(text);
+}
+
+/** Undefined unless the document is like many before it. */
+export function parseKnownShape(text: string): Value | undefined {
+  return templates.read(text);
+}
+
+export function parseNewShape(text: string): Value {
+  let value = parseNatively(text);
+  if (value === undefined) value = new ExactReader(text).document();
+  else if (text.length > 2 * MAX_DEPTH) checkDepth(value, 1);
+  if (isObject(value) || isArray(value)) templates.missed(text, value);
   return value;
 }
 

@@ -3,18 +3,23 @@
  * values in a third of the time that `JSON.parse` takes. Any text that no pattern matches is read in the usual way.
  */
 import { literalPattern } from '../base/patterns.ts';
-import { CHARACTERS, PLAIN_NUMBER } from './exact-reader.ts';
+import { KIB } from '../base/units.ts';
+import { CHARACTERS, ExactReader, STRING } from './exact-reader.ts';
 import { literalKey } from './row-builder.ts';
-import { isArray, isObject, type Value } from './value.ts';
+import { isArray, isObject, isPlainNumber, type Value } from './value.ts';
 
 interface Template {
-  readonly pattern: RegExp;
-  readonly build: (match: RegExpExecArray) => Value;
+  /** Undefined for a text of another shape. */
+  readonly read: (text: string) => Value | undefined;
   hits: number;
 }
 
 const MOST_TEMPLATES = 4;
-const LONGEST_SAMPLE = 2000;
+const LONGEST_SAMPLE = 32 * KIB;
+/** V8 keeps no more fields than this in a fixed layout. */
+const MOST_SLOTS = 1000;
+/** V8 does not optimise a very long pattern, so a wide document is matched by several in turn. */
+const SLOTS_PER_PATTERN = 32;
 /** Making a template costs as much as reading a thousand documents, so each waits twice as long as the one before. */
 const MISSES_TO_LEARN = { first: 500, most: 128_000 };
 /** A template stays while it has one hit for this many misses. */
@@ -27,10 +32,10 @@ export class JsonTemplates {
 
   read(text: string): Value | undefined {
     for (const template of this.templates) {
-      const match = template.pattern.exec(text);
-      if (match === null) continue;
+      const value = attempt(template, text);
+      if (value === undefined) continue;
       template.hits++;
-      return template.build(match);
+      return value;
     }
     return undefined;
   }
@@ -40,44 +45,106 @@ export class JsonTemplates {
     if (++this.misses < this.patience) return;
     const kept = this.templates.filter(({ hits }) => hits * MISSES_PER_HIT >= this.misses);
     const learnt = text.length <= LONGEST_SAMPLE ? templateOf(value) : undefined;
-    if (learnt?.pattern.test(text)) kept.splice(MOST_TEMPLATES - 1, 1, learnt);
+    if (learnt && attempt(learnt, text) !== undefined) kept.splice(MOST_TEMPLATES - 1, 1, learnt);
     this.templates = kept.map((template) => ({ ...template, hits: 0 }));
     this.misses = 0;
     this.patience = Math.min(2 * this.patience, MISSES_TO_LEARN.most);
   }
 }
 
-/** A piece of a pattern, and the code that makes a value of what it matched. */
-type Part = readonly [pattern: string, code: string];
-
-function templateOf(sample: Value): Template {
-  let groups = 0;
-
-  function partFor(value: Value): Part {
-    if (isArray(value)) return listOf('[', value.map(partFor), ']');
-    if (isObject(value)) return listOf('{', Object.entries(value).map(fieldFor), '}');
-    if (value === null) return ['null', 'null'];
-    const text = `match[${++groups}]`;
-    if (typeof value === 'string') return [`"(${CHARACTERS.source})"`, text];
-    return typeof value === 'boolean'
-      ? ['(true|false)', `${text} === 'true'`]
-      : [`(${PLAIN_NUMBER.source})`, `+${text}`];
+function attempt(template: Template, text: string): Value | undefined {
+  try {
+    return template.read(text);
+  } catch {
+    // A slot held what is not JSON. The usual reader says why.
+    return undefined;
   }
-
-  function fieldFor([key, value]: [string, Value]): Part {
-    const [pattern, code] = partFor(value);
-    return [`${literalPattern(JSON.stringify(key))}: ?${pattern}`, `${literalKey(key)}: ${code}`];
-  }
-
-  const [pattern, code] = partFor(sample);
-  // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as JSON string literals only
-  const build = new Function('match', `return ${code};`) as Template['build'];
-  return { pattern: new RegExp(`^${pattern}$`), build, hits: 0 };
 }
 
-function listOf(open: string, parts: readonly Part[], close: string): Part {
-  return [
-    `\\${open}${parts.map(([pattern]) => pattern).join(', ?')}\\${close}`,
-    `${open}${parts.map(([, code]) => code).join(', ')}${close}`,
-  ];
+// A slot takes any scalar, since among hundreds of fields there is nearly always a null or an escape. No text fits two
+// of its choices, or a mismatch would backtrack through every combination.
+const WORD = String.raw`[-+.\w]+`;
+const SCALAR = `(?:${WORD}|${STRING})`;
+const ANY_SLOT = `(${SCALAR})`;
+const TEXT_SLOT = `(?:"(${CHARACTERS.source})"|(?!"${CHARACTERS.source}")(${SCALAR}))`;
+const LIST_SLOT = String.raw`(\[(?:${SCALAR}(?:, ?${SCALAR}){0,64})?\])`;
+
+const isScalar = (value: Value): boolean => !isArray(value) && !isObject(value);
+
+function templateOf(sample: Value): Template | undefined {
+  const patterns = [''];
+  let slots = 0;
+  let groups = 0;
+  const expect = (pattern: string): void => void (patterns[patterns.length - 1] += pattern);
+
+  /** Adds to the patterns, and gives the code that makes a value of what they matched. */
+  function codeFor(value: Value): string {
+    if (isObject(value)) return listOf('{', Object.entries(value), fieldFor, '}');
+    if (isArray(value) && (value === sample || !value.every(isScalar))) return listOf('[', value, codeFor, ']');
+    if (++slots % SLOTS_PER_PATTERN === 0) {
+      patterns.push('');
+      groups = 0;
+    }
+    const group = (): string => `match${patterns.length - 1}[${++groups}]`;
+    expect(typeof value === 'string' ? TEXT_SLOT : isArray(value) ? LIST_SLOT : ANY_SLOT);
+    return typeof value === 'string' ? `${group()} ?? slotValue(${group()})` : `slotValue(${group()})`;
+  }
+
+  function fieldFor([key, value]: [string, Value]): string {
+    expect(`${literalPattern(JSON.stringify(key))}: ?`);
+    return `${literalKey(key)}: ${codeFor(value)}`;
+  }
+
+  function listOf<T>(open: string, items: readonly T[], codeOf: (item: T) => string, close: string): string {
+    expect(`\\${open}`);
+    const codes = items.map((item, index) => {
+      if (index > 0) expect(', ?');
+      return codeOf(item);
+    });
+    expect(`\\${close}`);
+    return `${open}${codes.join(', ')}${close}`;
+  }
+
+  const code = codeFor(sample);
+  if (slots > MOST_SLOTS) return undefined;
+  expect('$');
+  const steps = patterns.map(
+    (_, index) => `
+      patterns[${index}].lastIndex = ${index === 0 ? 0 : `patterns[${index - 1}].lastIndex`};
+      const match${index} = patterns[${index}].exec(text);
+      if (match${index} === null) return undefined;`,
+  );
+  // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as JSON string literals only
+  const link = new Function('patterns', 'slotValue', `return (text) => { ${steps.join('')} return ${code}; };`);
+  const sticky = patterns.map((pattern) => new RegExp(pattern, 'y'));
+  return { read: (link as (...parts: unknown[]) => Template['read'])(sticky, slotValue), hits: 0 };
+}
+
+function slotValue(text: string): Value {
+  if (text === 'null') return null;
+  if (text === 'true' || text === 'false') return text === 'true';
+  return shortNumber(text) ?? new ExactReader(text).document();
+}
+
+/** Up to 15 digits are exact in a float, so one division rounds as `Number` does, in a fraction of its time. */
+function shortNumber(text: string): number | undefined {
+  const start = text.charCodeAt(0) === 0x2d ? 1 : 0;
+  if (text.length - start > 15) return undefined;
+  let digits = 0;
+  let point = text.length;
+  let scale = 1;
+  for (let at = start; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 0x30;
+    if (digit >= 0 && digit <= 9) {
+      digits = digits * 10 + digit;
+      if (at > point) scale *= 10;
+    } else if (digit === 0x2e - 0x30 && point === text.length) point = at;
+    else return undefined;
+  }
+  // Any other spelling is wrong, or must be kept as it was written.
+  if (point === start || (point > start + 1 && text.charCodeAt(start) === 0x30)) return undefined;
+  if (point === text.length) return start === 0 ? digits : -digits || undefined;
+  const size = digits / scale;
+  if (scale === 1 || text.charCodeAt(text.length - 1) === 0x30 || !isPlainNumber(size)) return undefined;
+  return start === 0 ? size : -size;
 }

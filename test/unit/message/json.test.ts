@@ -119,6 +119,26 @@ test('a template reads just what the exact reader does, or nothing', () => {
   expect(recognised).toBeGreaterThan(100);
 });
 
+test('a wide template takes any scalar in any field, and keeps it exact', () => {
+  const document = (cells: string[]) =>
+    `{${Array.from({ length: 300 }, (_, at) => `"f${at}":${cells[at % cells.length]}`).join()}}`;
+  const sample = document(['"a"', '1']);
+  const templates = new JsonTemplates();
+  for (let count = 0; count < 500; count++) templates.missed(sample, JSON.parse(sample));
+  const cell = fc.oneof(
+    fc.stringMatching(/^-?[0-9]{0,8}(\.0{0,5}[0-9]{0,9})?$/),
+    fc.constantFrom('null', 'true', '""', '"a\\n"', '-0', '1e3', '1.2.3', 'nul', '9007199254740993'),
+  );
+  const agree = fc.property(cell, cell, (a, b) => {
+    const text = document([a, b, b]);
+    const exact = (json: string) => new ExactReader(json).document();
+    const isSound = !outcome(exact, text).startsWith('refused');
+    expect(isDeepStrictEqual(templates.read(text), isSound ? exact(text) : undefined), `${a} ${b}`).toBe(true);
+  });
+  fc.assert(agree, { seed: 1, numRuns: 1500 });
+  expect(templates.read(`${sample} x`)).toBeUndefined();
+});
+
 test('a string is written as JSON.stringify writes it, but for the line separators', () => {
   const unit = fc.oneof(
     fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
