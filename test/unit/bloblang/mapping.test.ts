@@ -16,6 +16,23 @@ describe('a mapping', () => {
     expect([batch[0].value, batch[0].metadata]).toEqual([{ a: { b: 1 } }, { n: 0 }]);
   });
 
+  test.each(['', 'root = this'])('leaves no trace of a field that a wide result did not get, after "%s"', (start) => {
+    const fields = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`f${at}`, at]));
+    const assignments = start ? [] : Object.entries(fields).map(([key, value]) => `root.${key} = ${value}`);
+    const lines = [start, ...assignments, 'root.a = if false { 1 }', 'root.b.c = deleted()', 'root.f0 = deleted()'];
+    const { f0: _, ...rest } = fields;
+    const plain = compile(lines.join('\n'));
+    const reading = compile([...lines, 'root.count = root.length()', 'root.last = 1'].join('\n'));
+    const batch = batchOf(JSON.stringify(fields));
+    for (let run = 0; run < 60; run++) {
+      expect(Object.entries(plain.query(batch, 0) as object)).toEqual(Object.entries(rest));
+      expect(Object.entries(reading.query(batch, 0) as object)).toEqual(
+        Object.entries({ ...rest, count: 99, last: 1 }),
+      );
+    }
+    expect(batch[0].value).toEqual(fields);
+  });
+
   test('refuses NaN every time, even from literals', () => {
     const mapping = compile('root = "NaN".number().array()');
     for (let run = 0; run < 2; run++) expect(() => mapping.map(batchOf('{}'), 0)).toThrow('JSON cannot hold');

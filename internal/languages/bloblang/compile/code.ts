@@ -59,7 +59,8 @@ export class Code {
   evaluate<T>(result: string): T {
     const source = [
       "'use strict';",
-      `const [${[...this.constants.values()].join(', ')}] = constants;`,
+      // Unlike `const`, `var` is read with no check that it has been set.
+      `var [${[...this.constants.values()].join(', ')}] = constants;`,
       ...this.lasting.map((name) => `let ${name};`),
       ...this.lines,
       `return ${result};`,

@@ -71,6 +71,7 @@ function baseOf({ base, path }: Node<'field'>, place: Place): string {
   const { code, output } = place;
   if (base === 'root') {
     if (output === undefined) code.line(failWith(place, 'unable to reference `root` from this context'));
+    output?.dropBlanks();
     output?.release(path);
     return output ? 'root' : 'null';
   }

@@ -9,6 +9,7 @@ import { copyObject, isObject } from '../../../core/message/value.ts';
 import { omitField, type Path } from '../paths.ts';
 import type { Statement } from '../syntax.ts';
 import { DELETED, NOTHING } from '../values.ts';
+import { widener, withoutBlanks, type Widener } from './blanks.ts';
 import type { Code } from './code.ts';
 import { ownField, storeField } from './fields.ts';
 import { checked, type Place } from './place.ts';
@@ -27,6 +28,8 @@ export class Output {
   private readonly ownMetadata: string;
   /** In a mutation: whether `root` and `this` are still one document, as they are until `root` itself is assigned. */
   private readonly joined: string | undefined;
+  /** How `root` gets blanks, and whether it may still have any. Not in a mutation, whose every change is seen. */
+  private readonly blanks: { readonly widen: Widener; readonly remain: string } | undefined;
 
   /** Declares its variables. The generated function has `root` and `frame` already. */
   constructor(
@@ -38,6 +41,20 @@ export class Output {
     this.ownMetadata = code.variable();
     this.joined = mutates ? code.variable(`root !== ${code.value(NOTHING)}`) : undefined;
     this.declare(statements);
+    // Fields under a condition are often left out, and removing their blanks costs more than the room saves.
+    const keys = statements.flatMap((each) => (each.type === 'assign' ? each.path.slice(0, 1) : []));
+    if (!mutates && keys.length > 0)
+      this.blanks = { widen: widener([...new Set(keys)]), remain: code.variable('false') };
+  }
+
+  /** Must come before `root` is read or returned. */
+  dropBlanks(): void {
+    const { code, blanks } = this;
+    if (blanks === undefined) return;
+    code.block(`if (${blanks.remain})`, () => {
+      code.line(`root = ${code.call(withoutBlanks, 'root')}; ${blanks.remain} = false;`);
+      code.line(`${this.top.variable} = undefined;`);
+    });
   }
 
   get mutates(): boolean {
@@ -117,10 +134,14 @@ export class Output {
   }
 
   private own(path: Path): void {
-    const { code } = this;
+    const { code, blanks } = this;
     const { variable, keys } = this.ownerAt(path)!;
     const owned = (value: string): string => code.call(ownedObject, value, code.value(keys));
     code.block(`if (${variable} === undefined)`, () => {
+      if (path.length === 0 && blanks) {
+        code.line(`if ((${variable} = ${code.call(blanks.widen, 'root')}) !== undefined)`);
+        code.line(`{ root = ${variable}; ${blanks.remain} = true; } else`);
+      }
       if (path.length === 0) return code.line(`root = (${variable} = ${owned('root')}) ?? root;`);
       const above = path.slice(0, -1);
       const key = path.at(-1)!;

@@ -53,6 +53,7 @@ export function compileProgram({ statements, maps }: Program, { mutates, ...opti
         code.line(`line = ${statement.line};`);
         compileStatement(statement, { ...place, output, fail }, output);
       }
+      output.dropBlanks();
     });
     code.line(`catch (thrown) { ${fail(code.call(aborted, 'thrown'))} }`);
     code.line('return root;');
@@ -96,6 +97,7 @@ function defineMap(functionName: string, name: string, statements: readonly Stat
       const fail = (failure: string): string => `return ${failure}.leavingMap(${statement.line});`;
       compileStatement(statement, { ...place, output, fail, contexts: ['target'] }, output);
     }
+    output.dropBlanks();
     code.line('return root;');
   });
 }

@@ -1,0 +1,43 @@
+/**
+ * V8 is slow to grow a wide object a field at a time, and may turn it into a hash table. So a wide `root` is made in one
+ * step, with a blank (an undefined field) for each key that the mapping is going to assign.
+ */
+import { sameKeys } from '../../../core/message/json-write.ts';
+import { rowBuilder, type RowBuilder } from '../../../core/message/row-builder.ts';
+import { isObject, type ValueObject } from '../../../core/message/value.ts';
+import { NOTHING, type Result } from '../values.ts';
+
+const WIDE = 64;
+/** A builder is compiled for a shape that comes this many times in a row. */
+const USES_TO_COMPILE = 50;
+
+/** Gives a copy of `root` with blanks, or undefined if it is narrow, or of a shape that has not kept coming. */
+export type Widener = (root: Result) => ValueObject | undefined;
+
+export function widener(assigned: readonly string[]): Widener {
+  let latest: readonly string[] = [];
+  let uses = 0;
+  let known: { readonly keys: readonly string[]; readonly build: RowBuilder } | undefined;
+  let empty: ValueObject | undefined;
+  return (root) => {
+    if (root === NOTHING) return assigned.length > WIDE ? { ...(empty ??= rowBuilder(assigned)([], 0)) } : undefined;
+    if (!isObject(root)) return undefined;
+    const keys = Object.keys(root);
+    if (keys.length + assigned.length <= WIDE) return undefined;
+    if (known !== undefined && sameKeys(known.keys, keys)) return known.build(Object.values(root), 0);
+    uses = sameKeys(latest, keys) ? uses + 1 : 0;
+    latest = keys;
+    if (uses === USES_TO_COMPILE) known = { keys, build: rowBuilder([...new Set([...keys, ...assigned])]) };
+    return undefined;
+  };
+}
+
+export function withoutBlanks(root: Result): Result {
+  if (!isObject(root) || !hasBlanks(root)) return root;
+  return Object.fromEntries(Object.entries(root).filter(([, value]) => value !== undefined));
+}
+
+function hasBlanks(object: ValueObject): boolean {
+  for (const key in object) if (object[key] === undefined) return true;
+  return false;
+}
