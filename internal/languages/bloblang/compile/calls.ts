@@ -3,7 +3,7 @@ import { kind as kinds, type Kind } from '../kinds.ts';
 import { remembering } from '../parse/calls.ts';
 import { describe, type Argument, type Expression, type FunctionCall, type MethodCall } from '../syntax.ts';
 import type { Parameter } from '../table.ts';
-import { blaming, checked, failWith, recovering, withContext, within, type Place } from './place.ts';
+import { blaming, checked, failWith, isFailure, recovering, withContext, within, type Place } from './place.ts';
 import { dynamicMapping } from './program.ts';
 import { viewFrom } from './runtime.ts';
 
@@ -32,7 +32,7 @@ export function convert(kind: Kind<unknown>, value: string, place: Place): strin
 }
 
 export function noteUnbounded(value: string, { code }: Place): void {
-  code.line(`if (typeof ${value} === 'number' && !Number.isFinite(${value})) frame.notes.unbounded = true;`);
+  code.line(`if (typeof ${value} === 'number' && !${code.call(Number.isFinite, value)}) frame.notes.unbounded = true;`);
 }
 
 /** As `checked`, for code that may also throw. */
@@ -40,7 +40,7 @@ function guarded(place: Place, outcome: string): string {
   const { code } = place;
   const result = code.variable();
   code.line(`try { ${result} = ${outcome}; } catch (thrown) { ${result} = ${code.call(asFailure, 'thrown')}; }`);
-  code.line(`if (${result} instanceof ${code.value(Failure)}) ${place.fail(result)}`);
+  code.line(`if (${isFailure(code, result)}) ${place.fail(result)}`);
   return result;
 }
 

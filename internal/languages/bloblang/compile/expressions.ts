@@ -1,6 +1,6 @@
 import { copyObject, setField } from '../../../core/message/value.ts';
 import { indexInto, sliceOf } from '../brackets.ts';
-import { Failure, wrongType } from '../failure.ts';
+import { wrongType } from '../failure.ts';
 import { metadataValue } from '../functions/message.ts';
 import { kind } from '../kinds.ts';
 import { equals, operatorFailure, OPERATORS } from '../operators.ts';
@@ -8,7 +8,7 @@ import { describe, isConstant, type Expression, type Node } from '../syntax.ts';
 import { NOTHING } from '../values.ts';
 import { compileCall, convert, noteUnbounded } from './calls.ts';
 import { ownField, readPath, storeField } from './fields.ts';
-import { blaming, checked, failWith, recovering, withContext, within, type Place } from './place.ts';
+import { blaming, checked, failWith, isFailure, recovering, withContext, within, type Place } from './place.ts';
 import { noDocument, notBoolean, objectKey } from './runtime.ts';
 
 export function compile(node: Expression, place: Place): string {
@@ -157,7 +157,7 @@ function operator(node: Node<'operator'>, place: Place): string {
   code.block('', () => {
     const explain = operatorFailure(operator, describe(node.left), describe(node.right));
     code.line(`${result} = ${code.call(apply, left, right)};`);
-    code.line(`if (${result} === undefined || ${result} instanceof ${code.value(Failure)})`);
+    code.line(`if (${result} === undefined || ${isFailure(code, result)})`);
     code.line(place.fail(code.call(explain, result, left, right)));
     if (verb !== 'compare') noteUnbounded(result, place);
   });

@@ -12,7 +12,7 @@ import { DELETED, NOTHING } from '../values.ts';
 import { widener, withoutBlanks, type Widener } from './blanks.ts';
 import type { Code } from './code.ts';
 import { ownField, storeField } from './fields.ts';
-import { checked, type Place } from './place.ts';
+import { checked, isMarker, type Place } from './place.ts';
 import { asMetadata, assignAnywhere, editedMessage, ownedObject } from './runtime.ts';
 
 interface Owner {
@@ -124,7 +124,7 @@ export class Output {
     const above = path.slice(0, -1);
     const key = path.at(-1)!;
     const parent = this.ownerAt(above)!.variable;
-    code.block(`if (${value} !== ${code.value(DELETED)})`, () => {
+    code.block(`if (!${isMarker(code, value, DELETED)})`, () => {
       this.own(above);
       code.line(`if (${parent} !== undefined) { ${storeField(code, parent, key, value)} ${done} }`);
     });

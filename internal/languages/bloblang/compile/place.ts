@@ -49,10 +49,20 @@ export function failWith(place: Place, problem: string): string {
   return place.fail(place.code.value(new Failure(problem)));
 }
 
+// A long mapping is never optimised, and there `instanceof` and `===` are calls, which `typeof` is not.
+
+export function isFailure(code: Code, value: string): string {
+  return `(typeof ${value} === 'object' && ${value} instanceof ${code.value(Failure)})`;
+}
+
+export function isMarker(code: Code, value: string, marker: symbol): string {
+  return `(typeof ${value} === 'symbol' && ${value} === ${code.value(marker)})`;
+}
+
 /** Works out `outcome`, which may be a `Failure`, and gives its value. */
 export function checked(place: Place, outcome: string): string {
   const result = place.code.variable(outcome);
-  place.code.line(`if (${result} instanceof ${place.code.value(Failure)}) ${place.fail(result)}`);
+  place.code.line(`if (${isFailure(place.code, result)}) ${place.fail(result)}`);
   return result;
 }
 

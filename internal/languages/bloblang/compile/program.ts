@@ -9,7 +9,7 @@ import { NOTHING, type Result } from '../values.ts';
 import { Code } from './code.ts';
 import { compile, condition } from './expressions.ts';
 import { Output } from './output.ts';
-import type { Place } from './place.ts';
+import { isMarker, type Place } from './place.ts';
 import { aborted, documentOf, newFrame, tooManyMaps, type Frame } from './runtime.ts';
 
 /** Gives what `root` comes to, and leaves the metadata in the frame. */
@@ -118,7 +118,7 @@ function compileStatement(statement: Statement, place: Place, output: Output): v
       return all(statement.otherwise ?? []);
     }
     const value = code.variable(compile(statement.value, place));
-    code.line(`if (${value} === ${code.value(NOTHING)}) ${done}`);
+    code.line(`if (${isMarker(code, value, NOTHING)}) ${done}`);
     if (statement.type === 'assign') output.assign(statement.path, value, place);
     else if (statement.type === 'let') output.assignVariable(statement.name, value);
     else output.assignMetadata(statement.key, value, place);
