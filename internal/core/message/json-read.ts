@@ -33,7 +33,7 @@ export function parseKnownShape(text: string): Value | undefined {
 export function parseNewShape(text: string): Value {
   let value = parseNatively(text);
   if (value === undefined) value = new ExactReader(text).document();
-  else if (text.length > 2 * MAX_DEPTH) checkDepth(value, 1);
+  else if (mayBeTooDeep(text)) checkDepth(value, 1);
   if (isObject(value) || isArray(value)) templates.missed(text, value);
   return value;
 }
@@ -67,6 +67,15 @@ function hasOnlyPlainNumbers(text: string): boolean {
     at = NUMBER.lastIndex;
   }
   return true;
+}
+
+/** Counting brackets is far quicker than walking a wide object. */
+function mayBeTooDeep(text: string): boolean {
+  if (text.length <= 2 * MAX_DEPTH) return false;
+  let opened = 0;
+  for (const bracket of '{[')
+    for (let at = text.indexOf(bracket); at >= 0 && opened <= MAX_DEPTH; at = text.indexOf(bracket, at + 1)) opened++;
+  return opened > MAX_DEPTH;
 }
 
 function checkDepth(value: Value, depth: number): void {
