@@ -191,6 +191,13 @@ test.each([
   expect(access()).toEqual(before);
 });
 
+test.each(['lines', 'all-bytes'])('%s makes a file for each message, in folders that are new', async (codec) => {
+  const home = workspace({});
+  const names = Array.from({ length: 100 }, (_, at) => `${at % 7}/deep/${at}`);
+  await home.run({ input: generating(names), output: { file: { path: 'out/${! content() }', codec } } });
+  expect(names.map((name) => home.read(`out/${name}`).trimEnd())).toEqual(names);
+});
+
 test('all-bytes writes through a symbolic link, and into a pipe', async () => {
   const home = workspace({ target: 'old', 'out/other': '' });
   symlinkSync('../target', home.path('out/link'));
