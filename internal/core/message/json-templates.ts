@@ -6,7 +6,7 @@ import { literalPattern } from '../base/patterns.ts';
 import { KIB } from '../base/units.ts';
 import { CHARACTERS, ExactReader, STRING } from './exact-reader.ts';
 import { literalKey } from './row-builder.ts';
-import { isArray, isObject, isPlainNumber, type Value } from './value.ts';
+import { isArray, isObject, shortDecimal, type Value } from './value.ts';
 
 interface Template {
   /** Undefined for a text of another shape. */
@@ -123,28 +123,5 @@ function templateOf(sample: Value): Template | undefined {
 function slotValue(text: string): Value {
   if (text === 'null') return null;
   if (text === 'true' || text === 'false') return text === 'true';
-  return shortNumber(text) ?? new ExactReader(text).document();
-}
-
-/** Up to 15 digits are exact in a float, so one division rounds as `Number` does, in a fraction of its time. */
-function shortNumber(text: string): number | undefined {
-  const start = text.charCodeAt(0) === 0x2d ? 1 : 0;
-  if (text.length - start > 15) return undefined;
-  let digits = 0;
-  let point = text.length;
-  let scale = 1;
-  for (let at = start; at < text.length; at++) {
-    const digit = text.charCodeAt(at) - 0x30;
-    if (digit >= 0 && digit <= 9) {
-      digits = digits * 10 + digit;
-      if (at > point) scale *= 10;
-    } else if (digit === 0x2e - 0x30 && point === text.length) point = at;
-    else return undefined;
-  }
-  // Any other spelling is wrong, or must be kept as it was written.
-  if (point === start || (point > start + 1 && text.charCodeAt(start) === 0x30)) return undefined;
-  if (point === text.length) return start === 0 ? digits : -digits || undefined;
-  const size = digits / scale;
-  if (scale === 1 || text.charCodeAt(text.length - 1) === 0x30 || !isPlainNumber(size)) return undefined;
-  return start === 0 ? size : -size;
+  return shortDecimal(text) ?? new ExactReader(text).document();
 }

@@ -6,6 +6,7 @@ import { parseJsonLazily } from '../../../internal/core/message/json-lazy.ts';
 import { parseJson } from '../../../internal/core/message/json-read.ts';
 import { JsonTemplates } from '../../../internal/core/message/json-templates.ts';
 import { jsonText } from '../../../internal/core/message/json-write.ts';
+import { isPlainNumber, shortDecimal } from '../../../internal/core/message/value.ts';
 
 test('a number that is only copied keeps its text', () => {
   const number = fc.stringMatching(/^-?(0|[1-9]\d{0,20})(\.0{0,6}\d{1,18})?([eE][-+]?\d{1,3})?$/);
@@ -153,4 +154,16 @@ test('a string is written as JSON.stringify writes it, but for the line separato
 test('a wide object is written the same however often its shape has been seen', () => {
   const text = JSON.stringify(Object.fromEntries(Array.from({ length: 97 }, (_, at) => [`c${at + 100}`, at])));
   expect([...new Set(Array.from({ length: 3000 }, () => jsonText(parseJson(text))))]).toEqual([text]);
+});
+
+test('a short decimal is read as `Number` reads it, and only if it would be written the same', () => {
+  let read = 0;
+  const property = fc.property(fc.stringMatching(/^[-0]?\d{0,8}[.e]?\d{0,8}0?$/), (text) => {
+    const value = shortDecimal(text);
+    if (value === undefined) return;
+    read++;
+    expect([value, String(value), isPlainNumber(value)]).toEqual([Number(text), text, true]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 5000 });
+  expect(read).toBeGreaterThan(500);
 });

@@ -2,8 +2,8 @@
  * V8 is slow to grow a wide object a field at a time, and may turn it into a hash table. So a wide `root` is made in one
  * step, with a blank (an undefined field) for each key that the mapping is going to assign.
  */
-import { sameKeys } from '../../../core/message/json-write.ts';
 import { rowBuilder, type RowBuilder } from '../../../core/message/row-builder.ts';
+import { sameKeys } from '../../../core/message/shape.ts';
 import { isObject, type ValueObject } from '../../../core/message/value.ts';
 import { NOTHING, type Result } from '../values.ts';
 
