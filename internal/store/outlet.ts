@@ -13,7 +13,7 @@ import { ownFaults, ownOutages } from '../runtime/flow/checkpoint.ts';
 import { Replayer } from '../runtime/flow/replayer.ts';
 import type { Pages } from './backlog.ts';
 import type { StoreClient } from './client.ts';
-import { OpenPage, pagesStay, Remainders, type Place } from './remainders.ts';
+import { OpenPage, pagesStay, Remainders, type Run } from './remainders.ts';
 import { WriteBuilder } from './write-builder.ts';
 
 /** No new pages are read while the batches with a failed message come to this much. */
@@ -23,12 +23,19 @@ const BATCHES_IN_A_FLIGHT = 64;
 
 /** Stored batches on their way, and the batches that came of them. */
 class Flight {
-  readonly places: Place[] = [];
+  readonly runs: Run[] = [];
   readonly made: Batch[] = [];
-  /** Where each stored batch's share of `made` ends. */
+  /** Where each stored batch's share of `made` ends. Empty if they are the stored batches themselves. */
   readonly ends: number[] = [];
+  stored = 0;
   /** Sealed once all is delivered, for the post-processors that need to know. */
   readonly receipt = new AckJoin(ignoreAck);
+
+  add(run: Run, made: readonly Batch[]): void {
+    this.runs.push(run);
+    this.stored += run.end - run.start;
+    for (const batch of made) this.made.push(batch);
+  }
 }
 
 export class Outlet {
@@ -57,22 +64,25 @@ export class Outlet {
     const pageBytes = bytes / (pages.length || 1);
     for (const { id, reason } of damaged)
       this.client.call('setAside', id, this.causeOf(`Page ${id}`, reason), pageBytes).catch(pagesStay);
+    const isPlain = this.postProcessors === PASS_THROUGH;
     let flight = new Flight();
     // All of it is in memory anyway, so pressure is heeded only at the end, and the output can take it in one write.
     let pressure: Awaitable<void> = undefined;
     for (const page of pages) {
       const open = new OpenPage(page, pageBytes);
-      for (let index = 0; index < page.batches.length; index++) {
-        const pending = this.unpack({ open, index }, flight);
+      for (let start = 0, end = 0; start < page.batches.length; start = end) {
+        end = Math.min(start + (isPlain ? BATCHES_IN_A_FLIGHT - flight.stored : 1), page.batches.length);
+        const run = { open, start, end };
+        const pending = isPlain ? flight.add(run, page.batches.slice(start, end)) : this.unpack(run, flight);
         // A slow post-processor must not hold back a whole flight.
         if (pending instanceof Promise) await pending.then(() => pressure);
-        else if (flight.places.length < BATCHES_IN_A_FLIGHT) continue;
+        else if (flight.stored < BATCHES_IN_A_FLIGHT) continue;
         if (this.context.stopping.aborted) return;
         pressure = this.launch(flight);
         flight = new Flight();
       }
     }
-    await (flight.places.length === 0 ? pressure : this.launch(flight));
+    await (flight.stored === 0 ? pressure : this.launch(flight));
     await this.context.ackWaits.during(this.retrying.pressure());
   }
 
@@ -83,35 +93,31 @@ export class Outlet {
   }
 
   close(): void {
-    this.remainders.trim();
+    this.remainders.flush();
   }
 
-  private unpack(place: Place, flight: Flight): Awaitable<void> {
-    const batch = place.open.page.batches[place.index]!;
-    if (this.postProcessors === PASS_THROUGH) {
-      flight.places.push(place);
-      return void flight.ends.push(flight.made.push(batch));
-    }
+  private unpack(run: Run, flight: Flight): Awaitable<void> {
+    const batch = run.open.page.batches[run.start]!;
     const process = (): Awaitable<readonly Batch[]> =>
       this.postProcessors.process(batch, this.context.stopped, flight.receipt);
     return after(process(), (made) => {
       const [outage] = ownOutages(batch, made);
-      if (outage === undefined) return this.add(place, made, flight);
+      if (outage === undefined) return this.add(run, made, flight);
       return this.checkpoint.waitOut(outage, async () => {
         flight.receipt.undo(batch);
         const again = await process();
         const [next] = ownOutages(batch, again);
-        if (next === undefined) this.add(place, again, flight);
+        if (next === undefined) this.add(run, again, flight);
         return next;
       });
     });
   }
 
-  private add(place: Place, made: readonly Batch[], flight: Flight): void {
+  private add(run: Run, made: readonly Batch[], flight: Flight): void {
     // A processor that shutdown has cut short fails through no fault of the batch.
     if (this.context.stopping.aborted) return;
-    const { id, batches } = place.open.page;
-    const batch = batches[place.index]!;
+    const { id, batches } = run.open.page;
+    const batch = batches[run.start]!;
     const [fault] = ownFaults(batch, made);
     if (fault !== undefined) {
       this.builder.addLetter(
@@ -119,38 +125,41 @@ export class Outlet {
         id,
       );
       this.client.call('record', this.builder.finish()).catch(pagesStay);
-      this.remainders.done([place]);
+      this.remainders.done([run]);
       return flight.receipt.undo(batch);
     }
-    for (const result of made) flight.made.push(result);
-    flight.places.push(place);
+    flight.add(run, made);
     flight.ends.push(flight.made.length);
   }
 
   private launch(flight: Flight): Awaitable<void> {
-    if (flight.made.length === 0) return this.finish(flight, flight.places);
+    if (flight.made.length === 0) return this.finish(flight, flight.runs);
     void this.outstanding.take(1);
     return this.emit({
       batches: flight.made,
       ack: (failures) => {
-        if (failures === undefined) this.finish(flight, flight.places);
+        if (failures === undefined) this.finish(flight, flight.runs);
         else this.retryFailed(flight, failures);
         this.outstanding.release(1);
       },
     });
   }
 
-  private finish({ receipt }: Flight, places: readonly Place[]): void {
-    this.remainders.done(places);
+  private finish({ receipt }: Flight, runs: readonly Run[]): void {
+    this.remainders.done(runs);
     receipt.seal();
   }
 
   /** Batches with no failed message are done now, so that a restart does not send them again. */
   private retryFailed(flight: Flight, failures: Failures): void {
-    const [delivered, kept, again]: [Place[], Place[], Batch[]] = [[], [], []];
-    for (const [index, place] of flight.places.entries()) {
-      const failed = failedBatches(flight.made.slice(flight.ends[index - 1] ?? 0, flight.ends[index]), failures);
-      (failed.length === 0 ? delivered : kept).push(place);
+    const [delivered, kept, again]: [Run[], Run[], Batch[]] = [[], [], []];
+    const each = flight.runs.flatMap(({ open, start, end }) =>
+      Array.from({ length: end - start }, (_, at): Run => ({ open, start: start + at, end: start + at + 1 })),
+    );
+    for (const [index, run] of each.entries()) {
+      const made = flight.made.slice(flight.ends[index - 1] ?? index, flight.ends[index] ?? index + 1);
+      const failed = failedBatches(made, failures);
+      (failed.length === 0 ? delivered : kept).push(run);
       for (const batch of failed) again.push(batch);
     }
     this.remainders.done(delivered);

@@ -139,7 +139,11 @@ function reused(batches: readonly Batch[], page: Origin): readonly Batch[] {
     if (rows?.source !== source) rows = { source, asJson: asJsonRow(source) };
     return rows.asJson(message, identity);
   };
-  return batches.map((batch) => (batch.length === 1 ? [reuse(batch[0]!)] : batch.map(reuse)));
+  return batches.map((batch) => {
+    if (batch.length !== 1) return batch.map(reuse);
+    const message = reuse(batch[0]!);
+    return message === batch[0] ? batch : [message];
+  });
 }
 
 function storedIdentity(identity: Identity, page: Origin, place: number): Identity {

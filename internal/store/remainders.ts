@@ -9,6 +9,8 @@ import type { WriteBuilder } from './write-builder.ts';
 
 /** Most pages are done well within this. It also limits how often a slow one is written. */
 const TRIM_MS = 500;
+/** Pages that are done within this long of each other are deleted by one call. */
+const REMOVAL_MS = 10;
 
 export class OpenPage {
   readonly isDone: Uint8Array;
@@ -23,43 +25,60 @@ export class OpenPage {
   }
 }
 
-/** A batch of a page. */
-export interface Place {
+/** Neighbouring batches of a page. */
+export interface Run {
   readonly open: OpenPage;
-  readonly index: number;
+  readonly start: number;
+  readonly end: number;
 }
 
 export class Remainders {
   private readonly partlyDone = new Set<OpenPage>();
-  private timer: NodeJS.Timeout | undefined;
+  private trimming: NodeJS.Timeout | undefined;
+  private removal: { ranges: [number, number][]; bytes: number; timer: NodeJS.Timeout } | undefined;
 
   constructor(
     private readonly client: StoreClient,
     private readonly builder: WriteBuilder,
   ) {}
 
-  done(places: readonly Place[]): void {
-    const ranges: [number, number][] = [];
-    let bytes = 0;
-    let last: OpenPage | undefined;
-    for (const { open, index } of places) {
-      open.isDone[index] = 1;
-      if (open !== last) this.partlyDone.add((last = open));
-      if (--open.left > 0) continue;
-      this.partlyDone.delete(open);
-      bytes += open.bytes;
-      const { id } = open.page;
-      if (ranges.at(-1)?.[1] === id - 1) ranges.at(-1)![1] = id;
-      else ranges.push([id, id]);
+  done(runs: readonly Run[]): void {
+    for (const { open, start, end } of runs) {
+      open.isDone.fill(1, start, end);
+      open.left -= end - start;
+      if (open.left > 0) this.partlyDone.add(open);
+      else this.willRemove(open);
     }
-    if (ranges.length > 0) this.client.call('remove', ranges satisfies IdRange[], bytes).catch(pagesStay);
-    if (this.partlyDone.size > 0) this.timer ??= setTimeout(() => this.trim(), TRIM_MS);
+    if (this.partlyDone.size > 0) this.trimming ??= setTimeout(() => this.trim(), TRIM_MS);
+  }
+
+  flush(): void {
+    this.remove();
+    this.trim();
+  }
+
+  private willRemove(open: OpenPage): void {
+    const { id } = open.page;
+    this.partlyDone.delete(open);
+    this.removal ??= { ranges: [], bytes: 0, timer: setTimeout(() => this.remove(), REMOVAL_MS) };
+    this.removal.bytes += open.bytes;
+    const last = this.removal.ranges.at(-1);
+    if (last?.[1] === id - 1) last[1] = id;
+    else this.removal.ranges.push([id, id]);
+  }
+
+  private remove(): void {
+    if (this.removal === undefined) return;
+    const { ranges, bytes, timer } = this.removal;
+    clearTimeout(timer);
+    this.removal = undefined;
+    this.client.call('remove', ranges satisfies IdRange[], bytes).catch(pagesStay);
   }
 
   /** Writes what is left of the pages that are partly done. */
-  trim(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
+  private trim(): void {
+    clearTimeout(this.trimming);
+    this.trimming = undefined;
     if (this.partlyDone.size === 0) return;
     for (const { page, isDone } of this.partlyDone)
       this.builder.addPage(

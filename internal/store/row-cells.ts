@@ -45,8 +45,9 @@ export function isFollowedRow({ metadata }: Message): boolean {
 export function flattenRows(rows: Batch, recipe: ValueObject, before: ValueObject | undefined): RowsCell {
   const { source, row, identity } = rows[0]!;
   if (!texts.has(recipe)) texts.set(recipe, jsonText(recipe));
-  const places = identity.origin.name === undefined ? undefined : rows.map((each) => each.identity.place as number);
-  const steps = places?.slice(1).map((place, index) => place - places[index]!) ?? null;
+  const step = ({ identity: next }: Message, index: number): number =>
+    (next.place as number) - (rows[index]!.identity.place as number);
+  const steps = identity.origin.name === undefined ? null : rows.slice(1).map(step);
   const text = source!.text.slice(source!.starts[row], source!.ends[row + rows.length - 1]);
   return [recipe === before ? null : texts.get(recipe)!, text, steps];
 }

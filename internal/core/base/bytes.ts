@@ -10,6 +10,7 @@ export const SHORT_TEXT = 48;
 export class ByteWriter {
   buffer: Buffer;
   length = 0;
+  private wordView: DataView | undefined;
 
   constructor(capacity: number = 1024) {
     this.buffer = Buffer.allocUnsafe(capacity);
@@ -21,8 +22,14 @@ export class ByteWriter {
       const larger = Buffer.allocUnsafe(Math.max(this.buffer.length * 2, this.length + count));
       this.buffer.copy(larger, 0, 0, this.length);
       this.buffer = larger;
+      this.wordView = undefined;
     }
     return this.buffer;
+  }
+
+  /** The same memory as `buffer`, for storing several bytes at once. */
+  get words(): DataView {
+    return (this.wordView ??= new DataView(this.buffer.buffer, this.buffer.byteOffset, this.buffer.length));
   }
 
   byte(value: number): void {

@@ -3,7 +3,7 @@ import { asBuffer, ByteWriter, SHORT_TEXT } from '../base/bytes.ts';
 import { Refusal } from '../base/errors.ts';
 import { KIB } from '../base/units.ts';
 import { Timestamp } from '../time/timestamp.ts';
-import { shapeOf, type ObjectWriter } from './shape.ts';
+import { shapeOfObject, type ObjectWriter, type Shape } from './shape.ts';
 import {
   isArray,
   isObject,
@@ -124,9 +124,12 @@ function writeArray(out: ByteWriter, items: readonly Value[], depth: number): vo
   out.byte(0x5d);
 }
 
+/** By depth. */
+const lastShapes: Shape[] = [];
+
 function writeObject(out: ByteWriter, object: ValueObject, depth: number): void {
   if (depth > MAX_DEPTH) throw tooDeep();
-  const shape = shapeOf(Object.keys(object));
+  const shape = (lastShapes[depth] = shapeOfObject(object, lastShapes[depth]));
   if (shape.writer !== undefined) return shape.writer(out, object, depth + 1);
   const keys = shape.sorted;
   out.byte(0x7b);
@@ -152,15 +155,21 @@ function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
   if (keys.length === 0 || Buffer.concat(labels).length > MOST_COMPILED_BYTES) return undefined;
   const fields = labels.map(
     (label, index) => `
-      buffer = out.reserve(${label.length}); at = out.length; out.length = at + ${label.length};
-      ${Array.from(label, (byte, offset) => `buffer[at + ${offset}] = ${byte};`).join(' ')}
+      out.reserve(${label.length + 3}); words = out.words; at = out.length; out.length = at + ${label.length};
+      ${wordsOf(label).map((word, place) => `words.setInt32(at + ${4 * place}, ${word}, true);`).join(' ')}
       writeJson(out, object[${JSON.stringify(keys[index])}], depth);`,
   );
   const parts: string[] = [];
   while (fields.length > 0)
-    parts.push(`(out, object, depth) => { let buffer, at; ${fields.splice(0, FIELDS_PER_FUNCTION).join('')} }`);
+    parts.push(`(out, object, depth) => { let words, at; ${fields.splice(0, FIELDS_PER_FUNCTION).join('')} }`);
   const source = `${parts.map((part, index) => `const part${index} = ${part};`).join('\n')}
     return (out, object, depth) => { ${parts.map((_, index) => `part${index}(out, object, depth);`).join(' ')} out.byte(0x7d); };`;
   // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as numbers and JSON string literals only
   return (new Function('writeJson', source) as (write: typeof writeJson) => ObjectWriter)(writeJson);
+}
+
+/** Four bytes each. The last is padded. */
+function wordsOf(bytes: Buffer): number[] {
+  const padded = Buffer.concat([bytes], Math.ceil(bytes.length / 4) * 4);
+  return Array.from({ length: padded.length / 4 }, (_, place) => padded.readInt32LE(4 * place));
 }

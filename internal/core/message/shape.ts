@@ -45,6 +45,15 @@ export function shapeOf(keys: readonly string[]): Shape {
   return shape;
 }
 
+/** `likely` is tried first, which needs no list of the object's keys. */
+export function shapeOfObject(object: ValueObject, likely: Shape | undefined): Shape {
+  if (likely === undefined) return shapeOf(Object.keys(object));
+  const { keys } = likely;
+  let count = 0;
+  for (const key in object) if (key !== keys[count++]) return shapeOf(Object.keys(object));
+  return count === keys.length ? likely : shapeOf(Object.keys(object));
+}
+
 export function sortedKeys(keys: readonly string[]): readonly string[] {
   return keys.length < 2 ? keys : shapeOf(keys).sorted;
 }
