@@ -14,6 +14,8 @@ RUN ln -s /app/dist/cmd/tiffin.js /usr/local/bin/tiffin && install -d -o node -g
 
 # Nothing is written outside /data, so the root file system can be read-only.
 ENV NODE_ENV=production TSX_DISABLE_CACHE=1 NODE_DISABLE_COMPILE_CACHE=1
+# Otherwise glibc keeps freed memory for each of Node's threads.
+ENV MALLOC_ARENA_MAX=2
 USER node
 WORKDIR /data
 VOLUME /data

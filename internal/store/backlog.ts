@@ -9,7 +9,7 @@ import type { Batch } from '../core/message/message.ts';
 import type { StoreClient } from './client.ts';
 import type { ReadPages } from './protocol.ts';
 
-const MOST_REMEMBERED_WEIGHT = 4 * MIB;
+const MOST_REMEMBERED_WEIGHT = 2 * MIB;
 /**
  * An input that outruns a busy reader gains nothing: each row would be read back and decoded on the same thread. So it
  * pauses when it is this far ahead, but only for as long as the reader makes that up quickly.

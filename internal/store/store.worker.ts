@@ -3,7 +3,7 @@ import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { parentPort } from 'node:worker_threads';
 import { describeError, FatalError } from '../core/base/errors.ts';
-import { isCorruption } from './file/connection.ts';
+import { isCorruption, sqlite } from './file/connection.ts';
 import { removeSpare } from './file/disk.ts';
 import { damaged } from './file/identify.ts';
 import { openFile, type OpenFile } from './file/open.ts';
@@ -60,6 +60,9 @@ function fatalOf(error: unknown, givenPath: string): string {
   return damaged(givenPath, error).message;
 }
 
-// V8 would spend more on optimizing SQLite's start-up than a short job takes. What stays hot is still optimized.
-setFlagsFromString('--wasm-tiering-budget=2000000000');
+// SQLite does little for each page, so optimizing it would cost more time and memory than it saves. The second flag is
+// read as a module loads, and other modules need it back.
+setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
+sqlite();
+setFlagsFromString('--wasm-dynamic-tiering');
 parentPort!.on('message', (opening: Opening) => void serve(opening));

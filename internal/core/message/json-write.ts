@@ -156,7 +156,9 @@ function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
   const fields = labels.map(
     (label, index) => `
       out.reserve(${label.length + 3}); words = out.words; at = out.length; out.length = at + ${label.length};
-      ${wordsOf(label).map((word, place) => `words.setInt32(at + ${4 * place}, ${word}, true);`).join(' ')}
+      ${wordsOf(label)
+        .map((word, place) => `words.setInt32(at + ${4 * place}, ${word}, true);`)
+        .join(' ')}
       writeJson(out, object[${JSON.stringify(keys[index])}], depth);`,
   );
   const parts: string[] = [];

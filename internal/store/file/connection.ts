@@ -3,7 +3,7 @@ import type * as Sqlite from 'node-sqlite3-wasm';
 import { describeError } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 
-const sqlite = lazyPackage<typeof Sqlite>('node-sqlite3-wasm');
+export const sqlite = lazyPackage<typeof Sqlite>('node-sqlite3-wasm');
 
 /** Text is cut at a NUL, so anything that may hold one is bound as bytes. */
 export type Bound = number | string | Uint8Array | null;

@@ -40,6 +40,20 @@ function family(name: string, mapping: string, input = readingsJson, rows = 200_
   return { name, rows, prepare: (bench) => throughProcessors(input(bench), [{ [processor]: mapping }]) };
 }
 
+const MIXED_STEPS = [
+  (nth: number) => ({ mapping: `meta step_${nth} = this.sensor` }),
+  (nth: number) => ({ mutation: `root.quality = this.quality + ${nth}` }),
+  (nth: number) => ({ mapping: `root = if this.id == -${nth + 1} { deleted() }` }),
+  (nth: number) => ({
+    switch: [{ check: 'this.status == "alarm"', processors: [{ mutation: `root.alarm = ${nth}` }] }],
+  }),
+];
+
+function chainOf(name: string, length: number, rows: number, step: (nth: number) => object): Workload {
+  const processors = Array.from({ length }, (_, nth) => step(nth));
+  return { name, rows, prepare: (bench) => throughProcessors(readingsJson(bench), processors) };
+}
+
 export default [
   { ...family('Mapping only', TEN_ASSIGNMENTS, readingsJson, 400_000), target: 5 },
   {
@@ -70,6 +84,11 @@ export default [
   family('a few of 300 JSON fields', 'root.id = this.id\nroot.sum = this.field_1 + this.field_298', wideJson, 30_000),
   family('a field added to 300 JSON fields', 'root = this\nroot.sum = this.field_1 + this.field_298', wideJson, 30_000),
   family('1,000 assignments', MANY_ASSIGNMENTS, readingsJson, 10_000),
+  chainOf('50 mappings in a chain', 50, 30_000, (nth) => ({
+    mapping: `root = this\nroot.step_${nth} = this.id + ${nth}`,
+  })),
+  chainOf('200 mutations in a chain', 200, 10_000, (nth) => ({ mutation: `root.step_${nth} = this.site.uppercase()` })),
+  chainOf('100 mixed processors in a chain', 100, 20_000, (nth) => MIXED_STEPS[nth % MIXED_STEPS.length]!(nth)),
   {
     ...family('a long, heavy job', 'root = this.id + range(0, 1500).map_each(n -> n * 2).sum()', readingsJson, 500_000),
     alone: true,

@@ -210,7 +210,7 @@ function usingRedis(name: string, processor: object, resources: (url: string, ke
 }
 
 export default [
-  { ...into('Into MQTT', 100_000, mqtt, fromCsv), bare: 'mqtt' },
+  { ...into('Into MQTT', 100_000, mqtt, fromCsv), target: 2.5, bare: 'mqtt' },
   { ...into('Into MQTT, both on 3.1.1', 100_000, mqtt311, fromCsv), bare: 'mqtt' },
   ...CONNECTORS.flatMap(([name, broker, rows]) => [
     into(`${name} output`, rows, broker, (bench) => fromFile(readingsJson(bench))),

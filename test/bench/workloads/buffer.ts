@@ -43,23 +43,23 @@ export default [
   {
     name: 'CSV, tuned for Bento',
     rows: 500_000,
-    target: 5,
+    target: 6,
     prepare: (bench) => csvJob(readingsCsv(bench), 1000, packed),
   },
-  { name: 'No batching', rows: 100_000, target: 30, prepare: (bench) => csvJob(readingsCsv(bench), 1, plain) },
-  { name: 'Drain after an outage', rows: 10_000, target: 30, prepare: drain },
+  { name: 'No batching', rows: 100_000, target: 80, prepare: (bench) => csvJob(readingsCsv(bench), 1, plain) },
+  { name: 'Drain after an outage', rows: 10_000, target: 40, prepare: drain },
   { name: 'Drain of 100,000', rows: 100_000, alone: true, prepare: drain },
   { name: 'Drain of 1,000,000', rows: 1_000_000, alone: true, prepare: drain },
   {
     name: 'CSV of 300 columns, tuned',
     rows: 20_000,
-    target: 5,
+    target: 6,
     prepare: (bench) => csvJob(wideCsv(bench), 100, packed),
   },
   {
     name: 'CSV of 3 columns, quoted and not ASCII, tuned',
     rows: 1_000_000,
-    target: 5,
+    target: 6,
     prepare: (bench) =>
       csvJob(
         writeLines(

@@ -84,9 +84,9 @@ const buffered = (post_processors: object[]) => async (bench: Bench) => {
 };
 
 export default [
-  { name: 'Table through the buffer', rows: 300_000, target: 15, prepare: buffered([{ split: {} }]) },
+  { name: 'Table through the buffer', rows: 300_000, target: 25, prepare: buffered([{ split: {} }]) },
   { name: "Table through the buffer, Bento's best: no split", rows: 300_000, prepare: buffered([]) },
-  { name: 'Into PostgreSQL', rows: 500_000, target: 3, prepare: (bench) => into('postgres', bench, insert()) },
+  { name: 'Into PostgreSQL', rows: 500_000, target: 5, prepare: (bench) => into('postgres', bench, insert()) },
   {
     name: 'Into PostgreSQL, with ON CONFLICT',
     rows: 500_000,

@@ -16,6 +16,22 @@ describe('a mapping', () => {
     expect([batch[0].value, batch[0].metadata]).toEqual([{ a: { b: 1 } }, { n: 0 }]);
   });
 
+  test('a mutation of a wide document sees only the fields that it has set', () => {
+    const fields = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`f${at}`, at]));
+    const mutation = compile(
+      'root.a.b = this.length()\nroot.c = root.keys().length()\nroot.d = deleted()\nroot.f0 = this.a',
+    );
+    const batch = batchOf(JSON.stringify(fields));
+    for (let run = 0; run < 60; run++)
+      expect((mutation.mutate(batch, 0) as Message).value).toStrictEqual({
+        ...fields,
+        a: { b: 100 },
+        c: 101,
+        f0: { b: 100 },
+      });
+    expect(batch[0].value).toEqual(fields);
+  });
+
   test.each(['', 'root = this'])('leaves no trace of a field that a wide result did not get, after "%s"', (start) => {
     const fields = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`f${at}`, at]));
     const assignments = start ? [] : Object.entries(fields).map(([key, value]) => `root.${key} = ${value}`);

@@ -7,7 +7,7 @@ import { sameKeys } from '../../../core/message/shape.ts';
 import { isObject, type ValueObject } from '../../../core/message/value.ts';
 import { NOTHING, type Result } from '../values.ts';
 
-const WIDE = 64;
+const WIDE = 16;
 /** A builder is compiled for a shape that comes this many times in a row. */
 const USES_TO_COMPILE = 50;
 

@@ -125,7 +125,7 @@ export class Output {
     const key = path.at(-1)!;
     const parent = this.ownerAt(above)!.variable;
     code.block(`if (!${isMarker(code, value, DELETED)})`, () => {
-      this.own(above);
+      this.own(above, path[0]!);
       code.line(`if (${parent} !== undefined) { ${storeField(code, parent, key, value)} ${done} }`);
     });
     if (above.length > 0) return;
@@ -133,7 +133,8 @@ export class Output {
     code.line(`else if (${code.call(isObject, 'root')}) { root = ${parent} = ${remaining}; ${done} }`);
   }
 
-  private own(path: Path): void {
+  /** `topKey` is the field of `root` that is stored straight afterwards. */
+  private own(path: Path, topKey: string): void {
     const { code, blanks } = this;
     const { variable, keys } = this.ownerAt(path)!;
     const owned = (value: string): string => code.call(ownedObject, value, code.value(keys));
@@ -141,12 +142,16 @@ export class Output {
       if (path.length === 0 && blanks) {
         code.line(`if ((${variable} = ${code.call(blanks.widen, 'root')}) !== undefined)`);
         code.line(`{ root = ${variable}; ${blanks.remain} = true; } else`);
+      } else if (path.length === 0 && this.mutates) {
+        code.line(
+          `if ((${variable} = ${code.call(widener([topKey]), 'root')}) !== undefined) root = ${variable}; else`,
+        );
       }
       if (path.length === 0) return code.line(`root = (${variable} = ${owned('root')}) ?? root;`);
       const above = path.slice(0, -1);
       const key = path.at(-1)!;
       const parent = this.ownerAt(above)!.variable;
-      this.own(above);
+      this.own(above, topKey);
       code.line(`if (${parent} !== undefined) ${variable} = ${owned(ownField(code, parent, key))};`);
       code.line(`if (${variable} !== undefined) ${storeField(code, parent, key, variable)}`);
     });
