@@ -9,6 +9,7 @@ import { ConfigFile } from '../runtime/config/config-file.ts';
 import { fatalSeverities, loadConfig, type Config } from '../runtime/config/load.ts';
 import { VERSION } from '../runtime/engine/service.ts';
 import { planOf, Supervisor, type Plan } from '../runtime/engine/supervisor.ts';
+import { tuneHeap } from './heap.ts';
 import { configPath, expandPaths, readConfig, type Setup } from './options.ts';
 import { showProgress } from './progress.ts';
 
@@ -88,6 +89,7 @@ async function supervise(
   // Neither a signal handler nor an `inproc` input keeps Node running.
   const alive = setInterval(() => {}, LONGEST_TIMER_MS);
   await supervisor.start();
+  tuneHeap();
   service.log.info(
     `Tiffin ${VERSION} is running ${[...plan.streams.values()].map(({ files }) => files[0]!.name).join(', ')}`,
   );

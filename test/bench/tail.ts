@@ -1,7 +1,7 @@
 /**
- * npm run bench:tail -- [single] [batched] [idle] [latency] [large]
+ * npm run bench:tail -- [idle] [latency] [large] [streams]
  *
- * The figures for `csv_tail`, which has no peer. CPU time comes from Linux's /proc. `large` writes a file of 2 GB.
+ * The figures for `csv_tail` that have no peer. CPU time comes from Linux's /proc. `large` writes a file of 2 GB.
  */
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -12,23 +12,21 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { readingsCsv } from './data.ts';
-import { childrenCpuSeconds, peakMegabytes } from './measure.ts';
+import { peakMegabytes } from './measure.ts';
 
 const BINARY = fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url));
-const LOOP = fileURLToPath(new URL('tail-loop.mjs', import.meta.url));
 const quantile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)]!;
 
-function command(folder: string, csv_tail: object, rest: object = { output: { stdout: {} } }) {
+function command(folder: string, csv_tail: object) {
   const quiet = { http: { enabled: false }, logger: { level: 'ERROR' } };
-  const config = { ...quiet, input: { csv_tail }, buffer: { sqlite: { path: 'buffer.db' } }, ...rest };
+  const config = { ...quiet, input: { csv_tail }, buffer: { sqlite: { path: 'buffer.db' } }, output: { stdout: {} } };
   writeFileSync(join(folder, 'config.yaml'), stringify(config));
   return [BINARY, 'run', 'config.yaml'];
 }
 
-function follow(folder: string, csv_tail: object) {
-  const child = spawn(process.execPath, command(folder, csv_tail), {
+function follow(folder: string, csv_tail: object, args = command(folder, csv_tail)) {
+  const child = spawn(process.execPath, args, {
     cwd: folder,
     stdio: ['ignore', 'pipe', 'inherit'],
   });
@@ -68,40 +66,9 @@ async function appendOneByOne(folder: string, rows: number) {
   return `median ${quantile(delays, 0.5).toFixed(1)} ms, 99th percentile ${quantile(delays, 0.99).toFixed(1)} ms; ${cost} for each row`;
 }
 
-function rate(folder: string, batch_count: number) {
-  const rows = 300_000;
-  const path = readingsCsv({ folder, rows, defer() {} });
-  const mapping = 'root = this\nroot.value = this.value.number() * 1.8 + 32';
-  const rest = { pipeline: { processors: [{ mapping }] }, output: { file: { path: 'out' } } };
-  function time(args: (cwd: string) => string[]) {
-    const cwd = mkdtempSync(join(folder, 'run-'));
-    const [started, cpuBefore] = [performance.now(), childrenCpuSeconds()];
-    spawnSync(process.execPath, args(cwd), { cwd, stdio: 'inherit' });
-    const taken = { seconds: (performance.now() - started) / 1000, cpu: childrenCpuSeconds() - cpuBefore };
-    if (readFileSync(join(cwd, 'out'), 'latin1').split('\n').length !== rows + 1) throw new Error('rows are missing');
-    rmSync(cwd, { recursive: true });
-    return taken;
-  }
-  const runs = [1, 2, 3].map(() => [
-    time((cwd) => command(cwd, { paths: [path], follow: false, batch_count }, rest)),
-    time(() => [LOOP, path, String(batch_count)]),
-  ]);
-  const median = (which: number, key: 'seconds' | 'cpu') =>
-    quantile(
-      runs.map((run) => run[which]![key]),
-      0.5,
-    );
-  const figures = (which: number) =>
-    `${Math.round(rows / median(which, 'seconds'))} rows/s, ${median(which, 'cpu').toFixed(2)} s of CPU`;
-  return `${figures(0)}; the loop ${figures(1)}; ${(median(1, 'seconds') / median(0, 'seconds')).toFixed(2)} of its rate`;
-}
-
 const MEGABYTE_OF_ROWS = '0,a row that was there.\n'.repeat(41_667);
 
 const measurements: Record<string, (folder: string) => string | Promise<string>> = {
-  single: (folder) => rate(folder, 1),
-  batched: (folder) => rate(folder, 1000),
-
   async idle(folder) {
     mkdirSync(join(folder, 'logs'));
     for (let file = 0; file < 1000; file++) writeFileSync(join(folder, `logs/${file}.csv`), 'id,v\n1,10\n');
@@ -126,6 +93,30 @@ const measurements: Record<string, (folder: string) => string | Promise<string>>
     // Otherwise the buffer's first sync would wait for all of this to reach the disk.
     spawnSync('sync', [join(folder, 'a.csv')]);
     return appendOneByOne(folder, 500);
+  },
+
+  async streams(folder) {
+    const names = Array.from({ length: 100 }, (_, stream) => `s${stream}`);
+    for (const name of ['streams', 'buffers']) mkdirSync(join(folder, name));
+    for (const name of names) {
+      const config = {
+        input: { csv_tail: { paths: [`${name}.csv`] } },
+        buffer: { sqlite: { path: `buffers/${name}.db` } },
+        output: { stdout: {} },
+      };
+      writeFileSync(join(folder, `streams/${name}.yaml`), stringify(config));
+      writeFileSync(join(folder, `${name}.csv`), 'id,note\n');
+    }
+    const quiet = ['--set', 'http.enabled=false', '--log.level', 'error'];
+    const tiffin = follow(folder, {}, [BINARY, ...quiet, 'streams', 'streams']);
+    for (let second = 0; second < 20; second++) {
+      for (const name of names) appendFileSync(join(folder, `${name}.csv`), '1,a row that was appended\n'.repeat(100));
+      await Promise.all([sleep(1000), ...Array.from({ length: 100 * names.length }, tiffin.nextRow)]);
+    }
+    const disk = parseInt(spawnSync('du', ['-sm', join(folder, 'buffers')], { encoding: 'utf8' }).stdout, 10);
+    const figures = `${tiffin.megabytes()} MB, and ${disk} MB of disk, for 100 streams of 100 rows a second`;
+    await tiffin.stop();
+    return figures;
   },
 };
 

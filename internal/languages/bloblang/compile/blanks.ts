@@ -3,7 +3,7 @@
  * step, with a blank (an undefined field) for each key that the mapping is going to assign.
  */
 import { rowBuilder, type RowBuilder } from '../../../core/message/row-builder.ts';
-import { sameKeys } from '../../../core/message/shape.ts';
+import { shapeOfObject, type Shape } from '../../../core/message/shape.ts';
 import { isObject, type ValueObject } from '../../../core/message/value.ts';
 import { NOTHING, type Result } from '../values.ts';
 
@@ -15,19 +15,19 @@ const USES_TO_COMPILE = 50;
 export type Widener = (root: Result) => ValueObject | undefined;
 
 export function widener(assigned: readonly string[]): Widener {
-  let latest: readonly string[] = [];
+  let latest: Shape | undefined;
   let uses = 0;
-  let known: { readonly keys: readonly string[]; readonly build: RowBuilder } | undefined;
+  let known: { readonly shape: Shape; readonly build: RowBuilder } | undefined;
   let empty: ValueObject | undefined;
   return (root) => {
     if (root === NOTHING) return assigned.length > WIDE ? { ...(empty ??= rowBuilder(assigned)([], 0)) } : undefined;
     if (!isObject(root)) return undefined;
-    const keys = Object.keys(root);
-    if (keys.length + assigned.length <= WIDE) return undefined;
-    if (known !== undefined && sameKeys(known.keys, keys)) return known.build(Object.values(root), 0);
-    uses = sameKeys(latest, keys) ? uses + 1 : 0;
-    latest = keys;
-    if (uses === USES_TO_COMPILE) known = { keys, build: rowBuilder([...new Set([...keys, ...assigned])]) };
+    const shape = shapeOfObject(root, latest);
+    uses = shape === latest ? uses + 1 : 0;
+    latest = shape;
+    if (shape.keys.length + assigned.length <= WIDE) return undefined;
+    if (known?.shape === shape) return known.build(Object.values(root), 0);
+    if (uses === USES_TO_COMPILE) known = { shape, build: rowBuilder([...new Set([...shape.keys, ...assigned])]) };
     return undefined;
   };
 }
