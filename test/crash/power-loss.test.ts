@@ -11,7 +11,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { openFile } from '../../internal/store/file/open.ts';
 import { defaultSettings } from '../../internal/store/protocol.ts';
-import { Records, reviveBatch } from '../../internal/store/record.ts';
+import { Records } from '../../internal/store/record.ts';
 import { bufferSpace, range, seededRandom } from '../support/buffer.ts';
 import { eventually, freePort } from '../support/tiffin.ts';
 
@@ -131,10 +131,8 @@ async function lossesAt(cuts: number, sync: string) {
     const file = await openFile({ ...defaultSettings(space.path('buffer.db')), sync: 'normal' }, () => {});
     const { connection, queue, totals } = file.tables;
     expect(connection.pragma('integrity_check')).toBe('ok');
-    const { bytes, ends, damaged } = queue.read(0, totals.nextId, 8 << 20);
-    const stored = ends.map((end, at) =>
-      reviveBatch(records.readBatch(Buffer.from(bytes.buffer), ends[at - 1] ?? 0, end)),
-    );
+    const { bytes, pages, damaged } = queue.read(0, totals.nextId, 8 << 20);
+    const stored = pages.flatMap((page) => records.readPage(Buffer.from(bytes.subarray(...page.record))).batches);
     expect([damaged, stored.length]).toEqual([[], totals.messages]);
     file.close();
 

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import {
   bufferSpace,
@@ -80,6 +80,52 @@ describe('the sqlite buffer', MANY_RUNS, () => {
     expect((await space.run({ input: numbered(10), buffer: { sqlite }, output: TO_FILE })).code).toBe(0);
     expect(space.delivered()).toEqual([1, 3, 5, 7, 9]);
     expect(await space.status(sqlite.path)).toMatchObject({ messages: 0, bytes: 0, dead_letters: 0 });
+  });
+
+  test('keeps only a stuck message and its neighbours of a page, with their metadata', async () => {
+    const space = bufferSpace({ 'in.csv': `n\n${range(500).join('\n')}\n` });
+    const stuck = { check: 'this.n == 250', output: { file: { path: 'stuck/rows.jsonl' } } };
+    const config = {
+      input: { csv_tail: { paths: ['in.csv'], follow: false, columns: { n: 'integer' } } },
+      buffer: { sqlite: { path: 'buffer.db' } },
+      pipeline: { processors: [{ mutation: 'root.line = @line\nroot.row_id = @row_id' }] },
+      output: { switch: { cases: [stuck, { output: TO_FILE }] } },
+    };
+    space.write('stuck', '');
+    const first = space.start(config);
+    await eventually(() => expect(space.delivered()).toHaveLength(499));
+    await eventually(async () => expect((await space.status()).messages).toBeLessThanOrEqual(64));
+    await first.stop('SIGKILL');
+
+    rmSync(space.path('stuck'));
+    expect((await space.run(config)).code).toBe(0);
+    const repeats = space.delivered().slice(499);
+    expect(repeats.filter((n) => Math.abs(n - 250) >= 64)).toEqual([]);
+    const before = JSON.parse(space.lines('out/rows.jsonl')[248]!);
+    const row_id = before.row_id.replace(/\d+$/, (offset: string) => Number(offset) + '249\n'.length);
+    expect(space.lines('stuck/rows.jsonl').map((line) => JSON.parse(line))).toEqual([{ n: 250, line: 251, row_id }]);
+  });
+
+  test('runs many in one process, whose files stay apart when one is damaged', async () => {
+    const space = bufferSpace();
+    await space.backlog(1);
+    const names = range(9).map((n) => `s${n}`);
+    for (const name of names) {
+      const config = {
+        input: numbered(2000),
+        buffer: { sqlite: { path: `${name}.db` } },
+        output: { file: { path: name } },
+      };
+      space.write(`${name}.yaml`, JSON.stringify(config));
+    }
+    const streams = () =>
+      space.command(['--set', 'http.enabled=false', 'streams', ...names.map((name) => `${name}.yaml`)]).exited;
+    expect((await streams()).code).toBe(0);
+    for (const name of names) expect(space.delivered(name)).toEqual(range(2000));
+
+    space.write('s7.db', readFileSync(space.path('buffer.db')).fill(7, 3 * 16_384, 4 * 16_384));
+    expect(await streams()).toMatchObject({ code: 1, log: expect.stringContaining('tiffin buffer salvage s7.db') });
+    for (const name of names.filter((each) => each !== 's7')) expectIntact(space.path(`${name}.db`));
   });
 
   test('sets aside rows that fail their checksum or post-processors, and delivers them once replayed', async () => {

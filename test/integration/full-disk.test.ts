@@ -1,8 +1,9 @@
 /** The buffer on a small tmpfs. Mounting one needs root, or sudo without a password. */
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { bufferSpace, expectIntact, numbered, range, TO_FILE } from '../support/buffer.ts';
 import { eventually } from '../support/tiffin.ts';
@@ -95,4 +96,18 @@ test.each([
   expect([code, log]).toEqual([0, expect.stringContaining('has room again')]);
   expect(space.delivered()).toEqual(range(25_000));
   expectIntact(disk.path);
+});
+
+test('a backlog in format 1 is taken over and delivered on a disk with almost no room', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  for (const end of ['', '-wal']) {
+    const packed = readFileSync(new URL(`../fixtures/killed-format-1.db${end}.gz`, import.meta.url));
+    writeFileSync(disk.path + end, gunzipSync(packed));
+  }
+  // As the process that was killed left it.
+  writeFileSync(`${disk.path}.spare`, Buffer.alloc(256 * 1024));
+  disk.fill();
+  expect((await space.drain({ path: disk.path })).code).toBe(0);
+  expect(space.delivered()).toEqual(range(40));
+  expect(await space.status(disk.path)).toMatchObject({ messages: 0, dead_letters: 1 });
 });

@@ -9,7 +9,7 @@ export default define({
 **Delivery** is at least once: a message counts as delivered when the stream has stored it. Messages are sent in order,
 though when a stream changes its leader, one that is sent again can land behind a later one.
 
-Behind a SQLite buffer, each message gets a \`Nats-Msg-Id\` that is the same on every attempt, unless \`headers\` or
+Behind a SQLite buffer or \`csv_tail\`, each message gets a \`Nats-Msg-Id\` that is the same on every attempt, unless \`headers\` or
 \`metadata\` gives it one. The stream then drops what a crash or a lost connection repeats, if the repeat comes within its
 \`duplicate_window\`, which is two minutes by default.
 
