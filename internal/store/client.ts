@@ -17,6 +17,9 @@ interface Caller {
   reject(error: Error): void;
 }
 
+/** These hand their bytes over. */
+const WRITES = new Set<keyof Operations>(['admit', 'record', 'trim']);
+
 export class StoreClient {
   readonly records: Records;
   /** As of the last commit. It follows just after the calls in that commit have resolved. */
@@ -49,7 +52,7 @@ export class StoreClient {
   ): Promise<Awaited<ReturnType<Operations[Name]>>> {
     if (this.ended) return Promise.reject(this.ended);
     const request: Request = [this.calls++, name, args];
-    this.seat.port.postMessage(request, name === 'admit' || name === 'record' ? [(args[0] as Write).bytes.buffer] : []);
+    this.seat.port.postMessage(request, WRITES.has(name) ? [(args[0] as Write).bytes.buffer] : []);
     return new Promise((resolve, reject) => this.callers.set(request[0], { resolve, reject }));
   }
 

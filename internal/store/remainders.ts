@@ -86,7 +86,7 @@ export class Remainders {
         page.id,
       );
     this.partlyDone.clear();
-    this.client.call('record', this.builder.finish()).catch(pagesStay);
+    this.client.call('trim', this.builder.finish()).catch(pagesStay);
   }
 }
 

@@ -62,6 +62,12 @@ export class Operations {
     return this.committer.change(sealed.bytes, () => this.tables.apply(sealed));
   }
 
+  /** What is left of pages that are partly delivered. On a full disk they stay whole, or no delete could get past. */
+  trim(write: Write): Promise<unknown> {
+    const sealed = sealWrite(write);
+    return this.committer.change(sealed.bytes, () => this.space.disk.isPrepared && this.tables.apply(sealed));
+  }
+
   read(from: number, before: number): ReadPages {
     return this.tables.queue.read(from, before, this.readBytes);
   }
