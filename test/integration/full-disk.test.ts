@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { bufferSpace, expectIntact, numbered, range, TO_FILE } from '../support/buffer.ts';
@@ -80,6 +81,8 @@ test.each([
   await eventually(() => expect(tiffin.log()).toContain('Cannot write'));
   await eventually(async () => expect((await space.status(disk.path)).messages).toBe(20_000));
 
+  // Whether the spare's room goes to the log's last commits or to the filler is a race. A quiet store has none left.
+  if (greedy) await sleep(1500);
   disk.fill();
   const filling = setInterval(() => greedy && disk.fill(), 2);
   onTestFinished(() => clearInterval(filling));

@@ -153,6 +153,8 @@ export class Committer {
   /** Returns whether anything was committed. */
   private commit(idle: boolean): boolean {
     const { space } = this;
+    // The log may have room for a page that the file no longer has, and that room is needed for deleting.
+    if (this.input.length > 0) space.disk.measure();
     const upkeep = this.take(this.upkeep);
     const input = this.take(this.input);
     const changes = [...upkeep, ...input];
