@@ -38,7 +38,7 @@ export function endOfRows(messages: Batch, first: number): number {
 }
 
 /** Such rows differ in their metadata, but only by their lines and places. */
-export function isFollowedRow({ metadata }: Message): boolean {
+function isFollowedRow({ metadata }: Message): boolean {
   return metadata['row_id'] !== undefined;
 }
 

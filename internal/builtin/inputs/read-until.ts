@@ -75,12 +75,12 @@ export default define({
       // Once a row has been left behind, no position may pass it.
       hasLeftRows ||= unwanted.length > 0;
       if (keepsPosition && hasLeftRows) for (const message of [...passedOver, ...wanted.flat()]) sentAhead.add(message);
-      const { positions = [], ...rest } = (hasLeftRows ? undefined : progress) ?? { badRows: [] };
+      const { positions = [], badRows = [] } = (hasLeftRows ? undefined : progress) ?? {};
       const own = keepsPosition && (hasLeftRows || passedOver.length > 0) ? [sentAhead.position()] : [];
       const final = last && markFinal(last[0]!);
       return emit({
         batches: wanted.map((batch) => (batch === last ? batch.with(0, final!) : batch)),
-        progress: progress && { ...rest, positions: [...positions, ...own] },
+        progress: progress && { positions: [...positions, ...own], badRows },
         ack(failures) {
           const all = new Map(failAll(unwanted, new Unwanted('the input had finished')));
           for (const [message, error] of failures ?? []) {

@@ -55,8 +55,8 @@ export async function remove(file: OperatedFile, ids: number[], options: Options
 }
 
 /**
- * Each goes back in where it left: a refused message to its output, a failed one to its processors, a row that was set aside to the end of the queue,
- * and a row that an input could not read into the stream, as its text.
+ * Each goes back in where it left: a refused message to its output, a failed one to its processors, a row that was
+ * set aside to the end of the queue, and a row that an input could not read into the stream, as its text.
  */
 export async function replay(file: OperatedFile, ids: number[], options: Options): Promise<void> {
   const { to, payload } = options;

@@ -38,8 +38,7 @@ export interface Processor {
   open?(): Awaitable<void>;
   /**
    * Returns no empty batch. A failed message is flagged and passed on; a throw flags the whole batch. The error is an
-   * `Outage` if a server is away. One that runs other
-   * processors hands `receipt` on to them.
+   * `Outage` if a server is away. One that runs other processors hands `receipt` on to them.
    */
   process(batch: Batch, signal: AbortSignal, receipt?: Receipt): Awaitable<readonly Batch[]>;
   close?(): Awaitable<void>;

@@ -174,8 +174,10 @@ export class Message {
 
   /** Sets the error flag, or clears it. Clearing it handles the failure. */
   withError(reason: string | undefined, source?: ErrorSource): Message {
-    if (reason === undefined) this.flag?.fault.handle();
-    if (reason === undefined) return this.withFlag(undefined);
+    if (reason === undefined) {
+      this.flag?.fault.handle();
+      return this.withFlag(undefined);
+    }
     return this.withFlag({ reason, source, fault: this.fault ?? new Fault({ reason, source }, this.identity) });
   }
 

@@ -15,21 +15,24 @@ import type { Outages } from './outages.ts';
 import type { Stores } from './stores.ts';
 
 export class FailureRoutes {
+  private readonly isBuffered: boolean;
+
   constructor(
-    private readonly config: Config,
+    config: Config,
     private readonly services: Pick<Services, 'labels' | 'entrances'>,
     private readonly lifetime: Lifetime,
     private readonly stores: Stores,
     private readonly readers: FlagReaders,
     private readonly outages: Outages,
-  ) {}
+  ) {
+    this.isBuffered = config.settings.buffer.definition.holds !== undefined;
+  }
 
   checkpoint(owner: Owner, field: string, side?: 'into store'): Checkpoint {
-    const { lifetime, stores, config } = this;
+    const { lifetime, stores, isBuffered } = this;
     const { stream } = this.services.labels;
     const entrance = `${stream ? `${stream}/` : ''}${owner.label || owner.path}.${field}`;
     const isInput = owner.definition?.kind === 'input';
-    const isBuffered = config.settings.buffer.definition.holds !== undefined;
     const isLast = once(() => !this.readers.after(`${owner.path}.${field}`));
     const open = this.services.entrances.declare(entrance, isInput || side ? lifetime.inputEnded : lifetime.stopped);
     const isAnswered = (message: Message): boolean => this.isAnswered(message, owner.path);
@@ -74,7 +77,6 @@ export class FailureRoutes {
 
   /** Whether its failure goes to someone who is waiting for an answer. Behind a buffer, nobody is. */
   private isAnswered(message: Message, path: string): boolean {
-    const isBuffered = this.config.settings.buffer.definition.holds !== undefined;
-    return !isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
+    return !this.isBuffered && message.identity.origin.requester !== undefined && this.stores.allowsNack(message, path);
   }
 }

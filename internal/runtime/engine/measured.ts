@@ -1,7 +1,7 @@
 /** Wraps components so that they give Bento's standard metrics. */
 import { after, type Awaitable } from '../../core/base/awaitable.ts';
 import { refusalOrOutage } from '../../core/base/errors.ts';
-import type { ProcessorContext, Metrics } from '../../core/component/context.ts';
+import type { Context, Metrics, ProcessorContext, Timer } from '../../core/component/context.ts';
 import type { Cache, MessageBuffer, Processor, RateLimit } from '../../core/component/contracts.ts';
 import type { Emit } from '../../core/component/transaction.ts';
 import { countMessages, type Batch } from '../../core/message/message.ts';
@@ -51,23 +51,31 @@ export function measuredProcessor(processor: Processor, context: ProcessorContex
   };
 }
 
-export function measuredBuffer(buffer: MessageBuffer, { metrics }: ProcessorContext): MessageBuffer {
+/** Times each transaction until its ack. */
+export function timed(emit: Emit, latency: Timer): Emit {
+  return ({ batches, progress, ack }) => {
+    const started = latency.start();
+    return emit({
+      batches,
+      progress,
+      ack(failures) {
+        latency.stop(started);
+        ack(failures);
+      },
+    });
+  };
+}
+
+export function measuredBuffer(buffer: MessageBuffer, { metrics }: Context): MessageBuffer {
   const received = traffic(metrics, 'buffer', 'received');
   const sent = traffic(metrics, 'buffer', 'sent');
   const latency = metrics.timer('buffer_latency_ns');
 
   function counted(emit: Emit): Emit {
-    return ({ batches, progress, ack }) => {
-      const started = latency.start();
-      sent(countMessages(batches), batches.length);
-      return emit({
-        batches,
-        progress,
-        ack(failures) {
-          latency.stop(started);
-          ack(failures);
-        },
-      });
+    const send = timed(emit, latency);
+    return (transaction) => {
+      sent(countMessages(transaction.batches), transaction.batches.length);
+      return send(transaction);
     };
   }
 
@@ -100,7 +108,7 @@ function watched<T>(work: () => Awaitable<T>, onResult: (result: T) => void, onE
   }
 }
 
-export function measuredCache(cache: Cache, { metrics }: ProcessorContext): Cache {
+export function measuredCache(cache: Cache, { metrics }: Context): Cache {
   function operation<A extends unknown[], T>(
     name: string,
     run: (...args: A) => Awaitable<T>,
@@ -133,7 +141,7 @@ export function measuredCache(cache: Cache, { metrics }: ProcessorContext): Cach
   };
 }
 
-export function measuredRateLimit(limit: RateLimit, { metrics }: ProcessorContext): RateLimit {
+export function measuredRateLimit(limit: RateLimit, { metrics }: Context): RateLimit {
   const checked = metrics.counter('rate_limit_checked');
   const triggered = metrics.counter('rate_limit_triggered');
   const failed = metrics.counter('rate_limit_error');

@@ -7,6 +7,7 @@ import type { Emit } from '../../core/component/transaction.ts';
 import { countMessages } from '../../core/message/message.ts';
 import { Replayer } from '../flow/replayer.ts';
 import type { Link } from './link.ts';
+import { timed } from './measured.ts';
 
 /** A connection that lasted this long was a good one, so the waits between attempts start again from the shortest. */
 const STEADY_MS = 10_000;
@@ -20,14 +21,13 @@ export function reader(input: Input, link: Link, context: StageContext): Source 
   let replayer: Replayer | undefined;
 
   function counted(emit: Emit): Emit {
+    const send = timed(emit, latency);
     return ({ batches, progress, ack }) => {
-      const started = latency.start();
       void unacknowledged.take(1);
-      return emit({
+      return send({
         batches,
         progress,
         ack(failures) {
-          latency.stop(started);
           ack(failures);
           unacknowledged.release(1);
         },

@@ -112,11 +112,11 @@ export class Writer implements Sink {
       const failures = await this.deliver(group);
       // What was not delivered by now is never acknowledged, and so stays with its source.
       if (failures && this.closing.signal.aborted) return;
-      const outage = this.context.catches.keepsOrder && [...(failures?.values() ?? [])].find(isOutage);
+      const outage = this.context.catches.keepsOrder ? firstOutage(failures) : undefined;
       const behind: Queued[] = [];
       while (outage && this.queue.length > 0) behind.push(...this.takeGroup());
       ackEach(group, failures);
-      for (const { batches, ack } of behind) ack(failAll(batches, outage as Error));
+      for (const { batches, ack } of behind) ack(failAll(batches, outage!));
     }
     this.writing--;
   }
@@ -186,7 +186,7 @@ export class Writer implements Sink {
     const [first, second] = batches.length > 1 ? halves(batches) : halves(batches[0]!).map((half) => [half]);
     const early = await this.attempt(first!);
     // After an outage the second half is not tried, or it would overtake the first.
-    const outage = [...(early?.values() ?? [])].find(isOutage);
+    const outage = firstOutage(early);
     const late = outage ? failAll(second!, outage) : await this.attempt(second!);
     return early && late ? new Map([...early, ...late]) : (early ?? late);
   }
@@ -205,6 +205,10 @@ export class Writer implements Sink {
     );
     return refused;
   }
+}
+
+function firstOutage(failures: Failures | undefined): Error | undefined {
+  return [...(failures?.values() ?? [])].find(isOutage);
 }
 
 function halves<T>(items: readonly T[]): (readonly T[])[] {

@@ -84,8 +84,8 @@ export class Clearance {
     const letters = [...this.letters].map(([held, fault]) => letterFor(held, fault, checkpoint.entrance));
     if (letters.length === 0) return this.flush(progress);
     if (checkpoint.lettersTravel && !letters.some(isReplay)) {
-      const { positions = [], badRows = [], ...rest } = progress ?? {};
-      return this.flush({ ...rest, positions, badRows: [...badRows, ...letters] });
+      const { positions = [], badRows = [] } = progress ?? {};
+      return this.flush({ positions, badRows: [...badRows, ...letters] });
     }
     const done = join.part();
     const stored = checkpoint.setAside(letters).then((isStored) => {

@@ -1,4 +1,4 @@
-/** Writes the shape that codec/xml.ts reads. Text is escaped and names are checked, so data never becomes markup. */
+/** Writes the shape that formats/xml.ts reads. Text is escaped and names are checked, so data never becomes markup. */
 import { Refusal } from '../../../core/base/errors.ts';
 import { sortedKeys } from '../../../core/message/shape.ts';
 import {

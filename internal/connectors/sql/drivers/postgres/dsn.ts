@@ -1,6 +1,7 @@
 /** Reads a URL or `key=value` pairs, with the defaults of Go's lib/pq, which Bento uses. */
 import { userInfo } from 'node:os';
 import { ExpectedError } from '../../../../core/base/errors.ts';
+import { bareHost } from '../../../../runtime/net/address.ts';
 import { loginRules, type LoginRules } from './login.ts';
 import { Options } from './options.ts';
 import { tlsSettings, type TlsSettings } from './tls.ts';
@@ -51,7 +52,7 @@ function fromUrl(dsn: string): Map<string, string> {
   const [, user, password, host, port, dbname, query] = match;
   // A password that was cut at a / or a ? would pass for the name of a database, and be shown as one.
   if (user === undefined && /^[^=]*@/.test(`${dbname}?${query}`)) throw malformed;
-  const parts = Object.entries({ user, password, host: host?.replace(/^\[|\]$/g, ''), port, dbname });
+  const parts = Object.entries({ user, password, host: host && bareHost(host), port, dbname });
   try {
     const decoded = parts.map(([key, text]): [string, string] => [key, decodeURIComponent(text ?? '')]);
     return new Map([...decoded, ...new URLSearchParams(query)]);
