@@ -2,7 +2,14 @@ import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config
 
 function project(name: string, testTimeout: number): TestProjectInlineConfiguration {
   return {
-    test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout, hookTimeout: testTimeout, isolate: false },
+    test: {
+      name,
+      maxConcurrency: process.env.TIFFIN_REAL_TIME ? 30 : 8,
+      include: [`test/${name}/**/*.test.ts`],
+      testTimeout,
+      hookTimeout: testTimeout,
+      isolate: false,
+    },
   };
 }
 
@@ -15,6 +22,7 @@ export default defineConfig({
       project('e2e', 60_000),
       project('crash', 180_000),
       project('integration', 180_000),
+      project('faults', process.env.TIFFIN_REAL_TIME ? 1_800_000 : 180_000),
     ],
   },
 });

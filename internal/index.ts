@@ -18,7 +18,7 @@ export {
   type SqlDialect,
   type Statement,
 } from './connectors/sql/driver.ts';
-export { FatalError, Outage, Refusal } from './core/base/errors.ts';
+export { Doubt, FatalError, Objection, Outage, Refusal } from './core/base/errors.ts';
 export { kind } from './languages/bloblang/kinds.ts';
 export { defineFunction, defineMethod, param } from './languages/bloblang/table.ts';
 export type { WholeContext as Context } from './core/component/context.ts';

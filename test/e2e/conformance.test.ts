@@ -220,7 +220,7 @@ outputTrials('socket', UNCONFIRMED, async () => {
   return { output: { socket: { network: 'tcp', address: relay.address } }, relay, arrived: () => linesOf(received) };
 });
 
-outputTrials('websocket', UNCONFIRMED, async () => {
+outputTrials('websocket', { hasConnection: true, takesAnything: true }, async () => {
   const received: string[] = [];
   const server = createHttpServer();
   new WebSocketServer({ server }).on('connection', (socket) =>

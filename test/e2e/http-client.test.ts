@@ -84,7 +84,7 @@ describe('the http processor', () => {
     expect(got.dropped.error).toContain('404');
     expect(got.allowed).toMatchObject({ error: null, meta: { http_status_code: 409 } });
     expect(got.busy.body).toBe('free');
-    expect(got.hang.error).toContain('no answer within 50 ms');
+    expect(got.hang.error).toContain('no progress for 0.05s');
     expect(got.gzip.body).toHaveLength(5000);
     expect(got.bomb.error).toContain('max_response_size');
     expect(got.large.error).toContain('max_response_size');

@@ -5,7 +5,7 @@ import { connect as connectNats, type NodeConnectionOptions } from '@nats-io/tra
 import { connect as connectAmqp } from 'amqplib';
 import { Redis, type RedisOptions } from 'ioredis';
 import mqtt, { type IClientOptions, type IPublishPacket } from 'mqtt';
-import { onTestFinished } from 'vitest';
+import { onTestFinished } from './cleanup.ts';
 
 /** A name for a topic, stream or queue that no other test on the same server has. */
 export const uniqueName = () => `t${randomUUID().slice(0, 8)}`;

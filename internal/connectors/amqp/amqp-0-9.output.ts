@@ -59,7 +59,7 @@ Metadata becomes headers, with \`-\` for each \`_\` in a key, and with objects a
     immediate: unsupported(false),
     max_in_flight: maxInFlight,
     timeout: optionalDuration.describe(
-      'Reconnect when the server has confirmed nothing for this long. By default, wait.',
+      'Reconnect when a write has made no progress for this long. By default, wait for as long as heartbeats come.',
     ),
   }),
   create: amqpOutput,

@@ -1,9 +1,11 @@
+import type { Socket } from 'node:net';
 import type * as Amqp from 'amqplib';
 import type { z } from 'zod';
 import { ExpectedError } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 import { tlsField, tlsOptions } from '../../runtime/net/tls.ts';
-import { ANSWER_TIMEOUT_MS, firstToAnswer, politely } from '../broker/dial.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
+import { firstToAnswer, politely } from '../broker/dial.ts';
 import { urlsField } from '../broker/fields.ts';
 
 const amqp = lazyPackage<typeof Amqp>('amqplib');
@@ -14,12 +16,14 @@ export type AmqpSettings = z.output<z.ZodObject<typeof amqpFields>>;
 
 export interface AmqpLink {
   readonly connection: Amqp.ChannelModel;
+  sockets(this: void): Socket[];
   /** Has the loss of this channel count as the loss of the connection. */
   watch<C extends Amqp.Channel>(channel: C): C;
   close(this: void): Promise<void>;
 }
 
-const HEARTBEAT_SECONDS = 15;
+/** The library gives up on a server that it has not heard from for two or three of these. */
+const HEARTBEAT_SECONDS = 8;
 
 /** `lost` is called if the connection ends by any other means than `close`. */
 export function connectAmqp(
@@ -38,7 +42,7 @@ export function connectAmqp(
       ...tls,
       ...(tls?.cert !== undefined && address.user === '' && { credentials: amqp().credentials.external() }),
       noDelay: true,
-      timeout: ANSWER_TIMEOUT_MS,
+      timeout: SILENCE_MS,
       signal: socket.signal,
     } as Amqp.SocketOptions);
 
@@ -51,6 +55,7 @@ export function connectAmqp(
 
     return {
       connection,
+      sockets: () => [(connection.connection as unknown as { stream: Socket }).stream],
       watch: (channel) => (channels.push(channel), channel.on('error', report)),
       async close() {
         isClosing = true;

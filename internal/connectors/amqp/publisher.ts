@@ -1,5 +1,5 @@
 import type { Message as AmqpMessage, Options } from 'amqplib';
-import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { Output } from '../../core/component/contracts.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
@@ -52,7 +52,7 @@ export function amqpOutput(settings: PublisherSettings, { log, metrics }: Contex
   function returned({ exchange, key }: Publication): Error | undefined {
     const problem = `no queue takes the key ${quoted(key)} at the exchange ${quoted(exchange)}`;
     // With one route for all messages, what is missing is a queue, and no message is at fault.
-    if (settings.mandatory) return isRouteFixed ? new ExpectedError(problem) : new Refusal(problem);
+    if (settings.mandatory) return isRouteFixed ? new ExpectedError(problem) : new Objection(problem, 'no route');
     unrouted.add(1);
     log.limited.warn(`the server dropped a message: ${problem}`);
     return undefined;
@@ -110,6 +110,7 @@ export function amqpOutput(settings: PublisherSettings, { log, metrics }: Contex
       return {
         window: settings.max_in_flight,
         timeoutMs: settings.timeout || Infinity,
+        sockets: link.sockets,
         publish: (batch, index) => (inFlight.set(++ticket, prepare(batch, index)), ticket),
         flush(tickets) {
           sending = sending.then(() => send(tickets)).catch((error: unknown) => answers.fail(error));

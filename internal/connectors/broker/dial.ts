@@ -1,9 +1,7 @@
 import { untilAborted } from '../../core/base/clock.ts';
 import { describeError, ExpectedError, FatalError } from '../../core/base/errors.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
 import type { Address } from './fields.ts';
-
-/** How long a server may take over anything that it should answer at once. */
-export const ANSWER_TIMEOUT_MS = 30_000;
 
 /** How long a goodbye may hold up a shutdown or a reconnection. */
 export const GOODBYE_TIMEOUT_MS = 2_000;
@@ -38,7 +36,7 @@ export async function closingOnFailure<T extends object>(
   setUp: () => Promise<T>,
 ): Promise<T> {
   try {
-    const result = await untilAborted(within(ANSWER_TIMEOUT_MS, setUp()), signal);
+    const result = await untilAborted(within(SILENCE_MS, setUp()), signal);
     if (result === undefined) throw signal.reason;
     return result;
   } catch (error) {

@@ -1,15 +1,17 @@
 /** What all outputs to brokers do alike: send in order, keep a window of messages in flight, and wait for each answer. */
-import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
+import type { Socket } from 'node:net';
 import { asError, ExpectedError, Refusal } from '../../core/base/errors.ts';
 import { PartialFailure, type Output } from '../../core/component/contracts.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
+import { Patience } from '../../runtime/net/patience.ts';
 
 /** One connection's way of sending. */
 export interface Publisher {
   /** Most messages that may await their answer. */
   readonly window: number;
-  /** How long the server may stay silent while some do. */
+  /** How long there may be no progress while some do. */
   readonly timeoutMs: number;
+  sockets(this: void): readonly Socket[];
   /** Queues a message, and returns a ticket that no other in flight has. Throws a `Refusal`, having queued nothing. */
   publish(batch: Batch, index: number): number;
   /** Sends what was queued, which has these tickets. */
@@ -29,14 +31,9 @@ export interface Answers {
 
 export type OpenPublisher = (answers: Answers, signal: AbortSignal) => Promise<Publisher>;
 
-class Silence extends ExpectedError {}
-
-const MOST_PATIENCE = 32;
-
 export function brokerOutput(open: OpenPublisher): Output {
   let window: SendWindow | undefined;
-  /** Doubles with each timeout in a row, or a large message on a slow link would never get through. */
-  let patience = 1;
+  const patience = new Patience();
 
   async function connect(signal: AbortSignal): Promise<void> {
     const fresh = new SendWindow();
@@ -58,9 +55,7 @@ export function brokerOutput(open: OpenPublisher): Output {
       // A connection that was lost while idle says nothing about the server now.
       if (window?.failure !== undefined) await close();
       if (window === undefined) await connect(signal);
-      const used = window!;
-      const failures = await used.write(batches, used.publisher.timeoutMs * patience, signal);
-      patience = used.failure instanceof Silence ? Math.min(patience * 2, MOST_PATIENCE) : 1;
+      const failures = await window!.write(batches, patience, signal);
       if (failures.size > 0) throw new PartialFailure(failures);
     },
   };
@@ -74,7 +69,6 @@ interface Write {
   readonly failures: Map<Message, Error>;
   /** After an outage nothing more is sent, so that as little as possible overtakes the message that failed. */
   outage: Error | undefined;
-  readonly silence: NodeJS.Timeout;
   finish(): void;
 }
 
@@ -84,22 +78,23 @@ class SendWindow implements Answers {
   private readonly inFlight = new Map<number, Message>();
   private current: Write | undefined;
   private isAdvancing = false;
+  private answers = 0;
 
   /** Returns the failures, which may be none. */
-  async write(batches: readonly Batch[], timeoutMs: number, signal: AbortSignal): Promise<Map<Message, Error>> {
+  async write(batches: readonly Batch[], patience: Patience, signal: AbortSignal): Promise<Map<Message, Error>> {
     signal.throwIfAborted();
     const failures = new Map<Message, Error>();
     const giveUp = (): void => this.fail(signal.reason);
-    const silence = setTimeout(
-      () => this.fail(new Silence(`the server confirmed nothing for ${timeoutMs / 1000}s`)),
-      Math.min(timeoutMs, LONGEST_TIMER_MS),
-    );
+    const { sockets, timeoutMs } = this.publisher;
+    const wait = { sockets, limitMs: timeoutMs, answers: (): number => this.answers };
+    const watch = patience.watch(wait, (error) => this.fail(error));
     signal.addEventListener('abort', giveUp);
     await new Promise<void>((finish) => {
-      this.current = { batches, batch: 0, index: 0, failures, outage: undefined, silence, finish };
+      this.current = { batches, batch: 0, index: 0, failures, outage: undefined, finish };
       this.advance();
     });
-    clearTimeout(silence);
+    if (this.failure === undefined) watch.answered();
+    else watch.cancel();
     signal.removeEventListener('abort', giveUp);
     return failures;
   }
@@ -108,6 +103,7 @@ class SendWindow implements Answers {
     const message = this.inFlight.get(ticket);
     if (message === undefined) return;
     this.inFlight.delete(ticket);
+    this.answers++;
     if (error !== undefined) this.note(this.current!, message, error);
     this.advanceSoon();
   }
@@ -134,7 +130,6 @@ class SendWindow implements Answers {
   private advance(): void {
     const write = this.current;
     if (write === undefined) return;
-    write.silence.refresh();
     if (this.failure === undefined) this.fill(write);
     if (this.failure === undefined && this.inFlight.size > 0) return;
 

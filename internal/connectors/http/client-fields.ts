@@ -25,7 +25,7 @@ const transport = z.strictObject({
   dial_context: z
     .strictObject({
       timeout: duration.prefault('30s').describe('Longest wait for a new connection.'),
-      keep_alive: duration.prefault('30s').describe('Quiet time before TCP checks that the peer is still there.'),
+      keep_alive: duration.prefault('15s').describe('Quiet time before TCP checks that the peer is still there.'),
     })
     .prefault({})
     .describe('How connections are made.'),
@@ -43,7 +43,10 @@ export const httpClientFields = {
   metadata: includeFilter.describe('The metadata to send as headers.'),
   payload: interpolation.optional().describe('The body of each request, in place of the message.'),
   extract_headers: includeFilter.describe('The headers of a response to keep as metadata, by their lower-case names.'),
-  timeout: optionalDuration.unwrap().prefault('5s').describe('Longest wait for a whole response.'),
+  timeout: optionalDuration
+    .unwrap()
+    .prefault('5s')
+    .describe('Longest wait with no progress, once the request can have arrived.'),
   max_response_size: size
     .refine((bytes) => bytes > 0, 'must be above 0')
     .prefault('128MiB')
@@ -51,8 +54,10 @@ export const httpClientFields = {
   rate_limit: z.string().default('').describe('The label of a rate limit that each attempt waits for.'),
   retries: count.default(3).describe('How often to repeat a request that failed.'),
   retry_period: duration.prefault('1s').describe('The wait before repeating one.'),
-  max_retry_backoff: duration.prefault('300s').describe('The longest wait after a status in `backoff_on`.'),
-  backoff_on: statuses.default([429]).describe('Statuses after which the wait doubles, or follows `Retry-After`.'),
+  max_retry_backoff: duration
+    .prefault('300s')
+    .describe('The longest wait after a status in `backoff_on`, or for `Retry-After`.'),
+  backoff_on: statuses.default([429]).describe('Statuses after which the wait doubles each time.'),
   drop_on: statuses.default([]).describe('Statuses that refuse the message, so that the request is not repeated.'),
   successful_on: statuses.default([]).describe('Statuses besides 2xx that count as success.'),
   ...signingFields,

@@ -3,7 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import { Backoff } from '../../core/base/backoff.ts';
 import { asBuffer } from '../../core/base/bytes.ts';
 import { sleep } from '../../core/base/clock.ts';
-import { describeError, ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { asError, describeError, Doubt, ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
 import type { Context, Counter, LogLevel, Timer } from '../../core/component/context.ts';
 import type { RateLimit } from '../../core/component/contracts.ts';
 import { optionalRateLimit, waitForTurn } from '../../core/component/rate-limit.ts';
@@ -17,33 +17,19 @@ import type { HttpClientSettings } from './client-fields.ts';
 import { isSameServer, redirected } from './redirect.ts';
 import { openTransport, type Exchange, type HttpRequest, type HttpResponse } from './transport.ts';
 
-/** The statuses that blame the request's own content. Any other failure may pass, or be put right, so it is an outage. */
-const REFUSING_STATUSES = new Set([400, 413, 414, 422, 431]);
+/** The statuses that blame the request's own content. */
+const OBJECTING_STATUSES = new Set([400, 413, 414, 422, 431]);
+/** Those that say that the server or the login is no good. Any other below 502 may be about one request, or about all. */
+const OUTAGE_STATUSES = new Set([401, 407, 408, 421, 425, 426, 429, 501]);
 const MOST_REDIRECTS = 10;
 const QUOTED_BYTES = 1024;
 const DUMPED_BYTES = 16 * 1024;
 
-class StatusOutage extends ExpectedError {
-  constructor(
-    message: string,
-    readonly status: number,
-  ) {
-    super(message);
-  }
-}
-
-class StatusRefusal extends Refusal {
-  constructor(
-    message: string,
-    readonly status: number,
-  ) {
-    super(message);
-  }
-}
+const statuses = new WeakMap<object, number>();
 
 /** The status that made `send` throw, if the server answered at all. */
 export function statusOf(error: unknown): number | undefined {
-  return error instanceof StatusOutage || error instanceof StatusRefusal ? error.status : undefined;
+  return statuses.get(asError(error));
 }
 
 interface Connection {
@@ -55,6 +41,8 @@ export class HttpClient {
   private connection: Connection | undefined;
   private readonly rateLimit: RateLimit | undefined;
   private latency: Timer | undefined;
+  /** When the server has said that it may be asked again. */
+  private notBefore = 0;
   /** By the first digit of the status. */
   private readonly answers: (Counter | undefined)[] = [];
 
@@ -81,28 +69,25 @@ export class HttpClient {
   };
 
   /** A successful response. Throws a `Refusal` if the request is at fault, and any other error once retries run out. */
-  async send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
+  async send(request: HttpRequest, signal: AbortSignal, tries?: 'once'): Promise<HttpResponse> {
     const connection = this.prepare();
     const { retries, retry_period: period, max_retry_backoff: longest, backoff_on } = this.settings;
     let backoff: Backoff | undefined;
     for (let attempt = 0; ; attempt++) {
       let wait = period;
       try {
+        if (this.notBefore > performance.now()) await sleep(this.notBefore - performance.now(), signal);
         await waitForTurn(this.rateLimit, signal);
         const response = await this.follow(connection, request, signal);
         if (this.isSuccess(response.status)) return response;
-        if (backoff_on.includes(response.status)) {
-          backoff ??= new Backoff(period, longest);
-          wait = Math.min(Math.max(backoff.nextDelay(), retryAfter(response)), longest);
-        }
+        if (backoff_on.includes(response.status)) wait = (backoff ??= new Backoff(period, longest)).nextDelay();
+        if (backoff || response.status === 429 || response.status === 503)
+          this.notBefore = Math.max(this.notBefore, performance.now() + Math.min(retryAfter(response), longest));
         throw this.failure(request, response);
       } catch (error) {
         if (error instanceof Refusal) throw error;
-        if (attempt >= retries || signal.aborted) {
-          throw error instanceof StatusOutage
-            ? error
-            : new ExpectedError(`${request.url.origin}: ${describeError(error)}`);
-        }
+        if (attempt >= retries || tries === 'once' || signal.aborted)
+          throw statusOf(error) ? error : new ExpectedError(`${request.url.origin}: ${describeError(error)}`);
       }
       await sleep(wait, signal);
     }
@@ -141,9 +126,17 @@ export class HttpClient {
     const quoted = body.toString('utf8', 0, QUOTED_BYTES).replace(/[\r\n]/g, '');
     const why = status >= 300 && status < 400 ? 'this redirect is not safe to follow; correct the url' : quoted;
     const text = `${url.origin}: HTTP request returned unexpected response code (${status}): ${status} ${STATUS_CODES[status] ?? ''}, Error: ${why}`;
+    const error = this.blame(status, text);
+    statuses.set(error, status);
+    return error;
+  }
+
+  private blame(status: number, text: string): Error {
     const { drop_on, backoff_on } = this.settings;
-    const refuses = drop_on.includes(status) || (REFUSING_STATUSES.has(status) && !backoff_on.includes(status));
-    return refuses ? new StatusRefusal(text, status) : new StatusOutage(text, status);
+    if (drop_on.includes(status)) return new Refusal(text);
+    if (backoff_on.includes(status) || OUTAGE_STATUSES.has(status) || status < 400 || status > 501)
+      return new ExpectedError(text);
+    return new (OBJECTING_STATUSES.has(status) ? Objection : Doubt)(text, String(status));
   }
 
   private record(request: HttpRequest, response: HttpResponse, ms: number): void {
@@ -176,5 +169,7 @@ function authenticatorFor(settings: HttpClientSettings, exchange: Exchange): Aut
 /** In milliseconds; 0 if the server named no time. */
 function retryAfter({ headers }: HttpResponse): number {
   const text = firstValue(headers['retry-after']) ?? '';
-  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now()) || 0;
+  // A date is by the server's clock, which ours may be hours from.
+  const now = Date.parse(firstValue(headers.date) ?? '') || Date.now();
+  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now) || 0;
 }

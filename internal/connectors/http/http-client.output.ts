@@ -21,9 +21,8 @@ export default define({
   kind: 'output',
   name: 'http_client',
   summary: 'Sends each message as an HTTP request.',
-  details: `A message is delivered once the server answers with 2xx or a status in \`successful_on\`. The statuses 400, 413,
-414, 422 and 431, and those in \`drop_on\`, refuse that message alone. Any other failure is an outage, and the message is
-sent again until it passes.`,
+  details: `A message is delivered once the server answers with 2xx or a status in \`successful_on\`. [HTTP](../http.md#outages-and-refusals) says which failures refuse that message alone, and which have it sent again
+until it passes.`,
   config: z.strictObject({
     ...httpClientFields,
     batch_as_multipart: z.boolean().default(false).describe('Send a batch as one multipart request.'),
@@ -46,9 +45,9 @@ sent again until it passes.`,
     const build = requestBuilder(settings, settings.multipart);
     const { batch_as_multipart: together, propagate_response: propagates, max_in_flight: inFlight } = settings;
 
-    async function post(batch: Batch, index: number, signal: AbortSignal): Promise<void> {
+    async function post(batch: Batch, index: number, signal: AbortSignal, tries?: 'once'): Promise<void> {
       const request = together ? build.all(batch) : build.one(batch, index);
-      const response = await client.send({ ignoresBody: !propagates, ...request }, signal);
+      const response = await client.send({ ignoresBody: !propagates, ...request }, signal, tries);
       if (propagates) respond(responseMessages(response, settings.extract_headers, together ? batch : [batch[index]!]));
     }
 
@@ -57,11 +56,12 @@ sent again until it passes.`,
       batches: readonly Batch[],
       failures: Map<Message, Error>,
       signal: AbortSignal,
+      tries?: 'once',
     ): Promise<void> {
       let outage: Error | undefined;
       for (const batch of batches) {
         for (let index = 0; index < (together ? 1 : batch.length); index++) {
-          const error = outage ?? (await post(batch, index, signal).then(() => undefined, asError));
+          const error = outage ?? (await post(batch, index, signal, tries).then(() => undefined, asError));
           if (error === undefined) continue;
           if (error instanceof FatalError) throw error;
           if (!(error instanceof Refusal)) outage = error;
@@ -74,9 +74,9 @@ sent again until it passes.`,
       maxInFlight: inFlight ?? 1,
       maxBatches: inFlight === undefined && !together ? MOST_CLIENTS_AT_ONCE : 1,
       connect: () => Promise.resolve(void client.prepare()),
-      async write(batches, signal) {
+      async write(batches, signal, tries) {
         const failures = new Map<Message, Error>();
-        await Promise.all(bySender(batches).map((own) => postInOrder(own, failures, signal)));
+        await Promise.all(bySender(batches).map((own) => postInOrder(own, failures, signal, tries)));
         if (failures.size === 0) return;
         // As a plain refusal, the engine halves the batch until it finds the message at fault.
         const [only] = failures.values();

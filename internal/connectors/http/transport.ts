@@ -1,12 +1,14 @@
 /** One HTTP request and its response, over pooled connections. Knows nothing of retries, redirects or credentials. */
+import { subscribe } from 'node:diagnostics_channel';
+import type { Socket } from 'node:net';
 import { pipeline, Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { createGunzip, gunzip } from 'node:zlib';
 import type * as Undici from 'undici';
-import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import { errorCode, ExpectedError, Refusal } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 import type { Headers } from '../../runtime/net/headers.ts';
+import { Patience, type Watch } from '../../runtime/net/patience.ts';
 import { tlsOptions } from '../../runtime/net/tls.ts';
 import type { HttpClientSettings } from './client-fields.ts';
 import { proxyChooser } from './proxy.ts';
@@ -37,9 +39,17 @@ export type Exchange = (request: HttpRequest, signal: AbortSignal) => Promise<Ht
 
 const NO_BODY = Buffer.alloc(0);
 
+/** Undici tells a handler that its request starts, and then, in the same turn, tells this channel on which socket. */
+let starting: ((socket: Socket) => void) | undefined;
+subscribe('undici:client:sendHeaders', (event) => {
+  starting?.((event as { socket: Socket }).socket);
+  starting = undefined;
+});
+
 /** Idle connections keep no program alive, and all are closed once `stopped` aborts. */
 export function openTransport(settings: HttpClientSettings, stopped: AbortSignal): Exchange {
   const dispatcherFor = dispatchers(settings, stopped);
+  const patience = new Patience();
   return async (request, signal) => {
     signal.throwIfAborted();
     const { method, url, body } = request;
@@ -48,7 +58,7 @@ export function openTransport(settings: HttpClientSettings, stopped: AbortSignal
     const headers = decodes ? { 'Accept-Encoding': 'gzip', ...request.headers } : request.headers;
     const response = await new Promise<HttpResponse>((resolve, reject) => {
       const options = { origin: url.origin, path: url.pathname + url.search, method, headers, body: body ?? null };
-      dispatcherFor(url).dispatch(options, new ResponseReader(request, settings, signal, resolve, reject));
+      dispatcherFor(url).dispatch(options, new ResponseReader(request, settings, patience, signal, resolve, reject));
     });
     const isPacked = decodes && response.headers['content-encoding'] === 'gzip';
     return isPacked ? unpack(response, settings.max_response_size) : response;
@@ -84,24 +94,31 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
   private readonly chunks: Buffer[] = [];
   private size = 0;
   private stream: Readable | undefined;
-  private readonly timer: NodeJS.Timeout;
+  private sockets: Socket[] = [];
+  private readonly watch: Watch;
 
   constructor(
     private readonly request: HttpRequest,
     private readonly limits: Pick<HttpClientSettings, 'timeout' | 'max_response_size'>,
+    patience: Patience,
     private readonly signal: AbortSignal,
     private readonly resolve: (response: HttpResponse) => void,
     private readonly reject: (error: Error) => void,
   ) {
     // A feed may hold back even its headers until it has something to say.
-    const timeout = Math.min((request.streams ? undefined : limits.timeout) || Infinity, LONGEST_TIMER_MS);
-    this.timer = setTimeout(() => this.fail(new ExpectedError(`timeout: no answer within ${timeout} ms`)), timeout);
+    const limitMs = (request.streams ? undefined : limits.timeout) || Infinity;
+    const wait = { sockets: (): Socket[] => this.sockets, answers: (): number => this.status + this.size, limitMs };
+    this.watch = patience.watch(wait, (error) => this.fail(error));
     signal.addEventListener('abort', this.cancel);
   }
 
   onRequestStart(controller: Undici.Dispatcher.DispatchController): void {
     this.controller = controller;
     if (this.failure) controller.abort(this.failure);
+    starting = (socket) => {
+      this.sockets = [socket];
+      this.watch.restart();
+    };
   }
 
   onResponseStart(
@@ -112,7 +129,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
     this.status = status;
     this.headers = headers;
     if (!this.request.streams?.(status)) return;
-    clearTimeout(this.timer);
+    this.watch.cancel();
     this.stream = new Readable({ read: () => controller.resume() });
     // Its reader gets the error. This only covers the moment before there is one.
     this.stream.on('error', () => {}).on('close', this.cancel);
@@ -132,6 +149,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
+    this.watch.answered();
     this.finish();
     this.stream?.push(null);
     this.resolve({ status: this.status, headers: this.headers, body: Buffer.concat(this.chunks) });
@@ -153,7 +171,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
 
   private finish(): void {
     this.controller = undefined;
-    clearTimeout(this.timer);
+    this.watch.cancel();
     this.signal.removeEventListener('abort', this.cancel);
   }
 }

@@ -1,5 +1,6 @@
 /** One connection to an MQTT broker: the handshake, pings and the goodbye. */
 import { once } from 'node:events';
+import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { IConnackPacket, IConnectPacket, Packet } from 'mqtt-packet';
 import { ByteWriter } from '../../core/base/bytes.ts';
@@ -97,6 +98,10 @@ export class MqttConnection {
   flush(): void {
     if (this.out.length > 0 && this.state !== 'closed') this.stream.write(Buffer.from(this.out.view()));
     this.out.length = 0;
+  }
+
+  get sockets(): Socket[] {
+    return this.stream instanceof Socket ? [this.stream] : [];
   }
 
   get isPaused(): boolean {

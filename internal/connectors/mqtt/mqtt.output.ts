@@ -32,7 +32,7 @@ how many messages may be in flight. Mosquitto's is 20, which caps the rate: rais
       .prefault('')
       .describe('`true` or `false` for each message, in place of `retained`.'),
     metadata: includeFilter.describe('Metadata to send as user properties. It needs MQTT 5.'),
-    write_timeout: duration.prefault('30s').describe('Reconnect when the broker has confirmed nothing for this long.'),
+    write_timeout: duration.prefault('20s').describe('Reconnect when a write has made no progress for this long.'),
     max_in_flight: maxInFlight,
     max_packet_size: size.prefault(0).describe("Refuse a larger packet; 0 for the broker's stated limit."),
   }),

@@ -67,6 +67,7 @@ export async function openMqttPublisher(
   return {
     window: Math.min(settings.max_in_flight, brokerWindow),
     timeoutMs: settings.write_timeout || Infinity,
+    sockets: () => connection.sockets,
 
     publish(batch, index) {
       const message = batch[index]!;

@@ -1,16 +1,21 @@
 import { readFileSync } from 'node:fs';
-import { isIP } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type * as Nats from '@nats-io/transport-node';
 import { z } from 'zod';
+import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import { describeError, ExpectedError, FatalError } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 import { secret } from '../../core/component/fields.ts';
 import { bareHost } from '../../runtime/net/address.ts';
+import { KEEP_ALIVE_MS } from '../../runtime/net/dial.ts';
 import { tlsField, tlsOptions } from '../../runtime/net/tls.ts';
 import { firstToAnswer, politely } from '../broker/dial.ts';
 import { urlsField, type Address } from '../broker/fields.ts';
 
 export const nats = lazyPackage<typeof Nats>('@nats-io/transport-node');
+
+/** For TCP, the server's greeting, TLS and logging in: six round trips. */
+const CONNECT_TIMEOUT_MS = 10_000;
 
 export const natsFields = {
   urls: urlsField({ nats: 4222, tls: 4222 }),
@@ -34,6 +39,7 @@ export type NatsSettings = z.output<z.ZodObject<typeof natsFields>>;
 
 export interface NatsLink {
   readonly client: Nats.NatsConnection;
+  sockets(this: void): Socket[];
   close(this: void): Promise<void>;
 }
 
@@ -57,7 +63,9 @@ export function natsDialer(settings: NatsSettings, name: string): NatsDialer {
       void client
         .closed()
         .then((error) => isClosing || lost(error ?? new ExpectedError('the server closed the connection')));
-      return { client, close: () => ((isClosing = true), politely(client.close())) };
+      const { socket } = (client as unknown as { protocol: { transport: { socket: Socket } } }).protocol.transport;
+      socket.setKeepAlive(true, KEEP_ALIVE_MS);
+      return { client, sockets: () => [socket], close: () => ((isClosing = true), politely(client.close())) };
     });
   };
 }
@@ -80,8 +88,9 @@ function connectionOptions(settings: NatsSettings, address: Address, name: strin
     resolve: false,
     ignoreClusterUpdates: true,
     noAsyncTraces: true,
-    timeout: 5_000,
-    pingInterval: 15_000,
+    timeout: CONNECT_TIMEOUT_MS,
+    // Its pings wait behind an upload, and it would then hang up.
+    pingInterval: LONGEST_TIMER_MS,
     authenticator: authenticatorFor(settings.auth),
     ...(user !== '' && (password === '' ? { token: user } : { user, pass: password })),
     ...((tls !== undefined || scheme === 'tls') && { tls: { ...tls, ...identity } }),

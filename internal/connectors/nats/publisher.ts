@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import type { Msg, NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
 import { z } from 'zod';
 import { asBuffer } from '../../core/base/bytes.ts';
-import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { Doubt, ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { Output } from '../../core/component/contracts.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
@@ -10,7 +10,7 @@ import { interpolation, unsupported } from '../../core/component/fields.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import { includeFilter, selectMetadata } from '../../runtime/net/metadata-filter.ts';
-import { ANSWER_TIMEOUT_MS } from '../broker/dial.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
 import { maxInFlight } from '../broker/fields.ts';
 import { brokerOutput, quoted, type Answers } from '../broker/output.ts';
 import { nats, natsDialer, natsFields } from './connection.ts';
@@ -33,27 +33,32 @@ export function coreOutput(settings: Settings, { label }: Context): Output {
   const dial = natsDialer(settings, label);
   const send = sender(settings);
   return brokerOutput(async (answers, signal) => {
-    const { client, close } = await dial(signal, (error) => answers.fail(error));
+    const { client, sockets, close } = await dial(signal, (error) => answers.fail(error));
     const denied = new Map<string, Error>();
-    watchDenials(client, (error, subject) => denied.set(subject, error));
+    watchDenials(client, (error, subject) => denied.set(subject, aboutSubject(settings, error.message, 'denied')));
     let subjects: string[] = [];
+    let unconfirmed = 0;
     let ticket = 0;
 
     async function confirm(tickets: readonly number[], sentTo: readonly string[]): Promise<void> {
+      unconfirmed++;
       await client.flush();
       // A denial comes before the answer to the ping, but takes longer to get through the library.
       await nextTurn();
       tickets.forEach((each, index) => answers.settle(each, denied.get(sentTo[index]!)));
+      // The rules may be mended while the connection lasts.
+      if (--unconfirmed === 0) denied.clear();
     }
 
     return {
       window: settings.max_in_flight,
-      timeoutMs: ANSWER_TIMEOUT_MS,
+      timeoutMs: SILENCE_MS,
       publish: (batch, index) => (subjects.push(send(client, batch, index)), ++ticket),
       flush(tickets) {
         if (tickets.length > 0) confirm(tickets, subjects).catch((error: unknown) => answers.fail(error));
         subjects = [];
       },
+      sockets,
       close,
     };
   });
@@ -66,22 +71,33 @@ export function streamOutput(settings: Settings, { label, name }: Context): Outp
   const dial = natsDialer(settings, label);
   const send = sender(settings, (message) => messageId(message, name));
   return brokerOutput(async (answers, signal) => {
-    const { client, close } = await dial(signal, (error) => answers.fail(error));
-    watchDenials(client, (error) => answers.fail(error));
+    const { client, sockets, close } = await dial(signal, (error) => answers.fail(error));
+    const subjects = new Map<number, string>();
+    const settle: Answers['settle'] = (answered, error) => (subjects.delete(answered), answers.settle(answered, error));
+    watchDenials(client, ({ message, operation }, subject) => {
+      if (operation !== 'publish') return answers.fail(new ExpectedError(message));
+      // There is one denial for each message, in order.
+      for (const [sent, to] of subjects)
+        if (to === subject) return settle(sent, aboutSubject(settings, message, 'denied'));
+    });
     const inbox = `${nats().createInbox()}.`;
     client.subscribe(`${inbox}*`, {
       callback(error, answer) {
-        if (error !== null) answers.fail(error);
-        else readAnswer(answer, Number(answer.subject.slice(inbox.length)), answers);
+        if (error !== null) return answers.fail(error);
+        const answered = Number(answer.subject.slice(inbox.length));
+        if (answer.data.length > 0 || answer.headers?.code !== 503) return readAnswer(answer, answered, settle);
+        const problem = `no stream takes the subject ${quoted(subjects.get(answered) ?? '')}, or the stream has no leader`;
+        settle(answered, aboutSubject(settings, problem, 'no stream'));
       },
     });
     let ticket = 0;
     return {
       window: settings.max_in_flight,
       timeoutMs: STREAM_TIMEOUT_MS,
-      publish: (batch, index) => (send(client, batch, index, inbox + ++ticket), ticket),
+      publish: (batch, index) => (subjects.set(++ticket, send(client, batch, index, inbox + ticket)), ticket),
       // The library sends all that was published in this turn as one write.
       flush() {},
+      sockets,
       close,
     };
   });
@@ -95,12 +111,9 @@ interface StreamAnswer {
   readonly error?: { readonly err_code?: number; readonly description?: string };
 }
 
-function readAnswer(answer: Msg, ticket: number, answers: Answers): void {
+function readAnswer(answer: Msg, ticket: number, settle: Answers['settle']): void {
   let parsed: StreamAnswer;
   try {
-    if (answer.data.length === 0 && answer.headers?.code === 503) {
-      return answers.settle(ticket, new ExpectedError('no stream takes this subject, or the stream has no leader'));
-    }
     parsed = (JSON.parse(asBuffer(answer.data).toString()) ?? {}) as StreamAnswer;
   } catch {
     // An ordinary subscriber to the subject may answer too.
@@ -108,13 +121,25 @@ function readAnswer(answer: Msg, ticket: number, answers: Answers): void {
   }
   const { stream, error } = parsed;
   if (error?.description !== undefined) {
-    const Failure = FAULTS_OF_THE_MESSAGE.has(error.err_code ?? 0) ? Refusal : ExpectedError;
-    answers.settle(ticket, new Failure(`the stream turned the message down: ${error.description}`));
-  } else if (stream !== undefined) answers.settle(ticket);
+    const { err_code = 0, description } = error;
+    const problem = `the stream turned the message down: ${description}`;
+    settle(
+      ticket,
+      FAULTS_OF_THE_MESSAGE.has(err_code) ? new Objection(problem, String(err_code)) : new ExpectedError(problem),
+    );
+  } else if (stream !== undefined) settle(ticket);
+}
+
+/** With one subject for all messages, none of them is at fault. */
+function aboutSubject({ subject }: Settings, problem: string, kind: string): Error {
+  return subject.fixed === undefined ? new Doubt(problem, kind) : new ExpectedError(problem);
 }
 
 /** The server reports a forbidden publish on its own, and keeps the connection. */
-function watchDenials(client: NatsConnection, report: (error: Error, subject: string) => void): void {
+function watchDenials(
+  client: NatsConnection,
+  report: (error: PermissionViolationError, subject: string) => void,
+): void {
   void (async () => {
     for await (const status of client.status()) {
       if (status.type !== 'error' || !(status.error instanceof nats().PermissionViolationError)) continue;

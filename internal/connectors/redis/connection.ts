@@ -1,11 +1,13 @@
-import { isIP } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import type * as IoRedis from 'ioredis';
 import { z } from 'zod';
 import { ExpectedError } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 import { tlsField, tlsOptions } from '../../runtime/net/tls.ts';
-import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../broker/dial.ts';
+import { KEEP_ALIVE_MS } from '../../runtime/net/dial.ts';
+import { Patience, SILENCE_MS } from '../../runtime/net/patience.ts';
+import { closingOnFailure } from '../broker/dial.ts';
 import { addressesIn, type Address } from '../broker/fields.ts';
 
 const ioredis = lazyPackage<typeof IoRedis>('ioredis');
@@ -36,6 +38,11 @@ export type RedisClient = IoRedis.Redis | IoRedis.Cluster;
 export interface RedisLink {
   readonly client: RedisClient;
   close(this: void): Promise<void>;
+}
+
+/** In a cluster, one for each node that has been reached. */
+export function socketsOf(client: RedisClient): Socket[] {
+  return ('stream' in client ? [client] : client.nodes()).flatMap(({ stream }) => stream ?? []);
 }
 
 /** Whether the server itself said no, so that the command had no effect. */
@@ -73,6 +80,7 @@ export function connectRedis(
 
 /** Runs `use` on a connection that is made when needed, for callers that the engine does not connect. */
 export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand {
+  const patience = new Patience();
   let current: Promise<RedisLink> | undefined;
 
   async function discard(link: Promise<RedisLink> | undefined): Promise<void> {
@@ -86,7 +94,7 @@ export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand
       try {
         const { client } = await link;
         if ('stream' in client) shareWrite(client.stream);
-        return await within(ANSWER_TIMEOUT_MS, work(client));
+        return await patience.within({ sockets: () => socketsOf(client), limitMs: SILENCE_MS }, () => work(client));
       } catch (error) {
         // After a failover the old master stays up, and says READONLY.
         if (!isReplyError(error) || String(error).includes('READONLY') || !(await link.catch(() => false)))
@@ -129,6 +137,7 @@ function newClient({ url: addresses, kind, master, tls: tlsSettings }: RedisSett
     protocol: 2,
     disableClientInfo: true,
     disconnectTimeout: 100,
+    keepAlive: KEEP_ALIVE_MS,
   } as const;
   if (kind === 'cluster')
     return new Cluster(nodes, { lazyConnect: true, clusterRetryStrategy: () => null, redisOptions: common });

@@ -1,13 +1,14 @@
-import { Refusal } from '../../core/base/errors.ts';
+import { Objection } from '../../core/base/errors.ts';
 import { MIB } from '../../core/base/units.ts';
 import type { Output } from '../../core/component/contracts.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
 import { batchPolicy } from '../../core/component/fields.ts';
 import type { Message } from '../../core/message/message.ts';
-import { ANSWER_TIMEOUT_MS, within } from '../broker/dial.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
+import { within } from '../broker/dial.ts';
 import { maxInFlight } from '../broker/fields.ts';
 import { brokerOutput, tooLarge, type Answers } from '../broker/output.ts';
-import { connectRedis, redisFields, type RedisClient, type RedisSettings } from './connection.ts';
+import { connectRedis, redisFields, socketsOf, type RedisClient, type RedisSettings } from './connection.ts';
 
 export const redisOutputFields = { ...redisFields, max_in_flight: maxInFlight, batching: batchPolicy };
 
@@ -42,7 +43,8 @@ export function redisOutput(settings: RedisSettings & { max_in_flight: number },
 
     return {
       window: settings.max_in_flight,
-      timeoutMs: ANSWER_TIMEOUT_MS,
+      timeoutMs: SILENCE_MS,
+      sockets: () => socketsOf(client),
       publish(batch, index) {
         const key = commands.key.text(batch, index);
         const args = commands.argumentsFor(batch[index]!);
@@ -90,7 +92,7 @@ async function execute(
     const [error] = results[index]!;
     // A fixed key of the wrong type fails every message, and is for the operator to put right.
     const isOwnFault = commands.key.fixed === undefined && error?.message.startsWith('WRONGTYPE');
-    const failure = isOwnFault ? new Refusal(error!.message) : (error ?? undefined);
+    const failure = isOwnFault ? new Objection(error!.message, 'WRONGTYPE') : (error ?? undefined);
     for (const ticket of tickets) answers.settle(ticket, failure);
   });
 }
@@ -99,7 +101,7 @@ const DEFAULT_LARGEST_ARGUMENT = 512 * MIB;
 
 /** The server hangs up on anything larger. Hosted ones forbid CONFIG, and keep the default. */
 async function largestArgument(client: RedisClient): Promise<number> {
-  const answer = await within(ANSWER_TIMEOUT_MS, client.config('GET', 'proto-max-bulk-len')).catch(() => []);
+  const answer = await within(SILENCE_MS, client.config('GET', 'proto-max-bulk-len')).catch(() => []);
   return Number((answer as string[])[1] ?? DEFAULT_LARGEST_ARGUMENT);
 }
 

@@ -2,7 +2,8 @@
 import type { z } from 'zod';
 import { duration } from '../../core/component/fields.ts';
 import type { Failures } from '../../core/component/transaction.ts';
-import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../broker/dial.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
+import { closingOnFailure, within } from '../broker/dial.ts';
 import type { Arrival } from '../broker/inbox.ts';
 import { keepFetching, type Subscribe } from '../broker/input.ts';
 import { Leases } from '../broker/leases.ts';
@@ -58,7 +59,7 @@ export function redisReader<A extends Arrival>(
     }
 
     const stopFetching = keepFetching(inbox, async () => {
-      for (const arrival of await within(waitMs + ANSWER_TIMEOUT_MS, fetch())) {
+      for (const arrival of await within(waitMs + SILENCE_MS, fetch())) {
         leases.held.add(arrival);
         inbox.add(arrival);
       }

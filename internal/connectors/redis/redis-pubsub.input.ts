@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks } from '../../core/component/fields.ts';
 import { Message } from '../../core/message/message.ts';
-import { ANSWER_TIMEOUT_MS, closingOnFailure, within } from '../broker/dial.ts';
+import { SILENCE_MS } from '../../runtime/net/patience.ts';
+import { closingOnFailure, within } from '../broker/dial.ts';
 import { overflowReporter } from '../broker/inbox.ts';
 import { brokerInput } from '../broker/input.ts';
 import { connectRedis, redisFields } from './connection.ts';
@@ -42,8 +43,8 @@ logging that and counting them in \`input_dropped\`.`,
       });
       // A subscriber sends nothing, so it would never learn that the server is gone.
       const pinger = setInterval(() => {
-        within(ANSWER_TIMEOUT_MS, client.ping()).catch((error: unknown) => inbox.fail(error));
-      }, ANSWER_TIMEOUT_MS);
+        within(SILENCE_MS, client.ping()).catch((error: unknown) => inbox.fail(error));
+      }, SILENCE_MS);
       return {
         stop: () => (use_patterns ? client.punsubscribe() : client.unsubscribe()),
         close: () => (clearInterval(pinger), link.close()),

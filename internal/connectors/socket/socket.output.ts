@@ -9,6 +9,7 @@ import { define } from '../../core/component/define.ts';
 import { encodeBatches, outputCodec, type OutputCodec } from '../../core/component/output-codec.ts';
 import { parseAddress, parseEndpoint, type Endpoint, type HostAndPort } from '../../runtime/net/address.ts';
 import { dial, udpSocketFor } from '../../runtime/net/dial.ts';
+import { Patience } from '../../runtime/net/patience.ts';
 
 /** What is left of an IPv4 packet after its headers. */
 const LARGEST_DATAGRAM = 65_507;
@@ -33,6 +34,7 @@ their way when a connection breaks can be lost. Over UDP each message is one dat
 
 function streamOutput(endpoint: Endpoint, codec: OutputCodec): Output {
   const out = new ByteWriter();
+  const patience = new Patience();
   let socket: Socket | undefined;
   return {
     async connect(signal) {
@@ -42,7 +44,11 @@ function streamOutput(endpoint: Endpoint, codec: OutputCodec): Output {
     write(batches) {
       const bytes = encodeBatches(codec, batches, out);
       if (!socket?.writable) throw socket?.errored ?? new ExpectedError('the other end closed the connection');
-      return new Promise((resolve, reject) => socket!.write(bytes, (error) => (error ? reject(error) : resolve())));
+      // A server that does not read is busy, and leaving it would lose what it has been sent.
+      return patience.within(
+        { sockets: () => [socket!], limitMs: Infinity },
+        () => new Promise((resolve, reject) => socket!.write(bytes, (error) => (error ? reject(error) : resolve()))),
+      );
     },
     async close() {
       if (socket === undefined || socket.destroyed) return;

@@ -14,6 +14,31 @@ export class Refusal extends ExpectedError {}
 /** A refusal that the config itself asks for, as a nack to the source. */
 export class Rejection extends Refusal {}
 
+/**
+ * A server's refusal that blames the values. It would say the same of every row if its table were broken, so at an output
+ * the engine looks for evidence. Errors with one cause have the same `kind`, such as a status or an SQLSTATE.
+ */
+export class Objection extends Refusal {
+  constructor(
+    message: string,
+    readonly kind: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A server's refusal that does not say whose fault it is. It is an outage until the evidence blames one row. */
+export class Doubt extends ExpectedError {
+  constructor(
+    message: string,
+    readonly kind: string,
+  ) {
+    super(message);
+  }
+}
+
+export type Suspicion = Objection | Doubt;
+
 /** What a processor throws when its server is away. The message then waits, and is processed again. */
 export class Outage extends ExpectedError {}
 

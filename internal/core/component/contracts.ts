@@ -85,20 +85,31 @@ export interface Checkpoint {
 export interface Output {
   /** How many writes may run at once. The default, 1, keeps order. */
   readonly maxInFlight?: number;
-  /** Most batches in one write. By default a write takes all that are waiting. */
+  /** Most batches in one write. By default a write takes those that are waiting, up to what the link carries in a few seconds. */
   readonly maxBatches?: number;
   /** Must make a real round trip. Tried until it succeeds. After an outage, the engine calls `close`, then this again. */
   connect?(signal: AbortSignal): Promise<void>;
   /**
    * Returning means that the destination confirmed every message. Otherwise it throws:
    * - a `PartialFailure`, if it knows which messages failed;
-   * - a `Refusal`, if some message is at fault and none was written. The engine halves the write until it finds which;
+   * - a `Refusal` or a `Doubt`, if some message may be at fault and none was written. The engine halves the write until it
+   *   finds which;
    * - anything else for an outage. The whole write is tried again.
+   *
+   * An output that repeats requests by itself does not when told `once`.
    */
-  write(batches: readonly Batch[], signal: AbortSignal): Awaitable<void>;
+  write(batches: readonly Batch[], signal: AbortSignal, tries?: 'once'): Awaitable<void>;
+  /** For a destination that can show whether it would take a message, and keep nothing of it. */
+  readonly rehearsal?: Rehearsal;
   /** For a destination that takes many writes at once and says itself when it is full. */
   pressure?(): Promise<void> | undefined;
   close?(): Awaitable<void>;
+}
+
+export interface Rehearsal {
+  isPossible(signal: AbortSignal): Promise<boolean>;
+  /** Throws what `write` would. A message that the destination already has counts as one that it would take. */
+  run(message: Message, signal: AbortSignal): Promise<void>;
 }
 
 /** The messages that a write did not deliver, each with a `Refusal` or the error of an outage. */

@@ -253,7 +253,10 @@ export class Builder {
   }
 
   private writer(output: Output, link: Link, context: WholeContext, config?: ComponentConfig): Sink {
-    const writer = new Writer(output, link, context, (refused) => this.failures.setAside(refused, context));
+    const writer = new Writer(output, link, context, {
+      setAside: (refused) => this.failures.setAside(refused, context),
+      isBuffered: this.queueBeingBuilt !== undefined || this.config.settings.buffer.definition.holds === 'on disk',
+    });
     if (config?.definition.readsFlags) return writer;
     return this.errors.before(writer, config?.path ?? '', { ...context.checkpoint(''), isLast: true });
   }

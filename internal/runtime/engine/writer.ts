@@ -1,52 +1,48 @@
 /**
- * Runs an output. A write takes everything that is waiting, so it shares one sync or transaction and waits for nothing.
- * An outage is retried in place, which keeps order. A refusal is narrowed to the messages at fault, which become dead
- * letters. Either is reported upwards instead if an output above handles it.
+ * Runs an output. A write takes what is waiting, so it shares one sync or transaction and waits for nothing. An outage is
+ * retried in place, which keeps order. A refusal is narrowed to the messages at fault, which become dead letters. Either
+ * is reported upwards instead if an output above handles it.
  */
 import { Backoff } from '../../core/base/backoff.ts';
-import { Budget } from '../../core/base/budget.ts';
 import { abortable } from '../../core/base/clock.ts';
-import { asError, Refusal } from '../../core/base/errors.ts';
-import { Fifo } from '../../core/base/fifo.ts';
-import { Notifier } from '../../core/base/notifier.ts';
-import { KIB, MIB } from '../../core/base/units.ts';
+import { asError, Doubt, Objection, Refusal } from '../../core/base/errors.ts';
 import type { OutputContext, Counter, Timer } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Sink } from '../../core/component/contracts.ts';
-import {
-  failAll,
-  failedBatches,
-  firstError,
-  type Ack,
-  type Emit,
-  type Failures,
-} from '../../core/component/transaction.ts';
-import { countMessages, weighBatches, type Batch, type Message } from '../../core/message/message.ts';
-import { ackEach, AckJoin } from '../flow/ack-join.ts';
+import { failAll, failedBatches, firstError, type Emit, type Failures } from '../../core/component/transaction.ts';
+import { countMessages, type Batch, type Message } from '../../core/message/message.ts';
+import { ackEach } from '../flow/ack-join.ts';
 import { joined } from '../flow/each-alone.ts';
-import { isOutage } from '../flow/retrying.ts';
+import { Inquiry, isSuspicion, type Trials } from './inquiry.ts';
 import type { Link } from './link.ts';
+import { WriteQueue, type Part } from './write-queue.ts';
+import { WriteSize } from './write-size.ts';
 
-/** Senders wait once this much is queued, not counting what is being written. */
-const MOST_QUEUED_BYTES = 4 * MIB;
-/** Added to each message's weight. Many small ones in flight cost the garbage collector far more than a few large ones. */
-const MESSAGE_OVERHEAD = KIB;
+export interface Surroundings {
+  /** Makes dead letters of refused messages. Returns those that must be nacked instead. */
+  setAside(refused: Failures): Promise<Failures>;
+  /** Whether a buffer feeds it, which hands on more rows while earlier ones wait. */
+  readonly isBuffered: boolean;
+}
 
-/** Makes dead letters of refused messages. Returns those that must be nacked instead. */
-export type SetAside = (refused: Failures) => Promise<Failures>;
-
-interface Queued {
-  readonly batches: readonly Batch[];
-  readonly ack: Ack;
-  readonly weight: number;
+/** Why the first row of the queue is back there. Nothing is written until that has been dealt with. */
+interface Setback {
+  readonly message: Message;
+  readonly error: Error;
+  /** How many of the rows that were put back had been sent before one that was taken. */
+  readonly witnessed: number;
 }
 
 export class Writer implements Sink {
-  private readonly queue = new Fifo<Queued>();
-  private readonly queued = new Budget(MOST_QUEUED_BYTES);
+  private readonly queue = new WriteQueue();
+  private readonly size = new WriteSize();
+  private readonly backoff = new Backoff();
+  private readonly inquiry: Inquiry;
   private readonly closing: AbortController;
-  private readonly linkChanged = new Notifier();
   private connectError: Error | undefined;
+  private setback: Setback | undefined;
   private writing = 0;
+  private isStarting = false;
+  private isDraining = false;
   private readonly sent: Counter;
   private readonly batchesSent: Counter;
   private readonly errors: Counter;
@@ -56,9 +52,10 @@ export class Writer implements Sink {
     private readonly output: Output,
     private readonly link: Link,
     private readonly context: OutputContext,
-    private readonly setAside: SetAside,
+    private readonly surroundings: Surroundings,
   ) {
     this.closing = abortable(context.stopped);
+    this.inquiry = new Inquiry(this.queue, this.trials(), this.closing.signal);
     this.sent = context.metrics.counter('output_sent');
     this.batchesSent = context.metrics.counter('output_batch_sent');
     this.errors = context.metrics.counter('output_error');
@@ -71,20 +68,16 @@ export class Writer implements Sink {
 
   readonly send: Emit = ({ batches, ack }) => {
     if (batches.length === 0) return ack();
-    const most = this.output.maxBatches ?? Infinity;
-    const join = new AckJoin(ack);
-    for (let start = 0; start < batches.length; start += most) {
-      const part = batches.length <= most ? batches : batches.slice(start, start + most);
-      const weight = weighBatches(part) + MESSAGE_OVERHEAD * countMessages(part);
-      this.queue.push({ batches: part, ack: join.part(), weight });
-      void this.queued.take(weight);
-      if (this.writing < (this.output.maxInFlight ?? 1)) void this.writeQueued();
-    }
-    join.seal();
-    return this.queued.pressure() ?? this.output.pressure?.();
+    this.queue.push(batches, ack, this.output.maxBatches ?? Infinity);
+    // Lets the sender finish what it is doing, so that all of it is in the first write.
+    if (!this.isStarting && this.mayWrite) void Promise.resolve().then(this.writeQueued);
+    this.isStarting ||= this.mayWrite;
+    return this.queue.pressure() ?? this.output.pressure?.();
   };
 
-  drain(): void {}
+  drain(): void {
+    this.isDraining = true;
+  }
 
   async close(): Promise<void> {
     this.closing.abort();
@@ -94,124 +87,164 @@ export class Writer implements Sink {
   private async connect(): Promise<void> {
     const connected = await this.link.connect(this.closing.signal, (error) => {
       this.connectError = asError(error);
-      this.linkChanged.notify();
+      this.writeQueued();
     });
     if (!connected) return;
     this.connectError = undefined;
     // With a write to retry, only its success shows that the outage is over.
-    if (this.writing === 0) this.link.working();
-    this.linkChanged.notify();
+    if (this.writing === 0 && this.queue.isEmpty) this.link.working();
+    this.writeQueued();
   }
 
-  private async writeQueued(): Promise<void> {
+  private get room(): number {
+    return this.output.pressure ? Infinity : this.size.room;
+  }
+
+  private get mayWrite(): boolean {
+    const { output, link, writing } = this;
+    if (this.setback || writing >= (output.maxInFlight ?? 1) || this.closing.signal.aborted) return false;
+    return this.room > 0 && (link.state === 'up' || (this.context.catches.outages && !!this.connectError));
+  }
+
+  private readonly writeQueued = (): void => {
+    this.isStarting = false;
+    while (!this.queue.isEmpty && this.mayWrite)
+      void this.write(this.queue.take(this.room, this.output.maxBatches ?? Infinity));
+  };
+
+  private async write(group: readonly Part[]): Promise<void> {
     this.writing++;
-    // Lets the sender finish what it is doing, so that all of it is in the first write.
-    await Promise.resolve();
-    while (this.queue.length > 0) {
-      const group = this.takeGroup();
-      const failures = await this.deliver(group);
-      // What was not delivered by now is never acknowledged, and so stays with its source.
-      if (failures && this.closing.signal.aborted) return;
-      const outage = this.context.catches.keepsOrder ? firstOutage(failures) : undefined;
-      const behind: Queued[] = [];
-      while (outage && this.queue.length > 0) behind.push(...this.takeGroup());
-      ackEach(group, failures);
-      for (const { batches, ack } of behind) ack(failAll(batches, outage!));
-    }
+    const batches = joined(group.map((part) => part.batches));
+    const ended = this.size.begin(group.reduce((sum, { bytes }) => sum + bytes, 0));
+    const outcome = this.link.state === 'up' ? await this.attempt(batches) : this.connectError;
+    ended(outcome === undefined);
+    if (outcome === undefined) {
+      this.accepted(batches.at(-1)!.at(-1)!);
+      ackEach(group, undefined);
+    } else if (this.isOursToBlame(outcome) && countMessages(batches) > 1) this.queue.putBackInHalves(group);
+    else await this.sort(group, outcome instanceof PartialFailure ? outcome.failures : failAll(batches, outcome)!);
+    if (this.setback && this.writing === 1) await this.recover(this.setback);
     this.writing--;
+    this.writeQueued();
   }
 
-  private takeGroup(): Queued[] {
-    const group: Queued[] = [];
-    let room = this.output.maxBatches ?? Infinity;
-    let weight = 0;
-    for (
-      let next = this.queue.peek();
-      next && next.batches.length <= room && weight < 2 * MOST_QUEUED_BYTES;
-      next = this.queue.peek()
-    ) {
-      group.push(this.queue.shift()!);
-      room -= next.batches.length;
-      weight += next.weight;
-    }
-    this.queued.release(weight);
-    return group;
-  }
-
-  /** Returns the failures that are not this output's to deal with. Parts that are done before the rest leave `group`. */
-  private async deliver(group: Queued[]): Promise<Failures | undefined> {
-    const { signal } = this.closing;
-    const reported = new Map<Message, Error>();
-    const backoff = new Backoff();
-    for (let batches = joined(group.map((part) => part.batches)); batches.length > 0;) {
-      if (this.link.state !== 'up') await this.linkChanged.until(this.canAnswer);
-      const failures = this.link.state === 'up' ? await this.attempt(batches) : failAll(batches, this.connectError!);
-      if (signal.aborted) return failures;
-      const refused = new Map([...(failures ?? [])].filter(([, error]) => error instanceof Refusal));
-      const interrupted = new Map([...(failures ?? [])].filter(([message]) => !refused.has(message)));
-
-      if (interrupted.size > 0) this.interrupted(firstError(interrupted));
-      else this.link.working();
-      if (refused.size > 0) for (const entry of await this.refused(refused)) reported.set(...entry);
-      if (this.context.catches.outages) for (const entry of interrupted) reported.set(...entry);
-      if (interrupted.size === 0 || this.context.catches.outages) break;
-      batches = failedBatches(batches, interrupted);
-      while (!group[0]!.batches.some((batch) => batch.some((message) => interrupted.has(message))))
-        ackEach([group.shift()!], reported);
-      await backoff.wait(signal);
-    }
-    return reported.size === 0 ? undefined : reported;
-  }
-
-  private readonly canAnswer = (): boolean =>
-    this.link.state === 'up' || (this.context.catches.outages && this.connectError !== undefined);
-
-  private async attempt(batches: readonly Batch[]): Promise<Failures | undefined> {
+  private async attempt(batches: readonly Batch[], tries?: 'once'): Promise<Error | undefined> {
     const started = this.latency.start();
-    let failures: Failures | undefined;
     try {
-      await this.output.write(batches, this.closing.signal);
+      await this.output.write(batches, this.closing.signal, tries);
       this.latency.stop(started);
+      this.sent.add(countMessages(batches));
+      this.batchesSent.add(batches.length);
+      return undefined;
     } catch (error) {
-      if (error instanceof Refusal && countMessages(batches) > 1) return this.attemptHalves(batches);
-      failures = error instanceof PartialFailure ? error.failures : failAll(batches, asError(error));
-      this.errors.add(1);
+      const isNarrowed = error instanceof Refusal && countMessages(batches) > 1;
+      if (!isNarrowed) this.errors.add(1);
+      if (!(error instanceof PartialFailure)) return asError(error);
+      this.sent.add(countMessages(batches) - error.failures.size);
+      this.batchesSent.add(batches.length - failedBatches(batches, error.failures).length);
+      return error;
     }
-    this.sent.add(countMessages(batches) - (failures?.size ?? 0));
-    this.batchesSent.add(batches.length - (failures ? failedBatches(batches, failures).length : 0));
-    return failures;
   }
 
-  private async attemptHalves(batches: readonly Batch[]): Promise<Failures | undefined> {
-    const [first, second] = batches.length > 1 ? halves(batches) : halves(batches[0]!).map((half) => [half]);
-    const early = await this.attempt(first!);
-    // After an outage the second half is not tried, or it would overtake the first.
-    const outage = firstOutage(early);
-    const late = outage ? failAll(second!, outage) : await this.attempt(second!);
-    return early && late ? new Map([...early, ...late]) : (early ?? late);
+  private accepted(message: Message): void {
+    this.inquiry.accepted = message;
+    this.backoff.reset();
+    this.link.working();
+  }
+
+  private isOursToBlame(error: Error): boolean {
+    return error instanceof Refusal || (error instanceof Doubt && !this.context.catches.outages);
+  }
+
+  /** Acknowledges what a write delivered, and deals with each of its failures. */
+  private async sort(group: readonly Part[], failures: Failures): Promise<void> {
+    const { catches } = this.context;
+    const messages = joined(joined(group.map((part) => part.batches)));
+    const lastTaken = messages.findLastIndex((message) => !failures.has(message));
+    const [refused, again] = [new Map<Message, Error>(), new Map<Message, Error>()];
+    let witnessed = 0;
+    messages.forEach((message, place) => {
+      const error = failures.get(message);
+      if (error === undefined) return;
+      const needsWitness = error instanceof Objection && place > lastTaken && this.mayWait(message);
+      (error instanceof Refusal && !needsWitness ? refused : again).set(message, error);
+      if (again.has(message) && place < lastTaken) witnessed++;
+    });
+    // What was not delivered by now is never acknowledged, and so stays with its source.
+    if (this.closing.signal.aborted) return this.queue.putBack(group, failures);
+    if (lastTaken >= 0) this.inquiry.accepted = messages[lastTaken];
+    const error = again.size > 0 ? firstError(again) : undefined;
+    if (error === undefined) this.link.working();
+    else if (catches.outages || !isSuspicion(error)) this.interrupted(error);
+
+    const nacked = refused.size > 0 ? await this.refuse(refused) : refused;
+    if (error === undefined || !catches.outages) {
+      this.queue.putBack(group, again, nacked);
+      if (error) this.setback = { message: [...again.keys()][0]!, error, witnessed };
+      return;
+    }
+    const behind = catches.keepsOrder ? this.queue.takeAll() : [];
+    ackEach(group, new Map([...nacked, ...again]));
+    for (const { batches, ack } of behind) ack(failAll(batches, error));
+  }
+
+  /** Whether a refused message may wait for evidence. An output above, or a client, wants its answer now. */
+  private mayWait(message: Message): boolean {
+    const { outages, refusals } = this.context.catches;
+    return !outages && !refusals && (this.surroundings.isBuffered || !message.identity.origin.requester);
+  }
+
+  private async recover({ message, error, witnessed }: Setback): Promise<void> {
+    // Another write may have been put back in front of it.
+    const [first] = this.queue.messages();
+    const mayInquire = isSuspicion(error) && this.link.state === 'up' && first === message;
+    const outage = mayInquire ? await this.inquiry.run(error, witnessed) : error;
+    if (outage !== undefined && outage !== error) this.interrupted(outage);
+    if (outage !== undefined) await this.backoff.wait(this.closing.signal);
+    this.setback = undefined;
   }
 
   private interrupted(error: Error): void {
-    if (this.link.state !== 'up') return;
+    this.size.reset();
+    if (this.link.state !== 'up' || this.closing.signal.aborted) return;
     this.link.failed('Cannot write', error);
     if (this.output.connect) void this.link.lost().then(() => this.connect());
   }
 
   /** Returns those that were not set aside. */
-  private async refused(refused: Failures): Promise<Failures> {
-    if (!this.context.catches.refusals) return this.setAside(refused);
+  private async refuse(refused: Failures): Promise<Failures> {
+    if (!this.context.catches.refusals) return this.surroundings.setAside(refused);
     this.context.log.limited.warn(
       `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}: ${firstError(refused).message}`,
     );
     return refused;
   }
-}
 
-function firstOutage(failures: Failures | undefined): Error | undefined {
-  return [...(failures?.values() ?? [])].find(isOutage);
-}
-
-function halves<T>(items: readonly T[]): (readonly T[])[] {
-  const middle = items.length >> 1;
-  return [items.slice(0, middle), items.slice(middle)];
+  private trials(): Trials {
+    const { queue, output, context, link } = this;
+    const { signal } = this.closing;
+    return {
+      write: async (message) => {
+        const error = signal.aborted ? asError(signal.reason) : await this.attempt([[message]], 'once');
+        return error instanceof PartialFailure ? firstError(error.failures) : error;
+      },
+      canRehearse: async () => (await output.rehearsal?.isPossible(signal).catch(() => false)) ?? false,
+      rehearse: (message) => output.rehearsal!.run(message, signal).then(() => undefined, asError),
+      delivered: (message) => {
+        this.accepted(message);
+        ackEach(queue.extract([message]), undefined);
+      },
+      refused: async (refusals) => {
+        const parts = queue.extract([...refusals.keys()]);
+        link.working();
+        ackEach(parts, await this.refuse(refusals));
+      },
+      failing: (error) => link.failed('Cannot write', error),
+      supply: () => {
+        if (context.stopping.aborted) return this.surroundings.isBuffered ? 'stopping' : 'unknown';
+        if (this.isDraining || context.ackWaits.any) return 'waiting';
+        return this.surroundings.isBuffered ? 'flowing' : 'unknown';
+      },
+    };
+  }
 }

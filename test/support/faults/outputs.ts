@@ -1,0 +1,243 @@
+/**
+ * The faults that every output must come through, behind the SQLite buffer and on default settings. Each case ends with
+ * the account: every row has arrived or is a dead letter, in order, with few repeats, and the buffer is empty.
+ */
+import { expect, test } from 'vitest';
+import { bufferSpace } from '../buffer.ts';
+import { concurrentTest } from '../cleanup.ts';
+import { idOf } from '../conformance/load.ts';
+import { numbered } from '../messages.ts';
+import type { Relay } from '../relay.ts';
+import { startReady, type Running } from '../running.ts';
+import type { Server } from '../servers/process.ts';
+import { expectArrivals, padded } from './account.ts';
+import {
+  clocks,
+  IS_REAL_TIME,
+  LINK_BYTES_PER_SECOND,
+  pass,
+  ROUND_TRIP_SECONDS,
+  slowLink,
+  TWO_HOURS_MS,
+  within,
+} from './time.ts';
+
+export interface OutputTraits {
+  /** Its rig has no `relay` and no `server`. */
+  readonly isLocal?: boolean;
+  /** Its protocol confirms nothing, so what is on the way when a link fails is lost. */
+  readonly unconfirmed?: boolean;
+  readonly unordered?: boolean;
+  /** The most messages that a round trip carries, if the link's rate is not the limit. */
+  readonly window?: number;
+  /** When the rig is made `picky`, its server refuses each message whose id starts with `bad`. */
+  readonly canBePicky?: boolean;
+  /** Its rig has `refuseAll`. */
+  readonly canRefuseAll?: boolean;
+  /** It can try a row without storing it. */
+  readonly rehearses?: boolean;
+  /** It has a queue of its own in this file, where its backlog and its dead letters are. */
+  readonly queue?: string;
+}
+
+export interface OutputRig {
+  readonly output: object;
+  /** More of the config. */
+  readonly config?: object;
+  readonly relay?: Relay;
+  readonly server?: Pick<Server, 'stop' | 'start'>;
+  /** Resolves once what watches the destination is back, after a restart. */
+  rejoin?(): Promise<unknown>;
+  /** The payloads that the destination has, or their starts, in the order that they came. */
+  arrived(tiffin: Running): string[] | Promise<string[]>;
+  /** Breaks the destination for every row, and gives the repair. */
+  refuseAll?(): Promise<() => unknown> | (() => unknown);
+}
+
+export type Space = ReturnType<typeof bufferSpace>;
+export type MakeOutputRig = (options: { space: Space; picky: boolean }) => OutputRig | Promise<OutputRig>;
+
+const SLOW_SECONDS = IS_REAL_TIME ? 180 : 35;
+const LARGE_BYTES = 1_500_000;
+
+/** `names` are the components that the rig is made of, with commas between, and then any remark in brackets. */
+export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeOutputRig) {
+  const faultCase = (what: string, body: () => Promise<void>) => concurrentTest(`${names}: ${what}`, body);
+
+  async function begin({ picky = false } = {}) {
+    const space = bufferSpace();
+    const rig = await makeRig({ space, picky });
+    const config = { input: { stdin: { max_buffer: 2 * LARGE_BYTES } }, buffer: { sqlite: { path: 'buffer.db' } } };
+    const tiffin = await startReady(
+      { ...config, output: rig.output, ...rig.config },
+      space,
+      clocks(space.path('clock')),
+    );
+    const sent: string[] = [];
+    const isGood = (id: string) => !id.startsWith('bad');
+    const arrived = async () => (await rig.arrived(tiffin)).map(idOf);
+    const ready = (status: number, seconds = 30) =>
+      within(seconds, async () => expect(await tiffin.status('/ready'), tiffin.log()).toBe(status));
+    const backlog = async () => {
+      const queued = traits.queue ? await tiffin.metric('buffer_backlog_messages', 'root.output') : 0;
+      return (await tiffin.metric('buffer_backlog_messages', 'root.buffer')) + queued;
+    };
+
+    function send(ids: string[], bytes = 200) {
+      sent.push(...ids);
+      tiffin.child.stdin.write(ids.map((id) => `${padded(id, bytes)}\n`).join(''));
+    }
+
+    async function drained(seconds = 60) {
+      await within(seconds, async () => {
+        expect(await tiffin.metric('input_received')).toBe(sent.length);
+        expect(await tiffin.metric('output_sent'), tiffin.log()).toBeGreaterThanOrEqual(sent.filter(isGood).length);
+        expect(await backlog(), tiffin.log()).toBe(0);
+      });
+    }
+
+    async function expectAccount(mostRepeats: number, seconds?: number, byLast = false) {
+      await drained(seconds);
+      await ready(200);
+      await within(10, async () =>
+        expectArrivals(await arrived(), sent.filter(isGood), { ...traits, mostRepeats, byLast }),
+      );
+      const bad = sent.filter((id) => !isGood(id));
+      expect(await tiffin.metric('buffer_messages_set_aside', traits.queue ? 'root.output' : ''), tiffin.log()).toBe(
+        bad.length,
+      );
+      if (bad.length === 0) return;
+      const letters = await space.json('dead', 'list', traits.queue ?? 'buffer.db');
+      expect(letters.map((letter) => idOf(letter.messages[0].payload)).sort()).toEqual(bad.sort());
+    }
+
+    send(['first']);
+    await drained();
+    return { space, rig, relay: rig.relay!, tiffin, send, arrived, backlog, ready, drained, expectAccount };
+  }
+
+  function overSlowLink(what: string, bytes: number, bufferBytes?: number) {
+    faultCase(`drains ${what} over a slow link`, async () => {
+      const { relay, send, expectAccount, tiffin } = await begin();
+      const byWindow = ((traits.window ?? Infinity) * SLOW_SECONDS) / ROUND_TRIP_SECONDS;
+      const count = Math.ceil(Math.min((SLOW_SECONDS * LINK_BYTES_PER_SECOND) / bytes, byWindow));
+      relay.slowDown(slowLink(bufferBytes));
+      send(numbered(count), bytes);
+      if (traits.unconfirmed)
+        await within(4 * SLOW_SECONDS + 120, () => expect(relay.traffic('up').bytes).toBeGreaterThan(count * bytes));
+      await expectAccount(Math.floor(count / 20), 4 * SLOW_SECONDS + 120);
+      expect(tiffin.log()).not.toContain('Cannot write');
+      const { bytes: carried, ms } = relay.traffic('up');
+      const share = (sent: number) => `${Math.round((100_000 * sent) / ms / LINK_BYTES_PER_SECOND)}%`;
+      if (IS_REAL_TIME) console.log(`${names}, ${what}: link ${share(carried)}, payloads ${share(count * bytes)}`);
+    });
+  }
+
+  if (!traits.isLocal) {
+    overSlowLink('1.5 MB messages', LARGE_BYTES);
+    overSlowLink('5 kB messages', 5000, 64_000);
+    overSlowLink('200-byte messages', 200);
+  }
+
+  if (!traits.isLocal && !traits.unconfirmed) {
+    faultCase('notices a silent link, and leaves it for a new one', async () => {
+      const { relay, send, ready, expectAccount } = await begin();
+      relay.silence();
+      send(numbered(50));
+      await ready(503, 30);
+      relay.open();
+      await expectAccount(0);
+    });
+
+    faultCase('comes through resets in the middle of writes', async () => {
+      const { relay, send, expectAccount } = await begin();
+      const count = Math.min(120, 30 * (traits.window ?? Infinity));
+      relay.slowDown(slowLink());
+      send(numbered(count), 5000);
+      for (let resets = 0; resets < 2; resets++) await pass(8).then(relay.reset);
+      // A write is what the link carries in about seven seconds.
+      await expectAccount(2 * Math.min(traits.window ?? Infinity, 35), 120);
+    });
+
+    faultCase('repeats only the write whose answer was lost', async () => {
+      const { relay, send, expectAccount } = await begin();
+      relay.loseAnswers();
+      send(numbered(10));
+      await within(10, () => expect(relay.bytesLost()).toBeGreaterThan(0));
+      relay.reset();
+      await expectAccount(Math.min(traits.window ?? Infinity, 10));
+    });
+  }
+
+  if (traits.unconfirmed) {
+    faultCase('carries on after a reset', async () => {
+      const { relay, send, expectAccount } = await begin();
+      relay.reset();
+      await pass(2);
+      send(numbered(50));
+      await expectAccount(0);
+    });
+  }
+
+  faultCase('takes no notice of a clock that steps', async () => {
+    const { space, rig, send, expectAccount, drained, tiffin } = await begin();
+    rig.relay?.slowDown(slowLink());
+    for (const [name, offset] of [
+      ['back', -TWO_HOURS_MS],
+      ['ahead', TWO_HOURS_MS],
+    ] as const) {
+      send(numbered(8, name), 5000);
+      await pass(1);
+      space.write('clock', String(offset));
+      await pass(1);
+      await drained();
+    }
+    await expectAccount(0);
+    expect(tiffin.log()).not.toContain('Cannot');
+  });
+
+  if (traits.canBePicky) {
+    faultCase('sets aside the rows that the server refuses, alone or in a long run, and no other', async () => {
+      const { send, expectAccount } = await begin({ picky: true });
+      send([...numbered(5, 'early'), 'bad', ...numbered(5, 'middle'), ...numbered(300, 'bad'), ...numbered(5, 'late')]);
+      await expectAccount(0, 120);
+    });
+  }
+
+  if (traits.canRefuseAll) {
+    faultCase('waits while the destination refuses every row, and needs no help after the repair', async () => {
+      const { rig, send, ready, backlog, expectAccount } = await begin();
+      const repair = await rig.refuseAll!();
+      send(numbered(200));
+      await ready(503);
+      await pass(20);
+      expect(await backlog()).toBe(200);
+      await repair();
+      // Where a later row can only be tried for real, it may be the first to find the repair, and so come twice.
+      await expectAccount(traits.rehearses ? 0 : 1, 60, !traits.rehearses);
+    });
+  }
+
+  if (!traits.isLocal) {
+    alone.push(() =>
+      test(`${names}: waits for a server that restarts`, async () => {
+        const { rig, relay, send, ready, expectAccount } = await begin();
+        relay.refuse();
+        await rig.server!.stop();
+        await pass(1);
+        send(numbered(50));
+        await ready(503);
+        await rig.server!.start();
+        await rig.rejoin?.();
+        relay.open();
+        await expectAccount(0);
+      }),
+    );
+  }
+}
+
+/** The cases that need their server to themselves. */
+export const alone: (() => void)[] = [];
+
+/** Ends each file of the suite. */
+export const runThoseAlone = () => alone.splice(0).forEach((define) => define());
