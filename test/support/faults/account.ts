@@ -12,7 +12,7 @@ export interface Expectation {
 
 /** Each of `expected` has arrived and nothing else, in this order, and few of them again. */
 export function expectArrivals(arrived: string[], expected: string[], { mostRepeats, unordered, byLast }: Expectation) {
-  const distinct = byLast ? [...new Set(arrived.toReversed())].reverse() : [...new Set(arrived)];
+  const distinct: string[] = byLast ? [...new Set(arrived.toReversed())].reverse() : [...new Set(arrived)];
   expect(unordered ? distinct.toSorted() : distinct).toEqual(unordered ? expected.toSorted() : expected);
   expect(arrived.length - distinct.length, 'repeats').toBeLessThanOrEqual(mostRepeats);
 }

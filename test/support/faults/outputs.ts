@@ -107,8 +107,8 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
         bad.length,
       );
       if (bad.length === 0) return;
-      const letters = await space.json('dead', 'list', traits.queue ?? 'buffer.db');
-      expect(letters.map((letter) => idOf(letter.messages[0].payload)).sort()).toEqual(bad.sort());
+      const letters = await space.json('dead', 'show', traits.queue ?? 'buffer.db');
+      expect(letters.map((letter) => idOf(letter.batch[0].payload)).sort()).toEqual(bad.sort());
     }
 
     send(['first']);
