@@ -93,7 +93,7 @@ describe('SQLite', () => {
     const endless = 'WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n FROM s) SELECT COUNT(*) FROM s';
     const sql_raw = { ...db.connection, query: endless, timeout: '1s' };
     const job = workspace().start({ input: { sql_raw }, shutdown_timeout: '500ms' });
-    await eventually(() => expect(job.log()).toContain('Cannot read: the database did not answer'));
+    await eventually(() => expect(job.log()).toContain('Cannot read: timeout: no answer'));
     await job.stop();
     expect(job.child.signalCode).toBe('SIGKILL');
   });

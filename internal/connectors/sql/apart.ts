@@ -3,7 +3,6 @@ import { asError, Refusal } from '../../core/base/errors.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Database } from './database.ts';
 import type { Statement } from './driver.ts';
-import { transactionSupport } from './drivers/mysql/catalog.ts';
 
 /** Tables are seldom made anew with another engine, but it must not take a restart to notice. */
 const ANSWER_LIFE_MS = 60_000;
@@ -16,8 +15,8 @@ export class Rollbacks {
   constructor(private readonly database: Database) {}
 
   async undo(texts: readonly string[], signal: AbortSignal): Promise<boolean> {
-    if (this.database.dialect.name !== 'mysql') return true;
-    const question = transactionSupport(texts.join('\n'));
+    const question = this.database.dialect.transactionSupport?.(texts.join('\n'));
+    if (question === undefined) return true;
     const key = JSON.stringify(question.args);
     const known = this.answers.get(key);
     if (known !== undefined && performance.now() - known.at < ANSWER_LIFE_MS) return known.isUndone;

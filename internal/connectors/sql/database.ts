@@ -4,11 +4,22 @@ import { describeError, ExpectedError } from '../../core/base/errors.ts';
 import { Notifier } from '../../core/base/notifier.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { ValueObject } from '../../core/message/value.ts';
+import { Patience, Silence, type Wait } from '../../runtime/net/patience.ts';
 import { comparePaths, expand } from '../file/paths.ts';
 import { RowShape } from './cells.ts';
 import { dialects } from './dialects.ts';
-import type { Cell, Connection, SqlDialect, RowPage, Statement, Target } from './driver.ts';
+import {
+  socketsOf,
+  type Cell,
+  type Connection,
+  type Result,
+  type RowPage,
+  type SqlDialect,
+  type Statement,
+  type Target,
+} from './driver.ts';
 import type { ConnectionSettings } from './fields.ts';
+import { Sessions } from './sessions.ts';
 
 const CONNECT_TIMEOUT_MS = 15_000;
 
@@ -21,7 +32,7 @@ interface Pooled {
   isAbandoned?: boolean;
 }
 
-/** One component's connections to a database. They are opened when needed, and every wait on one has a time limit. */
+/** One component's connections to a database. They are opened when needed, and every wait on one is timed by its progress. */
 export class Database {
   readonly dialect: SqlDialect;
   readonly target: Target;
@@ -29,6 +40,8 @@ export class Database {
   private readonly closing = new Set<Promise<void>>();
   private readonly freed = new Notifier();
   private readonly shape = new RowShape();
+  private readonly patience = new Patience();
+  private readonly sessions: Sessions;
   private readonly maxOpen: number;
   private readonly timeoutMs: number;
   private open = 0;
@@ -43,6 +56,7 @@ export class Database {
     this.dialect = dialects.get(settings.driver)!;
     this.target = this.dialect.target(settings.dsn);
     this.timeoutMs = Math.min(settings.timeout || Infinity, LONGEST_TIMER_MS);
+    this.sessions = new Sessions(this.target, !settings.timeout);
     this.maxOpen = !this.dialect.isConcurrent ? 1 : settings.conn_max_open > 0 ? settings.conn_max_open : Infinity;
   }
 
@@ -51,16 +65,19 @@ export class Database {
     await this.execute({ sql: 'SELECT 1', args: [] }, signal);
   }
 
-  /** The time limit is for each page, and does not count the time that the caller takes over one. */
+  /** The time that the caller takes over a page does not count towards any limit. */
   async *pages(statement: Statement, signal: AbortSignal): AsyncGenerator<RowPage, void> {
     const pooled = await this.acquire(signal);
+    const [began, terms] = [performance.now(), this.termsFor(pooled, statement.sql)];
+    let result: Result | undefined;
+    const next = (): Promise<RowPage | undefined> => (result ??= pooled.connection.query(statement)).next();
     try {
-      const result = pooled.connection.query(statement);
-      for (let page; (page = await this.wait(pooled, result.next(), signal));) {
+      for (let page; (page = await this.wait(pooled, terms, next, signal));) {
         pooled.isAbandoned = true;
         yield page;
         pooled.isAbandoned = false;
       }
+      this.sessions.finished(statement.sql, performance.now() - began);
     } finally {
       this.release(pooled);
     }
@@ -80,17 +97,21 @@ export class Database {
   }
 
   execute(statement: Statement, signal: AbortSignal): Promise<void> {
-    return this.use((connection) => discard(connection, statement), signal);
+    return this.use((connection) => discard(connection, statement), signal, statement.sql);
   }
 
   transact(statements: readonly Statement[], signal: AbortSignal): Promise<void> {
-    return this.use((connection) => connection.transact(statements), signal);
+    return this.use((connection) => connection.transact(statements), signal, statements[0]?.sql);
   }
 
-  async use<T>(work: (connection: Connection) => Promise<T>, signal: AbortSignal): Promise<T> {
+  /** `sql` tells this work from other work, so that it is known when it is tried again. */
+  async use<T>(work: (connection: Connection) => Promise<T>, signal: AbortSignal, sql = ''): Promise<T> {
     const pooled = await this.acquire(signal);
+    const began = performance.now();
     try {
-      return await this.wait(pooled, work(pooled.connection), signal);
+      const result = await this.wait(pooled, this.termsFor(pooled, sql), () => work(pooled.connection), signal);
+      this.sessions.finished(sql, performance.now() - began);
+      return result;
     } finally {
       this.release(pooled);
     }
@@ -98,7 +119,7 @@ export class Database {
 
   /** Closes the idle connections. The database can be used again afterwards. */
   async close(): Promise<void> {
-    for (const pooled of this.idle.splice(0)) this.retire(pooled);
+    this.retireIdle();
     await untilAborted(Promise.all(this.closing), this.context.stopped);
   }
 
@@ -129,8 +150,9 @@ export class Database {
     });
     const pooled = { connection, openedAt: performance.now() };
     try {
-      const limit = this.target.connectTimeoutMs ?? Math.min(this.timeoutMs, CONNECT_TIMEOUT_MS);
-      await this.wait(pooled, connection.open(), signal, limit);
+      const limitMs = this.target.connectTimeoutMs ?? Math.min(this.timeoutMs, CONNECT_TIMEOUT_MS);
+      const open = (): Promise<void> => connection.open().then(() => this.sessions.endAbandoned(connection));
+      await this.wait(pooled, { sockets: () => socketsOf(connection), limitMs }, open, signal);
       if (this.target.isEphemeral) this.initialised = undefined;
       await (this.initialised ??= this.initialise(pooled, signal).catch((error: unknown) => {
         this.initialised = undefined;
@@ -147,7 +169,12 @@ export class Database {
   private async initialise(pooled: Pooled, signal: AbortSignal): Promise<void> {
     for (const [name, sql] of await initScripts(this.settings)) {
       try {
-        await this.wait(pooled, discard(pooled.connection, { sql, args: [] }), signal);
+        await this.wait(
+          pooled,
+          this.termsFor(pooled, sql),
+          () => discard(pooled.connection, { sql, args: [] }),
+          signal,
+        );
       } catch (error) {
         if (pooled.isAbandoned || pooled.connection.isBroken) throw error;
         this.context.log.warn(`Failed to run ${name}: ${describeError(error)}`);
@@ -155,23 +182,47 @@ export class Database {
     }
   }
 
-  private wait<T>(pooled: Pooled, work: Promise<T>, signal: AbortSignal, limit = this.timeoutMs): Promise<T> {
+  private termsFor({ connection }: Pooled, sql: string): Wait {
+    return {
+      sockets: () => socketsOf(connection),
+      limitMs: this.timeoutMs,
+      check: this.sessions.check(connection, sql),
+    };
+  }
+
+  private wait<T>(pooled: Pooled, terms: Wait, work: () => Promise<T>, signal: AbortSignal): Promise<T> {
     return new Promise((resolve, reject) => {
-      const giveUp = (why: string): void => {
-        pooled.isAbandoned = true;
-        stopWatching();
-        reject(new ExpectedError(why));
-      };
-      const onAbort = (): void => giveUp('stopped while waiting for the database');
-      const timer = setTimeout(giveUp, limit, `the database did not answer within the timeout of ${limit / 1000}s`);
-      const stopWatching = (): void => {
-        clearTimeout(timer);
+      const fail = (error: unknown): void => {
+        watch.cancel();
         signal.removeEventListener('abort', onAbort);
+        if (!pooled.isAbandoned && (error instanceof Silence || pooled.connection.isBroken)) this.lose(pooled, error);
+        reject(error);
       };
-      if (signal.aborted) onAbort();
-      else signal.addEventListener('abort', onAbort);
-      work.finally(stopWatching).then(resolve, reject);
+      const onAbort = (): void => {
+        pooled.isAbandoned = true;
+        fail(new ExpectedError('stopped while waiting for the database'));
+      };
+      const watch = this.patience.watch(terms, fail);
+      if (signal.aborted) return onAbort();
+      signal.addEventListener('abort', onAbort);
+      const succeed = (result: T): void => {
+        watch.answered();
+        signal.removeEventListener('abort', onAbort);
+        resolve(result);
+      };
+      try {
+        work().then(succeed, fail);
+      } catch (error) {
+        fail(error);
+      }
     });
+  }
+
+  /** The idle connections took the same link, and each would be as slow to show that it is dead. */
+  private lose(pooled: Pooled, error: unknown): void {
+    pooled.isAbandoned = true;
+    this.sessions.abandon(pooled.connection, error instanceof Silence ? 'now' : 'later');
+    this.retireIdle();
   }
 
   private isFit({ connection, openedAt, isAbandoned }: Pooled): boolean {
@@ -189,6 +240,10 @@ export class Database {
     if (!conn_max_idle_time || this.target.isEphemeral) return;
     const expire = (): void => this.retire(this.idle.splice(this.idle.indexOf(pooled), 1)[0]!);
     pooled.expiry = setTimeout(expire, Math.min(conn_max_idle_time, LONGEST_TIMER_MS)).unref();
+  }
+
+  private retireIdle(): void {
+    for (const pooled of this.idle.splice(0)) this.retire(pooled);
   }
 
   /** It counts as open until it has closed, so that queries that outlast their timeout cannot pile up. */

@@ -4,6 +4,7 @@
  *
  * A connection throws a `Refusal` where the server blames a value, and anything else for an outage.
  */
+import type { Socket } from 'node:net';
 import { ExpectedError, Refusal } from '../../core/base/errors.ts';
 import type { Value, ValueObject } from '../../core/message/value.ts';
 
@@ -34,11 +35,28 @@ export interface Result {
   next(): Promise<RowPage | undefined>;
 }
 
+/** Runs a short statement, and gives its cells. */
+export type Ask = (sql: string) => Promise<Cell[]>;
+
+/** The server's side of a connection. Each method is given another connection to the same server. */
+export interface Session {
+  /** Tells this server from others that the same DSN may lead to. */
+  readonly server: string;
+  /** False only if the session is gone, or is waiting for its client. */
+  isAtWork(other: Ask): Promise<boolean>;
+  /** Ends it, if it is still there. It must never end a later session that has been given the same id. */
+  readonly end?: ((other: Ask) => Promise<unknown>) | undefined;
+}
+
 /** Does one thing at a time. One whose result was not read to its end or to an error must be closed. */
 export interface Connection {
   /** Rejects unless the server has answered. `close` may be called meanwhile. */
   open(): Promise<void>;
   readonly isBroken: boolean;
+  /** With it, a wait lasts while bytes move, and a silent link is noticed before the timeout. */
+  readonly socket?: Socket | undefined;
+  /** With it, a silent link is noticed even though new connections work. Set by `open`. */
+  readonly session?: Session | undefined;
   /** Runs the statement outside any transaction of ours. */
   query(statement: Statement): Result;
   /** Runs a query once for each list of arguments, in one round trip. If any fails, so do all. */
@@ -48,6 +66,10 @@ export interface Connection {
   /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
   load?(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean>;
   close(): Promise<void>;
+}
+
+export function socketsOf({ socket }: Connection): Socket[] {
+  return socket === undefined ? [] : [socket];
 }
 
 export interface Access {
@@ -86,6 +108,11 @@ export interface SqlDialect {
   readonly comparesRows: boolean;
   /** Gives the names of a table's primary key, one a row. */
   primaryKey(table: string): Statement;
+  /**
+   * Where not every table has transactions. For each table that `sql` may name, it gives `YES`, `NO`, or NULL if that
+   * cannot be told.
+   */
+  transactionSupport?(sql: string): Statement;
   /**
    * Queries that show the open transactions, best first. Each gives one row: the oldest id that is still open, the next id
    * to be given out, and names for the other sessions' transactions, with spaces between. The last may have no id yet.

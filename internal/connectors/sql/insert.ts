@@ -43,14 +43,18 @@ export class Inserter {
     const count = countMessages(batches);
     if (count > 1 && !(await this.rollbacks.undo([table], signal))) return this.insertApart(batches, signal);
     const mayLoad = prefix === '' && suffix === '' && count >= FEWEST_ROWS_TO_LOAD;
-    await this.database.use(async (connection) => {
-      if (mayLoad && (await connection.load?.(table, columns, this.rows(batches, failures)))) return;
-      const groups = this.joinsBatches ? [batches] : batches.map((batch) => [batch]);
-      await this.insertGroups(
-        connection,
-        groups.map((group) => [...this.rows(group, failures)]),
-      );
-    }, signal);
+    await this.database.use(
+      async (connection) => {
+        if (mayLoad && (await connection.load?.(table, columns, this.rows(batches, failures)))) return;
+        const groups = this.joinsBatches ? [batches] : batches.map((batch) => [batch]);
+        await this.insertGroups(
+          connection,
+          groups.map((group) => [...this.rows(group, failures)]),
+        );
+      },
+      signal,
+      table,
+    );
     return failures;
   }
 

@@ -42,7 +42,7 @@ export function pollingOutages(db: TestDatabase) {
     const failedBefore = await failed();
     await eventually(async () => expect(await failed()).toBeGreaterThan(failedBefore));
     expect(await ready()).toBe(503);
-    expect(job.log()).toMatch(/timeout of 0.5s|database is locked/);
+    expect(job.log()).toMatch(/no progress for 0.5s|database is locked/);
     const releasedAt = Date.now();
     await holder.close();
 

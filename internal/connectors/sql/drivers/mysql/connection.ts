@@ -2,6 +2,7 @@ import { connect, type Socket } from 'node:net';
 import mysql, { type FieldPacket, type PrepareStatementInfo, type Query } from 'mysql2';
 import { asError, errorCode, ExpectedError, Refusal } from '../../../../core/base/errors.ts';
 import { UTC } from '../../../../core/time/zone.ts';
+import { KEEP_ALIVE_MS } from '../../../../runtime/net/dial.ts';
 import { cellBytes, distinctColumns } from '../../cells.ts';
 import {
   LEFT_OPEN,
@@ -9,14 +10,17 @@ import {
   type Cell,
   type Connection,
   type Result,
+  type Session,
   type Statement,
 } from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
+import { askIfAble } from '../../sessions.ts';
 import { verbOf } from '../../text.ts';
 import { mysql as dialect } from './dialect.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession, type ServerError } from './errors.ts';
 import { fromInstant, isInstant, toInstant } from './instants.ts';
+import { identify } from './session.ts';
 import { SessionZone } from './session-zone.ts';
 import { columnOf, givesInstants, isOpaque, readerOf, toArgument, type Reader } from './values.ts';
 
@@ -50,7 +54,8 @@ interface Prepared extends PrepareStatementInfo {
 
 export class MysqlConnection implements Connection {
   isBroken = false;
-  private socket: Socket | undefined;
+  socket: Socket | undefined;
+  session: Session | undefined;
   private client!: Client;
   private maxPacketBytes = Infinity;
   /** Statements with no result. A query is described each time, since its table may gain a column. */
@@ -74,6 +79,7 @@ export class MysqlConnection implements Connection {
     await this.run(`SET ${[...SESSION, ...variables].join(', ')}`);
     this.maxPacketBytes = Number((await this.ask('SELECT @@max_allowed_packet'))[0]);
     await this.zone.learn();
+    this.session = await identify(askIfAble(this), this.client.threadId);
   }
 
   query({ sql, args }: Statement): Result {
@@ -135,7 +141,9 @@ export class MysqlConnection implements Connection {
     const { host, port, socketPath, user, password, database, tls, collation } = this.address;
     this.socket?.destroy();
     const socket =
-      socketPath === undefined ? connect({ host, port, noDelay: true, keepAlive: true }) : connect(socketPath);
+      socketPath === undefined
+        ? connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS })
+        : connect(socketPath);
     // mysql2 gives TLS no name for an IP address. Node then checks the socket's, which is otherwise `localhost`.
     if (socketPath === undefined) Object.assign(socket, { _host: host });
     this.socket = socket;

@@ -1,5 +1,6 @@
 import type { SqlDialect } from '../../driver.ts';
 import { nameParts } from '../../text.ts';
+import { transactionSupport } from './catalog.ts';
 import { parseDsn } from './dsn.ts';
 
 export const mysql: SqlDialect = {
@@ -19,6 +20,7 @@ export const mysql: SqlDialect = {
   rowsPerInsert: 512,
   isConcurrent: true,
   comparesRows: false,
+  transactionSupport: (sql) => transactionSupport(sql, mysql),
   primaryKey(table) {
     const [name = '', schema = null] = nameParts(table)?.reverse() ?? [];
     return {

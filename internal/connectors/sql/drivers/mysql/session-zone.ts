@@ -10,6 +10,7 @@ import { findZone, fixedZone, inZone, UTC, type Zone } from '../../../../core/ti
 import { wallClockText } from '../../cells.ts';
 import type { Cell, Statement } from '../../driver.ts';
 import { timestampColumns } from './catalog.ts';
+import { mysql as dialect } from './dialect.ts';
 
 const OFFSET = /^([-+])(\d\d):(\d\d)$/;
 /** No TIMESTAMP is later than this, or before 1970. */
@@ -58,7 +59,7 @@ export class SessionZone {
     if (await this.isTrueIn(this.home, times)) return this.home;
     if (shared !== undefined) return shared;
     for (const zone of [this.loc.name, this.serverDefault]) if (await this.isTrueIn(zone, times)) return zone;
-    const columns = timestampColumns(sql);
+    const columns = timestampColumns(sql, dialect);
     if ((await this.ask(mysql.format(columns.sql, columns.args as string[]))).length === 0) return this.home;
     throw new Refusal(
       `the statement has times on both sides of a change of clocks, and the server does not know ${this.loc.name}; ` +

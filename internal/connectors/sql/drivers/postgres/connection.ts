@@ -1,7 +1,8 @@
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import pg from 'pg';
 import { asError, describeError, ExpectedError } from '../../../../core/base/errors.ts';
 import { KIB } from '../../../../core/base/units.ts';
+import { KEEP_ALIVE_MS } from '../../../../runtime/net/dial.ts';
 import {
   LEFT_OPEN,
   MalformedStatement,
@@ -9,14 +10,17 @@ import {
   type Connection,
   type RowPage,
   type Result,
+  type Session,
   type Statement,
 } from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
+import { askIfAble } from '../../sessions.ts';
 import { nameParts } from '../../text.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession } from './errors.ts';
 import { Exchange, ResultList, type ExchangeOptions } from './exchange.ts';
 import { logIn } from './login.ts';
+import { identify } from './session.ts';
 import { tlsOptions } from './tls.ts';
 import { dependsOnType } from './values.ts';
 import { cancelRequest, Wire } from './wire.ts';
@@ -39,6 +43,8 @@ interface Client extends pg.Client {
 
 export class PostgresConnection implements Connection {
   isBroken = false;
+  socket: Socket | undefined;
+  session: Session | undefined;
   private client: Client | undefined;
   private exchange: Exchange | undefined;
   /** The column types of each table that `load` was asked about, or undefined if COPY will not do for it. */
@@ -52,9 +58,11 @@ export class PostgresConnection implements Connection {
       await this.openWith(mode !== 'disable');
     } catch (error) {
       if (describeError(error) !== NO_TLS) throw error;
-      if (mode === 'prefer' || mode === 'allow') return this.openWith(false);
-      throw new ExpectedError('the server does not offer TLS; to connect without it, add sslmode=disable to the dsn');
+      if (mode !== 'prefer' && mode !== 'allow')
+        throw new ExpectedError('the server does not offer TLS; to connect without it, add sslmode=disable to the dsn');
+      await this.openWith(false);
     }
+    this.session = (await identify(askIfAble(this), this.client!.processID)).session;
   }
 
   query({ sql, args }: Statement): Result {
@@ -116,13 +124,14 @@ export class PostgresConnection implements Connection {
   private async openWith(usesTls: boolean): Promise<void> {
     const { host, port, user, password, database, tls, login, session } = this.address;
     const ssl = usesTls && (await tlsOptions(tls));
-    if (this.isBroken) return;
+    if (this.isBroken) throw new ExpectedError('the connection was closed');
     const security = {
       ssl,
       sslnegotiation: usesTls ? tls.negotiation : 'postgres',
       enableChannelBinding: usesTls && login.channelBinding !== 'disable',
     };
-    const client = new pg.Client({ host, port, user, password, database, ...security, keepAlive: true }) as Client;
+    const keepAlive = { keepAlive: true, keepAliveInitialDelayMillis: KEEP_ALIVE_MS };
+    const client = new pg.Client({ host, port, user, password, database, ...security, ...keepAlive }) as Client;
     const startup = client.getStartupConf();
     client.getStartupConf = () => ({ ...startup, extra_float_digits: '2', ...session, datestyle: 'ISO, MDY' });
     client.on('error', () => (this.isBroken = true));
@@ -130,6 +139,7 @@ export class PostgresConnection implements Connection {
       this.exchange!.parameterTypes = dataTypeIDs;
     });
     this.client = client;
+    this.socket = client.connection.stream as Socket;
     await logIn(client, login);
   }
 
