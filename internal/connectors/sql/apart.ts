@@ -2,29 +2,37 @@
 import { asError, Refusal } from '../../core/base/errors.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Database } from './database.ts';
-import type { Statement } from './driver.ts';
+import type { Cell, Statement } from './driver.ts';
 
 /** Tables are seldom made anew with another engine, but it must not take a restart to notice. */
 const ANSWER_LIFE_MS = 60_000;
 const REMEMBERED = 256;
 
-/** Knows which statements a rollback undoes: all but those on a MySQL table such as a MyISAM one. */
+/** Knows which statements a rollback undoes: all but those on a table without transactions, such as a MyISAM one. */
 export class Rollbacks {
-  private readonly answers = new Map<string, { readonly isUndone: boolean; readonly at: number }>();
+  private readonly answers = new Map<string, { readonly tables: readonly Cell[]; readonly at: number }>();
 
   constructor(private readonly database: Database) {}
 
-  async undo(texts: readonly string[], signal: AbortSignal): Promise<boolean> {
-    const question = this.database.dialect.transactionSupport?.(texts.join('\n'));
-    if (question === undefined) return true;
+  async undo(sql: string, signal: AbortSignal): Promise<boolean> {
+    return !(await this.support(sql, signal)).includes('NO');
+  }
+
+  /** Unlike `undo`, it does not give a view the benefit of the doubt. */
+  async surelyUndo(sql: string, signal: AbortSignal): Promise<boolean> {
+    return (await this.support(sql, signal)).every((answer) => answer === 'YES');
+  }
+
+  private async support(sql: string, signal: AbortSignal): Promise<readonly Cell[]> {
+    const question = this.database.dialect.transactionSupport?.(sql);
+    if (question === undefined) return [];
     const key = JSON.stringify(question.args);
     const known = this.answers.get(key);
-    if (known !== undefined && performance.now() - known.at < ANSWER_LIFE_MS) return known.isUndone;
+    if (known !== undefined && performance.now() - known.at < ANSWER_LIFE_MS) return known.tables;
     const tables = await this.database.cells(question, signal);
-    const isUndone = !tables.includes('NO');
     if (this.answers.size >= REMEMBERED) this.answers.clear();
-    if (tables.length > 0) this.answers.set(key, { isUndone, at: performance.now() });
-    return isUndone;
+    if (tables.length > 0) this.answers.set(key, { tables, at: performance.now() });
+    return tables;
   }
 }
 

@@ -2,10 +2,11 @@
  * What each driver implements, in the same few files: `dialect` (how its SQL differs), `dsn`, `connection`, `values` and
  * `errors`. Only `connection` loads the driver's package.
  *
- * A connection throws a `Refusal` where the server blames a value, and anything else for an outage.
+ * A connection throws an `Objection` where the server blames a value, a `Doubt` where it may be the row's fault or the
+ * table's, a plain `Refusal` where only the row can be at fault, and anything else for an outage.
  */
 import type { Socket } from 'node:net';
-import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
 import type { Value, ValueObject } from '../../core/message/value.ts';
 
 /** A value that fits in one column. */
@@ -63,6 +64,8 @@ export interface Connection {
   queryEach?(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<RowPage[][]>;
   /** All or nothing. Returns once committed. */
   transact(statements: readonly Statement[]): Promise<void>;
+  /** Fails as `transact` would, on deferred constraints too, but always rolls back. */
+  rehearse?(statement: Statement): Promise<void>;
   /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
   load?(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean>;
   close(): Promise<void>;
@@ -124,7 +127,7 @@ export interface SqlDialect {
 export class DuplicateKey extends Refusal {}
 
 /** One statement may not change a row twice, though two statements may. */
-export class RowChangedTwice extends Refusal {}
+export class RowChangedTwice extends Objection {}
 
 /** The text of a statement is at fault. That is an outage, unless a message supplied the text. */
 export class MalformedStatement extends ExpectedError {}

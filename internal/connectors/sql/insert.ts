@@ -1,5 +1,6 @@
 import { asError, Refusal } from '../../core/base/errors.ts';
 import { MIB } from '../../core/base/units.ts';
+import type { Rehearsal } from '../../core/component/contracts.ts';
 import type { Failures } from '../../core/component/transaction.ts';
 import { countMessages, type Batch, type Message } from '../../core/message/message.ts';
 import { Rollbacks, runApart } from './apart.ts';
@@ -7,6 +8,7 @@ import { argumentsOf, cellBytes } from './cells.ts';
 import type { Database } from './database.ts';
 import { RowChangedTwice, type Cell, type Connection, type Statement } from './driver.ts';
 import type { InsertSettings } from './fields.ts';
+import { rehearsalOf } from './rehearsal.ts';
 import { clauses, codeOf, withPlaceholders } from './text.ts';
 
 type Row = readonly Cell[];
@@ -18,6 +20,7 @@ const FEWEST_ROWS_TO_LOAD = 8;
 
 /** Inserts a row for each message, as if each batch were one INSERT. */
 export class Inserter {
+  readonly rehearsal: Rehearsal;
   private readonly texts = new Map<number, string>();
   /** A prefix runs once a statement, and a subquery does not see its own statement's rows. */
   private readonly joinsBatches: boolean;
@@ -29,8 +32,12 @@ export class Inserter {
     private readonly settings: InsertSettings,
   ) {
     const { dialect } = database;
-    const { prefix, suffix, columns } = settings;
+    const { prefix, table, suffix, columns } = settings;
     this.rollbacks = new Rollbacks(database);
+    this.rehearsal = rehearsalOf(database, this.rollbacks, table, (message) => ({
+      sql: this.text(1),
+      args: this.valuesOf([message], 0),
+    }));
     this.joinsBatches = prefix === '' && !/\bSELECT\b/i.test(codeOf(suffix, dialect));
     const mostRows = Math.max(1, Math.floor(dialect.maxArguments / columns.length));
     this.rowsPerStatement = this.joinsBatches ? Math.min(mostRows, dialect.rowsPerInsert) : mostRows;
@@ -41,7 +48,7 @@ export class Inserter {
     const { table, columns, prefix, suffix } = this.settings;
     const failures = new Map<Message, Error>();
     const count = countMessages(batches);
-    if (count > 1 && !(await this.rollbacks.undo([table], signal))) return this.insertApart(batches, signal);
+    if (count > 1 && !(await this.rollbacks.undo(table, signal))) return this.insertApart(batches, signal);
     const mayLoad = prefix === '' && suffix === '' && count >= FEWEST_ROWS_TO_LOAD;
     await this.database.use(
       async (connection) => {
@@ -92,15 +99,19 @@ export class Inserter {
   }
 
   private row(batch: Batch, index: number, failures: Map<Message, Error>): Row | undefined {
-    const { args_mapping, columns } = this.settings;
     try {
-      const row = argumentsOf(args_mapping, batch, index);
-      if (row.length === columns.length) return row;
-      throw new Refusal(`args_mapping gave ${row.length} values for ${columns.length} columns`);
+      return this.valuesOf(batch, index);
     } catch (error) {
       failures.set(batch[index]!, asError(error));
       return undefined;
     }
+  }
+
+  private valuesOf(batch: Batch, index: number): Row {
+    const { args_mapping, columns } = this.settings;
+    const row = argumentsOf(args_mapping, batch, index);
+    if (row.length === columns.length) return row;
+    throw new Refusal(`args_mapping gave ${row.length} values for ${columns.length} columns`);
   }
 
   private statements(rows: readonly Row[]): Statement[] {

@@ -1,6 +1,6 @@
 /** The user's own statement, run once for each message. */
 import { z } from 'zod';
-import { asError, Refusal } from '../../core/base/errors.ts';
+import { asError, Objection } from '../../core/base/errors.ts';
 import type { ProcessorContext } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Processor } from '../../core/component/contracts.ts';
 import { askingServer, eachMessage } from '../../core/component/each-message.ts';
@@ -12,6 +12,7 @@ import { argumentsOf } from './cells.ts';
 import type { Database } from './database.ts';
 import { MalformedStatement, type Statement } from './driver.ts';
 import { rawFields } from './fields.ts';
+import { rehearsalOf } from './rehearsal.ts';
 import { verbOf } from './text.ts';
 
 export const perMessageFields = {
@@ -29,15 +30,20 @@ interface Settings {
   readonly args_mapping?: Mapping | undefined;
 }
 
+/** Undefined if it differs from message to message. */
+function fixedText({ query, unsafe_dynamic_query }: Settings): string | undefined {
+  return typeof query === 'string' ? query : unsafe_dynamic_query ? undefined : query.source;
+}
+
 function statementFor(settings: Settings, batch: Batch, index: number): Statement {
-  const { query, unsafe_dynamic_query, args_mapping } = settings;
-  const sql = typeof query === 'string' ? query : unsafe_dynamic_query ? query.text(batch, index) : query.source;
-  return { sql, args: argumentsOf(args_mapping, batch, index) };
+  const sql = fixedText(settings) ?? (settings.query as Interpolation).text(batch, index);
+  return { sql, args: argumentsOf(settings.args_mapping, batch, index) };
 }
 
 /** A statement that was made from a message may be malformed by that message's fault. */
 function blame(error: unknown, { unsafe_dynamic_query }: Settings): Error {
-  return unsafe_dynamic_query && error instanceof MalformedStatement ? new Refusal(error.message) : asError(error);
+  const mayBeItsFault = unsafe_dynamic_query && error instanceof MalformedStatement;
+  return mayBeItsFault ? new Objection(error.message, 'malformed') : asError(error);
 }
 
 /** Replaces each message with an array of the result's rows, or else leaves it as it is. */
@@ -65,11 +71,13 @@ const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE',
 export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
   const rollbacks = new Rollbacks(database);
   const rethrow = (error: unknown): Promise<never> => Promise.reject(blame(error, settings));
+  const fitsTransaction = (sql: string): boolean => GROUPED_VERBS.has(verbOf(sql, database.dialect));
+  const fixed = fixedText(settings);
 
   async function canGroup(statements: readonly Statement[], signal: AbortSignal): Promise<boolean> {
     const texts = [...new Set(statements.map(({ sql }) => sql))];
-    if (texts.length === 0 || !texts.every((sql) => GROUPED_VERBS.has(verbOf(sql, database.dialect)))) return false;
-    return statements.length === 1 || rollbacks.undo(texts, signal);
+    if (texts.length === 0 || !texts.every(fitsTransaction)) return false;
+    return statements.length === 1 || rollbacks.undo(texts.join('\n'), signal);
   }
 
   return {
@@ -99,6 +107,10 @@ export function statementOutput(database: Database, settings: Settings & { reado
       }
       if (failures.size > 0) throw new PartialFailure(failures);
     },
+    rehearsal:
+      fixed !== undefined && fitsTransaction(fixed)
+        ? rehearsalOf(database, rollbacks, fixed, (message) => statementFor(settings, [message], 0))
+        : undefined,
     close: () => database.close(),
   };
 }

@@ -23,6 +23,7 @@ lost connection or a missing table, is an outage and is retried. See [SQL](../sq
         const failures = await inserter.insert(batches, signal);
         if (failures.size > 0) throw new PartialFailure(failures);
       },
+      rehearsal: inserter.rehearsal,
       close: () => database.close(),
     };
   },

@@ -110,6 +110,11 @@ export class MysqlConnection implements Connection {
     }
   }
 
+  async rehearse(statement: Statement): Promise<void> {
+    await this.run('BEGIN');
+    await this.execute(statement).finally(() => this.rollBack());
+  }
+
   async resultColumns(sql: string): Promise<{ name: string; givesInstants: boolean }[]> {
     const { columns } = await this.describe(sql);
     return columns.map((field) => ({ name: field.name, givesInstants: givesInstants(field, this.zone) }));
@@ -182,7 +187,7 @@ export class MysqlConnection implements Connection {
   }
 
   private run(sql: string, rows?: PageQueue): Promise<void> {
-    return this.follow(() => this.client.query(sql), rows);
+    return this.follow({ sql, args: [] }, () => this.client.query(sql), rows);
   }
 
   /** For a result of less than a page. */
@@ -205,11 +210,11 @@ export class MysqlConnection implements Connection {
       isQuery && isInstant(cell) ? fromInstant(cell, this.zone.shown) : toArgument(cell, this.address.zone),
     ) as string[];
     const options = columns.some(isOpaque) ? { sql, typeCast: opaqueAsBytes } : { sql };
-    await this.follow(() => this.client.execute(options, values), rows);
+    await this.follow({ sql, args }, () => this.client.execute(options, values), rows);
   }
 
   private async describe(sql: string): Promise<Prepared> {
-    const prepared = await this.request<Prepared>((resolve, reject) =>
+    const prepared = await this.request<Prepared>(undefined, (resolve, reject) =>
       this.client.prepare(sql, (error, statement) => (error ? reject(error) : resolve(statement as Prepared))),
     );
     // mysql2 keeps and closes only the statements that `execute` prepares.
@@ -229,8 +234,8 @@ export class MysqlConnection implements Connection {
   }
 
   /** Gives `rows` the first result that has columns. */
-  private follow(start: () => Query, rows: PageQueue | undefined): Promise<void> {
-    return this.request((resolve, reject) => {
+  private follow(statement: Statement, start: () => Query, rows: PageQueue | undefined): Promise<void> {
+    return this.request(statement, (resolve, reject) => {
       let readers: readonly (Reader | undefined)[] | undefined;
       let isFirstResult = true;
       const query = start().on('error', reject).on('end', resolve);
@@ -255,13 +260,16 @@ export class MysqlConnection implements Connection {
     });
   }
 
-  private request<T = void>(send: (resolve: (result: T) => void, reject: (error: Error) => void) => void): Promise<T> {
+  private request<T = void>(
+    executed: Statement | undefined,
+    send: (resolve: (result: T) => void, reject: (error: Error) => void) => void,
+  ): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       this.onLoss = reject;
       send(resolve, reject);
     }).catch((error: ServerError) => {
       if (endsSession(error)) this.isBroken = true;
-      throw classify(error);
+      throw classify(error, executed);
     });
   }
 }

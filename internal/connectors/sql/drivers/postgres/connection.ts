@@ -68,11 +68,12 @@ export class PostgresConnection implements Connection {
   query({ sql, args }: Statement): Result {
     const { stream } = this.client!.connection;
     const rows = new PageQueue(stream);
+    const options = { rows, statements: [{ sql, args }] };
     const run = async (): Promise<unknown> => {
       // Only the simple protocol takes a script of several statements.
-      if (args.length === 0) return this.send(new Wire().query(sql), { rows });
+      if (args.length === 0) return this.send(new Wire().query(sql), options);
       const types = args.some(dependsOnType) ? await this.parameterTypes(sql) : undefined;
-      return this.send(new Wire().parse(sql).bind(args, types).describe('result').execute().sync(), { rows });
+      return this.send(new Wire().parse(sql).bind(args, types).describe('result').execute().sync(), options);
     };
     run().then(
       () => rows.end(),
@@ -100,7 +101,12 @@ export class PostgresConnection implements Connection {
       if (sql !== statements[index - 1]?.sql) request.parse(sql);
       request.bind(args, types.get(sql)).execute();
     });
-    await this.send(request.sync());
+    await this.send(request.sync(), { statements });
+  }
+
+  rehearse(statement: Statement): Promise<void> {
+    const plain = (sql: string): Statement => ({ sql, args: [] });
+    return this.transact([plain('BEGIN'), statement, plain('SET CONSTRAINTS ALL IMMEDIATE'), plain('ROLLBACK')]);
   }
 
   async load(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean> {
@@ -108,7 +114,8 @@ export class PostgresConnection implements Connection {
     if (!this.copyTypes.has(into)) this.copyTypes.set(into, await this.typesForCopy(table, columns));
     const types = this.copyTypes.get(into);
     if (types === undefined) return false;
-    await this.send(new Wire().query(`COPY ${into} FROM STDIN`), { copyIn: () => this.copy(rows, types) });
+    const sql = `COPY ${into} FROM STDIN`;
+    await this.send(new Wire().query(sql), { copyIn: () => this.copy(rows, types), statements: [{ sql, args: [] }] });
     return true;
   }
 
@@ -157,7 +164,7 @@ export class PostgresConnection implements Connection {
       const exchange: Exchange = new Exchange(request, options, (error) => {
         if (error === undefined) return resolve(exchange);
         if (endsSession(error)) this.isBroken = true;
-        reject(classify(error));
+        reject(classify(error, options.statements ?? []));
       });
       this.client!.query((this.exchange = exchange));
     });

@@ -1,6 +1,6 @@
 import type { Connection, FieldDef, Submittable } from 'pg';
 import { distinctColumns } from '../../cells.ts';
-import type { Cell, Column, RowPage } from '../../driver.ts';
+import type { Cell, Column, RowPage, Statement } from '../../driver.ts';
 import type { PageQueue } from '../../page-queue.ts';
 import { columnOf, readerOf, type Reader } from './values.ts';
 import { Wire } from './wire.ts';
@@ -20,6 +20,8 @@ export class ResultList {
 }
 
 export interface ExchangeOptions {
+  /** What the request runs, for making sense of an error. */
+  readonly statements?: readonly Statement[];
   /** Where rows go; without it they are dropped. A queue gets those of the first result only. */
   readonly rows?: PageQueue | ResultList;
   /** Called when the server is ready for a COPY's rows. */

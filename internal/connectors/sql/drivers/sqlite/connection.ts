@@ -53,7 +53,7 @@ export class SqliteConnection implements Connection {
     return {
       next: async () => {
         if (coming === undefined) return undefined;
-        const page = this.pageOf(await coming)!;
+        const page = this.pageOf(await coming, [{ sql, args }])!;
         coming = page.isLast ? undefined : this.ask({ type: 'next' });
         columns ??= distinctColumns(page.columns!.map(columnOf));
         return page.cells.length === 0 ? undefined : { columns, cells: toCells(page.cells) };
@@ -61,7 +61,7 @@ export class SqliteConnection implements Connection {
     };
   }
 
-  async transact(statements: readonly Statement[]): Promise<void> {
+  async transact(statements: readonly Statement[], isRehearsal = false): Promise<void> {
     const runs: Run[] = [];
     for (const { sql, args } of statements) {
       let run = runs.at(-1);
@@ -70,7 +70,11 @@ export class SqliteConnection implements Connection {
       run.times++;
       for (const cell of args) run.args.push(toStored(cell, this.address));
     }
-    this.pageOf(await this.ask({ type: 'transact', runs }));
+    this.pageOf(await this.ask({ type: 'transact', runs, isRehearsal }), statements);
+  }
+
+  rehearse(statement: Statement): Promise<void> {
+    return this.transact([statement], true);
   }
 
   close(): Promise<void> {
@@ -88,9 +92,9 @@ export class SqliteConnection implements Connection {
     return new Promise((resolve) => this.waiting.push(resolve));
   }
 
-  private pageOf({ page, failure }: Reply): StoredPage | undefined {
+  private pageOf({ page, failure }: Reply, statements: readonly Statement[] = []): StoredPage | undefined {
     if (failure === undefined) return page;
-    if (!endsSession(failure)) throw classify(failure);
+    if (!endsSession(failure)) throw classify(failure, statements);
     this.isBroken = true;
     throw new ExpectedError(`${this.address.path}: ${failure.message}`);
   }

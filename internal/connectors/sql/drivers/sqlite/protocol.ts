@@ -20,7 +20,7 @@ export type Request =
   | { readonly type: 'open'; readonly address: Address; readonly access: Access }
   | { readonly type: 'query'; readonly sql: string; readonly args: readonly Stored[] }
   | { readonly type: 'next' }
-  | { readonly type: 'transact'; readonly runs: readonly Run[] }
+  | { readonly type: 'transact'; readonly runs: readonly Run[]; readonly isRehearsal: boolean }
   | { readonly type: 'close' };
 
 export interface StoredPage {

@@ -7,6 +7,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { cellBytes } from '../../cells.ts';
 import { LEFT_OPEN, PAGE_BYTES, PAGE_ROWS, type Access } from '../../driver.ts';
 import type { Address } from './dsn.ts';
+import { CONSTRAINT_FOREIGN_KEY } from './errors.ts';
 import type { Run, Stored, StoredPage } from './protocol.ts';
 import { Spool } from './spool.ts';
 import { Statements } from './statements.ts';
@@ -14,6 +15,9 @@ import { unmarked, WholeText } from './whole-text.ts';
 
 /** A wait for a lock cannot be interrupted, so it must be shorter than the time allowed for shutting down. */
 const LONGEST_LOCK_WAIT_MS = 5000;
+
+const DEFERRED_ORPHANS = `SELECT count(*) AS count FROM sqlite_schema AS t, pragma_foreign_key_check(t.name)
+  WHERE t.type = 'table' AND t.sql LIKE '%DEFERRED%' AND (SELECT foreign_keys FROM pragma_foreign_keys)`;
 
 interface Reading {
   readonly pages: Generator<StoredPage, void>;
@@ -84,17 +88,20 @@ export class Session {
     return page;
   }
 
-  transact(runs: readonly Run[]): void {
+  transact(runs: readonly Run[], isRehearsal: boolean): void {
     const values: Stored[] = [];
     this.database.exec('BEGIN IMMEDIATE');
     try {
+      const orphans = isRehearsal ? this.deferredOrphans() : 0;
       for (const { sql, times, width, args } of runs) {
         const steps = this.statements.steps(sql, width);
         for (let time = 0; time < times; time++) {
           for (const step of steps) this.statements.bind(step, args, time * width, values).run(...values);
         }
       }
-      this.database.exec('COMMIT');
+      if (!isRehearsal) this.database.exec('COMMIT');
+      else if (this.deferredOrphans() > orphans)
+        throw Object.assign(new Error('FOREIGN KEY constraint failed'), { errcode: CONSTRAINT_FOREIGN_KEY });
     } finally {
       this.rollBack();
     }
@@ -145,6 +152,11 @@ export class Session {
       this.rollBack();
     }
     yield { columns: columns ?? [], cells, isLast: true };
+  }
+
+  /** Only a commit checks a deferred foreign key, so a rehearsal counts the rows that break one. */
+  private deferredOrphans(): number {
+    return (this.database.prepare(DEFERRED_ORPHANS).all()[0] as { count: number }).count;
   }
 
   private rollBack(): void {

@@ -20,7 +20,7 @@ function serve(request: Request): StoredPage | void {
       return session!.next();
     case 'transact':
       session = session!.current();
-      return session.transact(request.runs);
+      return session.transact(request.runs, request.isRehearsal);
     case 'close':
       port.close();
       return session?.close();
