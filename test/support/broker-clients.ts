@@ -42,6 +42,6 @@ export function redisClient(url: string, options: RedisOptions = {}) {
 export async function amqpChannel(url: string) {
   const connection = await connectAmqp(url, { noDelay: true });
   connection.on('error', () => {});
-  onTestFinished(() => connection.close());
+  onTestFinished(() => connection.close().catch(() => {}));
   return connection.createConfirmChannel();
 }

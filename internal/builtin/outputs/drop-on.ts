@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
-import type { Refusal } from '../../core/base/errors.ts';
 import type { OutputContext } from '../../core/component/context.ts';
 import type { Sink } from '../../core/component/contracts.ts';
 import { define, type ComponentConfig } from '../../core/component/define.ts';
@@ -10,7 +9,7 @@ import type { Batch, Message } from '../../core/message/message.ts';
 import { AckJoin } from '../../runtime/flow/ack-join.ts';
 import { outlastingOutages } from '../../runtime/flow/outlasting.ts';
 import { deliver, isOutage } from '../../runtime/flow/retrying.ts';
-import { Pressure, sinkOver } from '../../runtime/flow/sinks.ts';
+import { Pressure, Refuser, sinkOver } from '../../runtime/flow/sinks.ts';
 import { pattern } from '../../runtime/net/metadata-filter.ts';
 
 export default define({
@@ -56,9 +55,8 @@ function dropping(
   drop: Drop,
   context: OutputContext,
 ): Sink {
-  const child = context.output(config, { outages: true, refusals: true });
-  const reasons = new WeakMap<Message, Refusal>();
-  const refuser = context.refuser((message) => reasons.get(message)!);
+  const child = context.output(config, { ...context.catches, outages: true, refusals: true });
+  const refuser = new Refuser(context);
   const pressure = new Pressure();
 
   function sift(batches: readonly Batch[], failures: Failures, ack: Ack): void {
@@ -68,10 +66,9 @@ function dropping(
     for (const [message, error] of failures)
       (isDropped(error) ? dropped : isOutage(error) ? interrupted : refused).set(message, error);
     if (dropped.size > 0) drop(dropped.size, firstError(dropped).message);
-    for (const [message, error] of refused) reasons.set(message, error);
     const join = new AckJoin(ack);
     if (interrupted.size > 0) join.part()(interrupted);
-    pressure.add(refuser.send({ batches: failedBatches(batches, refused), ack: join.part() }));
+    pressure.add(refuser.send(failedBatches(batches, refused), refused, join.part()));
     join.seal();
   }
 
@@ -79,7 +76,7 @@ function dropping(
     pressure.add(child.send({ batches, ack: (failures) => (failures ? sift(batches, failures, ack) : ack()) }));
     return pressure.wait();
   };
-  return sinkOver([child, refuser], outlastingOutages(send, context));
+  return outlastingOutages([child, refuser.sink], send, context);
 }
 
 /** Times each batch alone. Timed together, a page of them would be too slow for a child that is well. */

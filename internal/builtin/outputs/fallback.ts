@@ -6,7 +6,7 @@ import { failedBatches, type Emit, type Failures } from '../../core/component/tr
 import type { Message } from '../../core/message/message.ts';
 import { withFields } from '../../core/message/value.ts';
 import { outlastingOutages } from '../../runtime/flow/outlasting.ts';
-import { Pressure, sinkOver } from '../../runtime/flow/sinks.ts';
+import { Pressure } from '../../runtime/flow/sinks.ts';
 import { sendCopies } from '../../runtime/flow/trace.ts';
 
 export default define({
@@ -21,7 +21,7 @@ export default define({
     const children = outputs.map((config, index) =>
       context.output(config, { outages: true, refusals: index < last || context.catches.refusals, keepsOrder: true }),
     );
-    return sinkOver(children, outlastingOutages(tryInTurn(children), context));
+    return outlastingOutages(children, tryInTurn(children), context);
   },
 });
 

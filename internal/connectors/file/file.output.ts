@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Appender } from '../../core/base/appender.ts';
 import { ByteWriter } from '../../core/base/bytes.ts';
-import { asError, errorCode, Refusal } from '../../core/base/errors.ts';
+import { asError, Doubt, errorCode, Objection } from '../../core/base/errors.ts';
 import { replaceDurably } from '../../core/base/files.ts';
 import { inParallel } from '../../core/base/parallel.ts';
 import { PartialFailure, type Output } from '../../core/component/contracts.ts';
@@ -58,15 +58,21 @@ function manyFiles(template: Interpolation, codec: OutputCodec): Output {
 
       await inParallel([...files], FILES_AT_ONCE, ([path, { messages, out }]) =>
         store(path, codec, out.view()).catch((error: Error) => {
-          // The message named a folder, or a file as a folder. Other messages' paths are not at fault.
-          const isBadPath =
-            template.fixed === undefined && ['EISDIR', 'ENOTDIR', 'EEXIST'].includes(errorCode(error) ?? '');
-          for (const message of messages) failures.set(message, isBadPath ? new Refusal(error.message) : error);
+          const failure = template.fixed === undefined ? blamed(error) : error;
+          for (const message of messages) failures.set(message, failure);
         }),
       );
       if (failures.size > 0) throw new PartialFailure(failures);
     },
   };
+}
+
+/** For a path that was made from a message, which may have named a folder, a file as a folder, or one that is not ours. */
+function blamed(error: Error): Error {
+  const code = errorCode(error) ?? '';
+  if (['EISDIR', 'ENOTDIR', 'EEXIST', 'ENAMETOOLONG', 'ELOOP'].includes(code))
+    return new Objection(error.message, code);
+  return ['EACCES', 'EPERM', 'EROFS', 'EINVAL'].includes(code) ? new Doubt(error.message, code) : error;
 }
 
 async function store(path: string, codec: OutputCodec, bytes: Buffer): Promise<void> {

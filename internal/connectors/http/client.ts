@@ -29,7 +29,8 @@ const statuses = new WeakMap<object, number>();
 
 /** The status that made `send` throw, if the server answered at all. */
 export function statusOf(error: unknown): number | undefined {
-  return statuses.get(asError(error));
+  const { cause } = asError(error);
+  return statuses.get(asError(cause ?? error));
 }
 
 interface Connection {

@@ -15,8 +15,9 @@ Behind a SQLite buffer or \`csv_tail\`, each message gets a \`Nats-Msg-Id\` that
 
 A message is refused if it is larger than the server's \`max_payload\` or the stream's \`max_msg_size\`, or if its subject
 has a space, a wildcard or an empty part. So is one with a header that NATS cannot carry: a name that is not valid, a line
-break, or bytes that are not UTF-8. A full stream, or a subject that no stream takes, is an outage. Tiffin never makes
-the stream.`,
+break, or bytes that are not UTF-8. A full stream is an outage. So is a subject that no stream takes or that the server
+forbids, unless it was made from the message and other messages [go through](../bad-links.md#a-bad-row-or-a-broken-destination).
+Tiffin never makes the stream.`,
   config: natsOutputSettings,
   create: streamOutput,
 });

@@ -11,7 +11,8 @@ has read it, whether or not anyone is subscribed. For at-least-once delivery, us
 
 A message is refused if it is larger than the server's \`max_payload\`, or if its subject has a space, a wildcard or an
 empty part. So is one with a header that NATS cannot carry: a name that is not valid, a line break, or bytes that are not
-UTF-8. A subject that the server forbids is an outage.`,
+UTF-8. A subject that the server forbids is an outage, unless it was made from the message and other messages
+[go through](../bad-links.md#a-bad-row-or-a-broken-destination).`,
   config: natsOutputSettings,
   create: coreOutput,
 });

@@ -12,9 +12,9 @@ import { failAll, failedBatches, firstError, type Emit, type Failures } from '..
 import { countMessages, type Batch, type Message } from '../../core/message/message.ts';
 import { ackEach } from '../flow/ack-join.ts';
 import { joined } from '../flow/each-alone.ts';
-import { Inquiry, isSuspicion, type Trials } from './inquiry.ts';
+import { Inquiry, isSuspicion, type Trials } from '../flow/inquiry.ts';
+import { WriteQueue, type Part } from '../flow/write-queue.ts';
 import type { Link } from './link.ts';
-import { WriteQueue, type Part } from './write-queue.ts';
 import { WriteSize } from './write-size.ts';
 
 export interface Surroundings {
@@ -26,8 +26,7 @@ export interface Surroundings {
 
 /** Why the first row of the queue is back there. Nothing is written until that has been dealt with. */
 interface Setback {
-  readonly message: Message;
-  readonly error: Error;
+  readonly failures: Failures;
   /** How many of the rows that were put back had been sent before one that was taken. */
   readonly witnessed: number;
 }
@@ -41,6 +40,7 @@ export class Writer implements Sink {
   private connectError: Error | undefined;
   private setback: Setback | undefined;
   private writing = 0;
+  private hasWriteFailed = false;
   private isStarting = false;
   private isDraining = false;
   private readonly sent: Counter;
@@ -55,7 +55,7 @@ export class Writer implements Sink {
     private readonly surroundings: Surroundings,
   ) {
     this.closing = abortable(context.stopped);
-    this.inquiry = new Inquiry(this.queue, this.trials(), this.closing.signal);
+    this.inquiry = new Inquiry(this.queue, this.closing.signal, this.trials());
     this.sent = context.metrics.counter('output_sent');
     this.batchesSent = context.metrics.counter('output_batch_sent');
     this.errors = context.metrics.counter('output_error');
@@ -91,8 +91,8 @@ export class Writer implements Sink {
     });
     if (!connected) return;
     this.connectError = undefined;
-    // With a write to retry, only its success shows that the outage is over.
-    if (this.writing === 0 && this.queue.isEmpty) this.link.working();
+    // Once a write has failed, only a write shows that the outage is over.
+    if (!this.hasWriteFailed) this.link.working();
     this.writeQueued();
   }
 
@@ -149,6 +149,11 @@ export class Writer implements Sink {
   private accepted(message: Message): void {
     this.inquiry.accepted = message;
     this.backoff.reset();
+    this.working();
+  }
+
+  private working(): void {
+    this.hasWriteFailed = false;
     this.link.working();
   }
 
@@ -174,13 +179,13 @@ export class Writer implements Sink {
     if (this.closing.signal.aborted) return this.queue.putBack(group, failures);
     if (lastTaken >= 0) this.inquiry.accepted = messages[lastTaken];
     const error = again.size > 0 ? firstError(again) : undefined;
-    if (error === undefined) this.link.working();
+    if (error === undefined) this.working();
     else if (catches.outages || !isSuspicion(error)) this.interrupted(error);
 
     const nacked = refused.size > 0 ? await this.refuse(refused) : refused;
     if (error === undefined || !catches.outages) {
       this.queue.putBack(group, again, nacked);
-      if (error) this.setback = { message: [...again.keys()][0]!, error, witnessed };
+      if (error) this.setback = { failures: again, witnessed };
       return;
     }
     const behind = catches.keepsOrder ? this.queue.takeAll() : [];
@@ -194,11 +199,12 @@ export class Writer implements Sink {
     return !outages && !refusals && (this.surroundings.isBuffered || !message.identity.origin.requester);
   }
 
-  private async recover({ message, error, witnessed }: Setback): Promise<void> {
+  private async recover({ failures, witnessed }: Setback): Promise<void> {
+    const [message, error] = failures.entries().next().value!;
     // Another write may have been put back in front of it.
     const [first] = this.queue.messages();
     const mayInquire = isSuspicion(error) && this.link.state === 'up' && first === message;
-    const outage = mayInquire ? await this.inquiry.run(error, witnessed) : error;
+    const outage = mayInquire ? await this.inquiry.run(failures, witnessed) : error;
     if (outage !== undefined && outage !== error) this.interrupted(outage);
     if (outage !== undefined) await this.backoff.wait(this.closing.signal);
     this.setback = undefined;
@@ -207,6 +213,7 @@ export class Writer implements Sink {
   private interrupted(error: Error): void {
     this.size.reset();
     if (this.link.state !== 'up' || this.closing.signal.aborted) return;
+    this.hasWriteFailed = true;
     this.link.failed('Cannot write', error);
     if (this.output.connect) void this.link.lost().then(() => this.connect());
   }
@@ -228,15 +235,18 @@ export class Writer implements Sink {
         const error = signal.aborted ? asError(signal.reason) : await this.attempt([[message]], 'once');
         return error instanceof PartialFailure ? firstError(error.failures) : error;
       },
-      canRehearse: async () => (await output.rehearsal?.isPossible(signal).catch(() => false)) ?? false,
-      rehearse: (message) => output.rehearsal!.run(message, signal).then(() => undefined, asError),
+      async rehearsal() {
+        const { rehearsal } = output;
+        if (!rehearsal || !(await rehearsal.isPossible(signal).catch(() => false))) return undefined;
+        return (message) => rehearsal.run(message, signal).then(() => undefined, asError);
+      },
       delivered: (message) => {
         this.accepted(message);
         ackEach(queue.extract([message]), undefined);
       },
       refused: async (refusals) => {
         const parts = queue.extract([...refusals.keys()]);
-        link.working();
+        this.working();
         ackEach(parts, await this.refuse(refusals));
       },
       failing: (error) => link.failed('Cannot write', error),

@@ -5,7 +5,7 @@ import type { OutputContext } from '../../core/component/context.ts';
 import type { Checkpoint, Processor, Sink } from '../../core/component/contracts.ts';
 import type { ComponentConfig } from '../../core/component/define.ts';
 import { isRecord, type BatchPolicy } from '../../core/component/fields.ts';
-import type { Ack, Emit } from '../../core/component/transaction.ts';
+import type { Ack, Emit, Failures } from '../../core/component/transaction.ts';
 import { anyFault, type Batch, type Message } from '../../core/message/message.ts';
 import { AckJoin } from './ack-join.ts';
 import { batching } from './batcher.ts';
@@ -50,6 +50,21 @@ export function insistentOutput(config: ComponentConfig<'output'>, context: Outp
   const { refusals } = context.catches;
   const child = context.output(config, { outages: false, refusals });
   return refusals ? child : sinkOver([child], new Replayer(child.send, context.stopped, context.ackWaits).send);
+}
+
+/** Has messages refused under an output's own name, each for its own reason. Its `sink` is one of that output's children. */
+export class Refuser {
+  readonly sink: Sink;
+  private readonly reasons = new WeakMap<Message, Error>();
+
+  constructor(context: OutputContext) {
+    this.sink = context.refuser((message) => this.reasons.get(message)!);
+  }
+
+  send(batches: readonly Batch[], reasons: Failures, ack: Ack): Awaitable<void> {
+    for (const batch of batches) for (const message of batch) this.reasons.set(message, reasons.get(message)!);
+    return this.sink.send({ batches, ack });
+  }
 }
 
 /** Keeps the back-pressure of sends made from an ack, where nobody can wait, for the next sender. */

@@ -18,6 +18,8 @@ const ANSWER_MS = 5_000;
 /** In bytes a millisecond: what a link is taken to manage at least, at first and after failing to. */
 const SLOW_RATE = 8;
 const SLOWEST_RATE = 1;
+/** A link may let a small burst through at once, so a rate holds only for uploads of up to so many times the size. */
+const PROOF_REACH = 10;
 
 export class Silence extends ExpectedError {}
 
@@ -35,6 +37,8 @@ export interface Wait {
 /** What the waits for one destination have shown of the link to it. */
 export class Patience {
   private measured = 0;
+  /** The largest upload that `measured` can speak for. */
+  private provenBytes = 0;
   private least = SLOW_RATE;
   readonly open = new Set<Watch>();
 
@@ -65,21 +69,24 @@ export class Patience {
   }
 
   timeFor(bytes: number): number {
-    return bytes / Math.max(this.least, this.measured / 2);
+    const proven = Math.min(bytes, this.provenBytes);
+    return proven / Math.max(this.least, this.measured / 2) + (bytes - proven) / this.least;
   }
 
   carried(bytes: number, ms: number): void {
     const rate = bytes / Math.max(ms, 1);
     // A short wait is mostly the round trip, so it shows only that the link is no slower than this.
     if (rate > this.measured || ms > LOOK_EVERY_MS) this.measured = rate;
-    if (rate > 2 * SLOW_RATE) this.least = SLOW_RATE;
+    this.provenBytes = Math.max(this.provenBytes, PROOF_REACH * bytes);
+    if (rate > 2 * SLOW_RATE && bytes > SLOW_RATE * LOOK_EVERY_MS) this.least = SLOW_RATE;
   }
 
   /** The link may have slowed down, and the next try must not end in the same way. */
   lost(bytes: number): void {
-    const wasAtLeast = this.measured / 2 <= this.least;
-    if (wasAtLeast && this.timeFor(bytes) > LOOK_EVERY_MS) this.least = Math.max(this.least / 2, SLOWEST_RATE);
-    this.measured = 0;
+    // Only where the rate that it was given was about the least, and made a difference.
+    if (this.timeFor(bytes) > Math.max(LOOK_EVERY_MS, bytes / this.least / 2))
+      this.least = Math.max(this.least / 2, SLOWEST_RATE);
+    this.measured = this.provenBytes = 0;
   }
 }
 

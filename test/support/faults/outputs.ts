@@ -32,6 +32,8 @@ export interface OutputTraits {
   readonly window?: number;
   /** When the rig is made `picky`, its server refuses each message whose id starts with `bad`. */
   readonly canBePicky?: boolean;
+  /** Fewer than usual, where each try of a bad row takes seconds. */
+  readonly longRun?: number;
   /** Its rig has `refuseAll`. */
   readonly canRefuseAll?: boolean;
   /** It can try a row without storing it. */
@@ -44,6 +46,8 @@ export interface OutputRig {
   readonly output: object;
   /** More of the config. */
   readonly config?: object;
+  /** The config of a second stream in the same process. */
+  readonly nextStream?: object;
   readonly relay?: Relay;
   readonly server?: Pick<Server, 'stop' | 'start'>;
   /** Resolves once what watches the destination is back, after a restart. */
@@ -70,7 +74,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
     const config = { input: { stdin: { max_buffer: 2 * LARGE_BYTES } }, buffer: { sqlite: { path: 'buffer.db' } } };
     const tiffin = await startReady(
       { ...config, output: rig.output, ...rig.config },
-      space,
+      rig.nextStream ? asStreams(space, rig.nextStream) : space,
       clocks(space.path('clock')),
     );
     const sent: string[] = [];
@@ -90,8 +94,9 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
 
     async function drained(seconds = 60) {
       await within(seconds, async () => {
-        expect(await tiffin.metric('input_received')).toBe(sent.length);
-        expect(await tiffin.metric('output_sent'), tiffin.log()).toBeGreaterThanOrEqual(sent.filter(isGood).length);
+        expect(await tiffin.metric('input_received', rig.nextStream && 'first')).toBe(sent.length);
+        // It counts what has gone into the buffer, so an empty buffer then means that it has come out too.
+        expect(await tiffin.metric('buffer_received', 'root.buffer')).toBe(sent.length);
         expect(await backlog(), tiffin.log()).toBe(0);
       });
     }
@@ -103,9 +108,8 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
         expectArrivals(await arrived(), sent.filter(isGood), { ...traits, mostRepeats, byLast }),
       );
       const bad = sent.filter((id) => !isGood(id));
-      expect(await tiffin.metric('buffer_messages_set_aside', traits.queue ? 'root.output' : ''), tiffin.log()).toBe(
-        bad.length,
-      );
+      const setAside = () => tiffin.metric('buffer_messages_set_aside', traits.queue ? 'root.output' : '');
+      await within(10, async () => expect(await setAside(), tiffin.log()).toBe(bad.length));
       if (bad.length === 0) return;
       const letters = await space.json('dead', 'show', traits.queue ?? 'buffer.db');
       expect(letters.map((letter) => idOf(letter.batch[0].payload)).sort()).toEqual(bad.sort());
@@ -199,7 +203,13 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
   if (traits.canBePicky) {
     faultCase('sets aside the rows that the server refuses, alone or in a long run, and no other', async () => {
       const { send, expectAccount } = await begin({ picky: true });
-      send([...numbered(5, 'early'), 'bad', ...numbered(5, 'middle'), ...numbered(300, 'bad'), ...numbered(5, 'late')]);
+      send([
+        ...numbered(5, 'early'),
+        'bad',
+        ...numbered(5, 'middle'),
+        ...numbered(traits.longRun ?? 300, 'bad'),
+        ...numbered(5, 'late'),
+      ]);
       await expectAccount(0, 120);
     });
   }
@@ -234,6 +244,16 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
       }),
     );
   }
+}
+
+function asStreams(space: Space, next: object): Space {
+  const start: Space['start'] = (config, options) => {
+    const { http, ...first } = config as { http: object };
+    for (const [name, stream] of Object.entries({ main: { http }, first, next }))
+      space.write(`${name}.yaml`, JSON.stringify(stream));
+    return space.command(['streams', '-c', 'main.yaml', 'first.yaml', 'next.yaml'], options);
+  };
+  return { ...space, start };
 }
 
 /** The cases that need their server to themselves. */

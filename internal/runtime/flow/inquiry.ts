@@ -5,7 +5,7 @@
  */
 import { Backoff } from '../../core/base/backoff.ts';
 import { Doubt, Objection, Refusal, type Suspicion } from '../../core/base/errors.ts';
-import type { Failures } from '../../core/component/transaction.ts';
+import { firstError, type Failures } from '../../core/component/transaction.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { WriteQueue } from './write-queue.ts';
 
@@ -23,17 +23,19 @@ const LONG_RUN = 20;
 const LAST_ROWS_MS = 30_000;
 const VERDICTS_AT_ONCE = 256;
 
-/** What an inquiry needs of the writer. A try gives the error, or nothing if the destination took the row. */
+/** Gives the error, or nothing if the destination took the row. */
+type Try = (message: Message) => Promise<Error | undefined>;
+
+/** What an inquiry needs of whoever has the queue. */
 export interface Trials {
   /** Writes one row, which stays in the queue. */
-  write(message: Message): Promise<Error | undefined>;
-  /** Whether `rehearse` will work just now. */
-  canRehearse(): Promise<boolean>;
-  rehearse(message: Message): Promise<Error | undefined>;
+  readonly write: Try;
+  /** Gives a way to try a row without storing it, if there is one just now. */
+  rehearsal?(): Promise<Try | undefined>;
   /** Takes rows out of the queue, as delivered or as refused. */
   delivered(message: Message): void;
   refused(refusals: Failures): Promise<void>;
-  failing(error: Error): void;
+  failing?(error: Error): void;
   /** `waiting`: more rows come only after these, if ever. `unknown`: the source may be waiting for them too. */
   supply(): 'flowing' | 'waiting' | 'unknown' | 'stopping';
 }
@@ -65,17 +67,18 @@ export class Inquiry {
 
   constructor(
     private readonly queue: WriteQueue,
-    private readonly trials: Trials,
     private readonly signal: AbortSignal,
+    private readonly trials: Trials,
   ) {}
 
   /**
-   * Lasts until the first row of the queue, which got `error`, has been delivered or refused. `witnessed` is how many rows
-   * were sent before one that was taken. Returns the error of an outage, if one came in between.
+   * Lasts until the first row of the queue has been delivered or refused. `failures` are those of the last write, which
+   * start with that row's, and `witnessed` of them came before a row that was taken. Returns the error of an outage, if one
+   * came in between.
    */
-  async run(error: Suspicion, witnessed: number): Promise<Error | undefined> {
+  async run(failures: Failures, witnessed: number): Promise<Error | undefined> {
     try {
-      await this.decide(error, witnessed);
+      await this.decide(failures, witnessed);
       return undefined;
     } catch (thrown) {
       if (thrown instanceof Interruption) return thrown.error;
@@ -86,27 +89,31 @@ export class Inquiry {
     }
   }
 
-  private async decide(firstError: Suspicion, witnessedAlready: number): Promise<void> {
+  private async decide(failures: Failures, witnessedAlready: number): Promise<void> {
+    const first = firstError(failures) as Suspicion;
+    // Behind a `Doubt`, rows may have failed without being sent.
+    const objections = [...failures].filter(([, error], place) => place > 0 && error instanceof Objection);
+    for (const [row] of objections) this.tried.add(row);
     const began = performance.now();
     const backoff = new Backoff();
-    const isKnown = this.known?.kind === firstError.kind && began - this.known.at < KNOWN_MS;
-    const rehearses = await this.trials.canRehearse();
-    const isSure = firstError instanceof Objection || isKnown;
-    for (let error = firstError, waitedMs = 0; !this.signal.aborted;) {
+    const isKnown = this.known?.kind === first.kind && began - this.known.at < KNOWN_MS;
+    const rehearse = await this.trials.rehearsal?.();
+    const isSure = first instanceof Objection || isKnown;
+    for (let error = first, waitedMs = 0; !this.signal.aborted;) {
       const rows = [...this.queue.messages()];
-      const round: Round = { rows, answers: new Map([[rows[0]!, error]]) };
+      const round: Round = { rows, answers: new Map([[rows[0]!, error], ...objections.splice(0)]) };
       const lastedMs = performance.now() - began;
-      if (isSure || rehearses || lastedMs >= GRACE_MS) {
+      if (isSure || rehearse || lastedMs >= GRACE_MS) {
         const witnessed =
           witnessedAlready ||
-          (await (rehearses ? this.rehearseLater(rows) : this.sendLater(round, isSure ? Infinity : waitedMs)));
+          (await (rehearse ? this.rehearseLater(rows, rehearse) : this.sendLater(round, isSure ? Infinity : waitedMs)));
         // The witness may have come just after a repair, which only another try of the first row shows.
         const isPlain = error instanceof Objection && witnessed === 1 && waitedMs === 0;
         if (witnessed > 0) return this.convict(round, witnessed, isPlain ? 0 : isSure ? 1 : RECHECKS);
-        if (await this.presumesGuilt(error, rows, rehearses, lastedMs)) return this.convict(round, rows.length, 0);
+        if (await this.presumesGuilt(error, rows, rehearse, lastedMs)) return this.convict(round, rows.length, 0);
         this.queue.lookAhead(true);
       }
-      this.trials.failing(error);
+      this.trials.failing?.(error);
       const before = performance.now();
       await backoff.wait(this.signal);
       waitedMs = performance.now() - before;
@@ -117,11 +124,11 @@ export class Inquiry {
   }
 
   /** Gives the place of a witness, or 0. Nothing is stored, so it can skip to the end of a long run and keep the order. */
-  private async rehearseLater(rows: readonly Message[]): Promise<number> {
+  private async rehearseLater(rows: readonly Message[], rehearse: Try): Promise<number> {
     const last = rows.length - 1;
     for (let step = 1; step < 2 * last; step *= 2) {
       const place = Math.min(step, last);
-      if (checked(await this.trials.rehearse(rows[place]!)) === undefined) return place;
+      if (checked(await rehearse(rows[place]!)) === undefined) return place;
     }
     return 0;
   }
@@ -133,7 +140,7 @@ export class Inquiry {
     const untried = rows.slice(1).filter((row) => !this.tried.has(row));
     // The first row may be bad, and the others only the victims of a fault that is over.
     const [longestAgo] = this.tried;
-    for (const row of untried.length > 0 || longestAgo === undefined ? untried : [longestAgo]) {
+    for (const row of untried.length > 0 || !longestAgo || answers.has(longestAgo) ? untried : [longestAgo]) {
       const answer = checked(await this.trials.write(row));
       if (answer === undefined) {
         round.witness = row;
@@ -151,7 +158,7 @@ export class Inquiry {
   private async presumesGuilt(
     error: Suspicion,
     rows: readonly Message[],
-    rehearses: boolean,
+    rehearse: Try | undefined,
     lastedMs: number,
   ): Promise<boolean> {
     const { accepted, queue } = this;
@@ -164,8 +171,8 @@ export class Inquiry {
       this.accepted = undefined;
       return true;
     }
-    if (rehearses && accepted !== undefined) {
-      const answer = checked(await this.trials.rehearse(accepted));
+    if (rehearse && accepted !== undefined) {
+      const answer = checked(await rehearse(accepted));
       const hasChanged = answer instanceof Objection && answer.kind === error.kind;
       return !hasChanged || (supply === 'waiting' && areFew);
     }

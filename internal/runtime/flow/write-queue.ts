@@ -11,7 +11,7 @@ import {
   type Batch,
   type Message,
 } from '../../core/message/message.ts';
-import { ackEach, AckJoin } from '../flow/ack-join.ts';
+import { ackEach, AckJoin } from './ack-join.ts';
 
 /** Senders wait once this much is queued, not counting what is being written. */
 const USUAL_LIMIT = 4 * MIB;
@@ -133,7 +133,7 @@ export class WriteQueue {
     ackEach(group, undefined);
   }
 
-  *messages(): Generator<Message> {
+  *messages(): Generator<Message, undefined> {
     for (let index = 0; index < this.front.length + this.rest.length; index++) {
       const part = this.front.at(-1 - index) ?? this.rest.peek(index - this.front.length)!;
       for (const batch of part.batches) yield* batch;
