@@ -1,8 +1,8 @@
 /** The fault suite states times as a user would meet them. Unless TIFFIN_REAL_TIME is set, they pass five times as fast. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { vi } from 'vitest';
 import type { Shape } from '../relay.ts';
-import { eventually } from '../tiffin.ts';
 
 export const IS_REAL_TIME = Boolean(process.env.TIFFIN_REAL_TIME);
 export const SPEED = IS_REAL_TIME ? 1 : 5;
@@ -11,7 +11,11 @@ export const pass = (seconds: number) => sleep((1000 * seconds) / SPEED);
 
 /** A busy machine is slower than a fast clock expects, so only at real time is this the limit itself. */
 export const within = <T>(seconds: number, check: () => T | Promise<T>) =>
-  eventually(check, IS_REAL_TIME ? 1000 * seconds : (1000 * seconds) / SPEED + 15_000);
+  vi.waitFor(check, {
+    timeout: IS_REAL_TIME ? 1000 * seconds : (1000 * seconds) / SPEED + 15_000,
+    // Dozens of cases look at once.
+    interval: 750 / SPEED,
+  });
 
 export const LINK_BYTES_PER_SECOND = 20_000;
 export const ROUND_TRIP_SECONDS = Number(process.env.TIFFIN_ROUND_TRIP ?? 0.6);
