@@ -54,6 +54,18 @@ export function present({ columns, cells }: RowPage): void {
   });
 }
 
+/** After `present`: the rows that hold text which could not be decoded, each with the reason. */
+export function undecodedRows({ columns, cells }: RowPage): Map<number, string> {
+  const reasons = new Map<number, string>();
+  columns.forEach(({ name, undecodable }, first) => {
+    if (undecodable === undefined) return;
+    for (let at = first, row = 0; at < cells.length; at += columns.length, row++) {
+      if (cells[at] instanceof Uint8Array && !reasons.has(row)) reasons.set(row, `the text in ${name} ${undecodable}`);
+    }
+  });
+  return reasons;
+}
+
 /** Remembers the names and the builder for a query's columns, which seldom change between its results. */
 export class RowShape {
   /** The same array for as long as the columns are the same. */
@@ -68,7 +80,14 @@ export class RowShape {
     return this;
   }
 
+  /** Throws a `Refusal` if any of the text cannot be decoded. */
   rows(page: RowPage): ValueObject[] {
+    const rows = this.allRows(page);
+    for (const reason of undecodedRows(page).values()) throw new Refusal(reason);
+    return rows;
+  }
+
+  allRows(page: RowPage): ValueObject[] {
     present(page);
     const { build } = this.fit(page.columns);
     const rows: ValueObject[] = [];

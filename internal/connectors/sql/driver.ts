@@ -21,6 +21,8 @@ export interface Column {
   readonly name: string;
   /** Turns a cell that is not NULL into what a message holds, where the two differ. */
   readonly present?: ((cell: Cell) => Cell) | undefined;
+  /** For a column of text: what is wrong with a cell that `present` leaves as bytes. */
+  readonly undecodable?: string;
 }
 
 /** Some rows of a result. A cell is exact: bound as an argument, it equals what is stored. So times are still text. */

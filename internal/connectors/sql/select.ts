@@ -2,9 +2,9 @@ import { describeError } from '../../core/base/errors.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { Input } from '../../core/component/contracts.ts';
 import type { Mapping } from '../../core/component/expressions.ts';
-import { ignoreAck } from '../../core/component/transaction.ts';
-import { Message } from '../../core/message/message.ts';
-import { argumentsOf, RowShape } from './cells.ts';
+import { ignoreAck, type DeadLetter, type Transaction } from '../../core/component/transaction.ts';
+import { Message, type Batch } from '../../core/message/message.ts';
+import { argumentsOf, RowShape, undecodedRows } from './cells.ts';
 import type { Database } from './database.ts';
 import type { Cell, SqlDialect } from './driver.ts';
 import type { SelectSettings } from './fields.ts';
@@ -18,6 +18,17 @@ export function selectText({ prefix, columns, table, where, suffix }: SelectSett
 /** An input's `args_mapping` has no message to work on. */
 export function inputArguments(mapping: Mapping | undefined): readonly Cell[] {
   return argumentsOf(mapping, [Message.of('')], 0);
+}
+
+function transactionOf(rows: readonly Batch[], problems: ReadonlyMap<number, string>, component: string): Transaction {
+  if (problems.size === 0) return { batches: rows, ack: ignoreAck };
+  const badRows = [...problems].map(([row, reason]): DeadLetter => ({
+    batch: rows[row]!,
+    reason,
+    stage: 'input',
+    component,
+  }));
+  return { batches: rows.filter((_, row) => !problems.has(row)), progress: { positions: [], badRows }, ack: ignoreAck };
 }
 
 /** An input that streams one query's rows and ends. */
@@ -36,10 +47,10 @@ export function readOnce(
       let sent = 0;
       try {
         for await (const page of database.pages({ sql, args: inputArguments(settings.args_mapping) }, signal)) {
-          const batches = shape.rows(page).map((row) => [Message.ofValue(row)]);
-          sent += batches.length;
-          rowsRead.add(batches.length);
-          await emit({ batches, ack: ignoreAck });
+          const rows: Batch[] = shape.allRows(page).map((row) => [Message.ofValue(row)]);
+          sent += rows.length;
+          rowsRead.add(rows.length);
+          await emit(transactionOf(rows, undecodedRows(page), context.name));
         }
       } catch (error) {
         if (signal.aborted) return;

@@ -12,8 +12,8 @@ function program(name: string) {
   return `/usr/lib/postgresql/${newest}/bin/${name}`;
 }
 
-async function run({ port }: Place, sql: string) {
-  const client = new pg.Client({ host: HOST, port, user: 'postgres', database: 'postgres', ssl: false });
+async function run({ port }: Place, sql: string, database = 'postgres') {
+  const client = new pg.Client({ host: HOST, port, user: 'postgres', database, ssl: false });
   await client.connect();
   try {
     return [await client.query(sql)].flat().at(-1)!.rows;
@@ -46,7 +46,7 @@ export async function startPostgres(settings: (place: Place) => Record<string, s
     ...server,
     dsn: `postgres://postgres@${HOST}:${server.port}/postgres?sslmode=disable`,
     /** Runs a script on a connection of its own, and gives the rows of its last statement. */
-    run: (sql: string) => run(server, sql),
+    run: (sql: string, database?: string) => run(server, sql, database),
   };
 }
 

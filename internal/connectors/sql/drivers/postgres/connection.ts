@@ -1,12 +1,12 @@
 import { connect, type Socket } from 'node:net';
 import pg from 'pg';
 import { asError, describeError, ExpectedError } from '../../../../core/base/errors.ts';
-import { KIB } from '../../../../core/base/units.ts';
 import { KEEP_ALIVE_MS } from '../../../../runtime/net/dial.ts';
 import {
   LEFT_OPEN,
   MalformedStatement,
   type Cell,
+  type Column,
   type Connection,
   type RowPage,
   type Result,
@@ -15,23 +15,26 @@ import {
 } from '../../driver.ts';
 import { PageQueue } from '../../page-queue.ts';
 import { askIfAble } from '../../sessions.ts';
-import { nameParts } from '../../text.ts';
+import { nameParts, verbOf } from '../../text.ts';
+import { sendRows, TAKES_COPY } from './copy.ts';
+import { postgres } from './dialect.ts';
 import type { Address } from './dsn.ts';
 import { classify, endsSession } from './errors.ts';
 import { Exchange, ResultList, type ExchangeOptions } from './exchange.ts';
 import { logIn } from './login.ts';
-import { identify } from './session.ts';
+import { divertRows, rawTextColumn } from './raw-text.ts';
+import { identify, type Identity } from './session.ts';
 import { tlsOptions } from './tls.ts';
 import { dependsOnType } from './values.ts';
 import { cancelRequest, Wire } from './wire.ts';
 
-/** Small enough that the server works on one piece while the next is being encoded. */
-const PIECE_BYTES = 32 * KIB;
 const NO_TLS = 'The server does not support SSL connections';
 
-/** COPY ignores rules, and is not for views or for tables with row security. */
-const TAKES_COPY = `SELECT 1 FROM pg_class
-  WHERE oid = to_regclass($1) AND relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity`;
+/** By default, servers before 12 round floats. A pooler would refuse this as a parameter of the login. */
+const exactFloats = (lasting: 'session' | 'transaction'): string =>
+  `set_config('extra_float_digits', '2', ${lasting === 'transaction'})`;
+/** Any other might refuse to share a transaction. The first is that of a script. */
+const VERBS_WITH_ROWS = new Set(['', 'SELECT', 'WITH', 'TABLE', 'VALUES', 'INSERT', 'UPDATE', 'DELETE', 'MERGE']);
 
 /** The parts of pg's client that its types leave out. */
 interface Client extends pg.Client {
@@ -47,6 +50,9 @@ export class PostgresConnection implements Connection {
   session: Session | undefined;
   private client: Client | undefined;
   private exchange: Exchange | undefined;
+  private route: Identity['route'];
+  /** Set for a SQL_ASCII database. */
+  private rawText: Omit<Column, 'name'> | undefined;
   /** The column types of each table that `load` was asked about, or undefined if COPY will not do for it. */
   private readonly copyTypes = new Map<string, readonly number[] | undefined>();
 
@@ -62,18 +68,19 @@ export class PostgresConnection implements Connection {
         throw new ExpectedError('the server does not offer TLS; to connect without it, add sslmode=disable to the dsn');
       await this.openWith(false);
     }
-    this.session = (await identify(askIfAble(this), this.client!.processID)).session;
+    await this.prepareSession(this.client!);
   }
 
   query({ sql, args }: Statement): Result {
     const { stream } = this.client!.connection;
     const rows = new PageQueue(stream);
-    const options = { rows, statements: [{ sql, args }] };
+    const prelude = this.preludeTo(sql);
+    const options = { rows, statements: [{ sql, args }], hasPrelude: prelude !== undefined, text: this.rawText };
     const run = async (): Promise<unknown> => {
       // Only the simple protocol takes a script of several statements.
-      if (args.length === 0) return this.send(new Wire().query(sql), options);
+      if (args.length === 0) return this.send(new Wire().query(prelude ? `${prelude}; ${sql}` : sql), options);
       const types = args.some(dependsOnType) ? await this.parameterTypes(sql) : undefined;
-      return this.send(new Wire().parse(sql).bind(args, types).describe('result').execute().sync(), options);
+      return this.send(startingWith(prelude).parse(sql).bind(args, types).describe('result').execute().sync(), options);
     };
     run().then(
       () => rows.end(),
@@ -84,10 +91,11 @@ export class PostgresConnection implements Connection {
 
   async queryEach(sql: string, argumentLists: readonly (readonly Cell[])[]): Promise<RowPage[][]> {
     const types = argumentLists.some((args) => args.some(dependsOnType)) ? await this.parameterTypes(sql) : undefined;
-    const request = new Wire().parse(sql).describe('statement');
+    const prelude = this.preludeTo(sql);
+    const request = startingWith(prelude).parse(sql).describe('statement');
     for (const args of argumentLists) request.bind(args, types).execute();
     const rows = new ResultList();
-    await this.send(request.sync(), { rows });
+    await this.send(request.sync(), { rows, hasPrelude: prelude !== undefined, text: this.rawText });
     return rows.results;
   }
 
@@ -115,7 +123,12 @@ export class PostgresConnection implements Connection {
     const types = this.copyTypes.get(into);
     if (types === undefined) return false;
     const sql = `COPY ${into} FROM STDIN`;
-    await this.send(new Wire().query(sql), { copyIn: () => this.copy(rows, types), statements: [{ sql, args: [] }] });
+    const copy = (): void => sendRows(this.client!.connection.stream, this.exchange!, rows, types);
+    // The server ignores the rows of a COPY that has failed, so they need not wait for its word. A pooler may not.
+    const waits = this.route !== 'direct';
+    const done = this.send(new Wire().query(sql), { copyIn: waits ? copy : () => {}, statements: [{ sql, args: [] }] });
+    if (!waits) copy();
+    await done;
     return true;
   }
 
@@ -140,14 +153,35 @@ export class PostgresConnection implements Connection {
     const keepAlive = { keepAlive: true, keepAliveInitialDelayMillis: KEEP_ALIVE_MS };
     const client = new pg.Client({ host, port, user, password, database, ...security, ...keepAlive }) as Client;
     const startup = client.getStartupConf();
-    client.getStartupConf = () => ({ ...startup, extra_float_digits: '2', ...session, datestyle: 'ISO, MDY' });
+    client.getStartupConf = () => ({ ...startup, ...session, datestyle: 'ISO, MDY' });
     client.on('error', () => (this.isBroken = true));
     client.connection.on('parameterDescription', ({ dataTypeIDs }: { dataTypeIDs: number[] }) => {
       this.exchange!.parameterTypes = dataTypeIDs;
     });
+    client.connection.on('parameterStatus', ({ parameterName, parameterValue }: Record<string, string>) => {
+      if (parameterName === 'server_encoding' && parameterValue === 'SQL_ASCII')
+        this.rawText = rawTextColumn(this.address.clientEncoding);
+    });
     this.client = client;
     this.socket = client.connection.stream as Socket;
     await logIn(client, login);
+  }
+
+  private async prepareSession(client: Client): Promise<void> {
+    const ask = askIfAble(this);
+    const setsFloats = !('extra_float_digits' in this.address.session);
+    const identity = await identify(ask, client.processID, setsFloats ? exactFloats('session') : 'NULL');
+    ({ session: this.session, route: this.route } = identity);
+    if (this.route === undefined && setsFloats) await ask('SET extra_float_digits = 2');
+    if (this.rawText === undefined) return;
+    await ask("SET client_encoding = 'SQL_ASCII'");
+    divertRows(client.connection.stream, (row) => this.exchange!.handleDataRow(row));
+  }
+
+  /** Behind a pooler, each transaction may get another session, and must leave it as it was. */
+  private preludeTo(sql: string): string | undefined {
+    const isNeeded = this.route === 'pooled' && VERBS_WITH_ROWS.has(verbOf(sql, postgres));
+    return isNeeded ? `SELECT ${exactFloats('transaction')}` : undefined;
   }
 
   private async send(request: Wire, options: ExchangeOptions = {}): Promise<Exchange> {
@@ -207,19 +241,6 @@ export class PostgresConnection implements Connection {
     }
   }
 
-  private copy(rows: Iterable<readonly Cell[]>, types: readonly number[]): void {
-    const { stream } = this.client!.connection;
-    const exchange = this.exchange!;
-    const iterator = rows[Symbol.iterator]();
-    const sendPiece = (): void => {
-      if (exchange.isOver) return;
-      const piece = new Wire(2 * PIECE_BYTES);
-      if (!piece.copyData(iterator, types, PIECE_BYTES)) stream.write(piece.copyDone().bytes());
-      else stream.write(piece.bytes(), (error) => error ?? setImmediate(sendPiece));
-    };
-    sendPiece();
-  }
-
   /** A session that waits for a lock would not notice that its client has gone. */
   private cancel({ processID, secretKey }: Client): void {
     const { host, port } = this.address;
@@ -227,4 +248,8 @@ export class PostgresConnection implements Connection {
     socket.setTimeout(5000, () => socket.destroy()).on('error', () => {});
     socket.unref().end(cancelRequest(processID, secretKey));
   }
+}
+
+function startingWith(prelude: string | undefined): Wire {
+  return prelude === undefined ? new Wire() : new Wire().parse(prelude).bind([], undefined).execute();
 }

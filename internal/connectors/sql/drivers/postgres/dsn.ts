@@ -13,6 +13,8 @@ export interface Address {
   readonly password: string | undefined;
   readonly database: string;
   readonly connectTimeoutMs: number | undefined;
+  /** That of text in a SQL_ASCII database. Any other database converts its text to UTF-8. */
+  readonly clientEncoding: string | undefined;
   readonly tls: TlsSettings;
   readonly login: LoginRules;
   /** Settings for the session, such as `search_path`. */
@@ -34,6 +36,7 @@ export function parseDsn(dsn: string): Address {
     password: options.get('password'),
     database: options.get('dbname') ?? user,
     connectTimeoutMs: Number(options.get('connect_timeout')) * 1000 || undefined,
+    clientEncoding: options.get('client_encoding'),
     tls: host.startsWith('/') ? { ...tls, mode: 'disable' } : tls,
     login: loginRules(options),
     session: { ...options.forSession(), application_name },

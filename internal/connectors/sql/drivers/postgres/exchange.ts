@@ -2,6 +2,7 @@ import type { Connection, FieldDef, Submittable } from 'pg';
 import { distinctColumns } from '../../cells.ts';
 import type { Cell, Column, RowPage, Statement } from '../../driver.ts';
 import type { PageQueue } from '../../page-queue.ts';
+import type { DataRow } from './raw-text.ts';
 import { columnOf, readerOf, type Reader } from './values.ts';
 import { Wire } from './wire.ts';
 
@@ -24,6 +25,10 @@ export interface ExchangeOptions {
   readonly statements?: readonly Statement[];
   /** Where rows go; without it they are dropped. A queue gets those of the first result only. */
   readonly rows?: PageQueue | ResultList;
+  /** Whether the request starts with a statement of our own, whose result is dropped. */
+  readonly hasPrelude?: boolean;
+  /** What columns of text need, if anything. */
+  readonly text?: Omit<Column, 'name'> | undefined;
   /** Called when the server is ready for a COPY's rows. */
   readonly copyIn?: () => void;
 }
@@ -34,6 +39,7 @@ export class Exchange implements Submittable {
   /** The types of the placeholders, if the request described a statement. */
   parameterTypes: readonly number[] = [];
   private rows: ExchangeOptions['rows'];
+  private isInPrelude: boolean;
   private readers: readonly (Reader | undefined)[] | undefined;
 
   constructor(
@@ -41,7 +47,8 @@ export class Exchange implements Submittable {
     private readonly options: ExchangeOptions,
     private readonly onEnd: (error?: Error) => void,
   ) {
-    this.rows = options.rows;
+    this.isInPrelude = options.hasPrelude ?? false;
+    if (!this.isInPrelude) this.rows = options.rows;
   }
 
   submit(connection: Connection): void {
@@ -50,23 +57,26 @@ export class Exchange implements Submittable {
 
   handleRowDescription({ fields }: { fields: readonly FieldDef[] }): void {
     if (this.rows === undefined) return;
-    this.rows.columns = distinctColumns(fields.map(({ name, dataTypeID }) => columnOf(name, dataTypeID)));
+    this.rows.columns = distinctColumns(
+      fields.map(({ name, dataTypeID }) => columnOf(name, dataTypeID, this.options.text)),
+    );
     this.readers = fields.map(({ dataTypeID }) => readerOf(dataTypeID));
   }
 
-  handleDataRow({ fields, length }: { fields: readonly (string | null)[]; length: number }): void {
+  handleDataRow({ fields, length }: DataRow): void {
     if (this.rows === undefined) return;
     const { cells } = this.rows;
     for (let index = 0; index < fields.length; index++) {
       const text = fields[index]!;
       const read = this.readers![index];
-      cells.push(read === undefined || text === null ? text : read(text));
+      cells.push(read === undefined || text === null ? text : read(text as string));
     }
     this.rows.endRow(length);
   }
 
   handleCommandComplete(): void {
-    if (this.rows instanceof ResultList) this.rows.endResult();
+    if (this.isInPrelude) [this.rows, this.isInPrelude] = [this.options.rows, false];
+    else if (this.rows instanceof ResultList) this.rows.endResult();
     else if (this.readers !== undefined) this.rows = undefined;
   }
 

@@ -5,6 +5,7 @@ import { ExpectedError } from '../../../../core/base/errors.ts';
 const VARIABLES = {
   application_name: 'PGAPPNAME',
   channel_binding: 'PGCHANNELBINDING',
+  client_encoding: 'PGCLIENTENCODING',
   connect_timeout: 'PGCONNECT_TIMEOUT',
   dbname: 'PGDATABASE',
   fallback_application_name: undefined,
@@ -69,7 +70,7 @@ const LACKING: readonly (readonly [OptionName, ...harmless: string[]])[] = [
 ];
 
 /** These choose how values travel, which changes nothing that reaches a message or a table. */
-const ENCODINGS = new Set(['binary_parameters', 'client_encoding', 'disable_prepared_binary_result']);
+const ENCODINGS = new Set(['binary_parameters', 'disable_prepared_binary_result']);
 
 /** Variables that set a parameter of the session. pg itself reads PGOPTIONS and PGPASSFILE. */
 const SESSION_VARIABLES = { timezone: 'PGTZ', geqo: 'PGGEQO' };

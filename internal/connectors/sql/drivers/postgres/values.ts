@@ -37,8 +37,9 @@ export function readerOf(type: number): Reader | undefined {
   return READERS.get(type);
 }
 
-export function columnOf(name: string, type: number): Column {
-  return { name, present: PRESENTERS.get(type) };
+export function columnOf(name: string, type: number, text?: Omit<Column, 'name'>): Column {
+  const present = PRESENTERS.get(type);
+  return present || READERS.has(type) ? { name, present } : { name, ...text };
 }
 
 /** In either setting of `bytea_output`. */
