@@ -43,12 +43,19 @@ export class LookUps {
     const { database, sql } = this;
     try {
       const results = group.length > 1 ? await this.together(group, signal) : undefined;
-      if (results)
-        return group.forEach(({ resolve }, at) => resolve(results[at]!.flatMap((page) => this.shape.rows(page))));
+      if (results) return group.forEach((lookUp, at) => this.answer(lookUp, results[at]!));
     } catch (error) {
       return group.forEach(({ reject }) => reject(asError(error)));
     }
     for (const { args, resolve, reject } of group) await database.rows({ sql, args }, signal).then(resolve, reject);
+  }
+
+  private answer({ resolve, reject }: LookUp, pages: readonly RowPage[]): void {
+    try {
+      resolve(pages.flatMap((page) => this.shape.rows(page)));
+    } catch (error) {
+      reject(asError(error));
+    }
   }
 
   /** Undefined if the server turned one of them down. Each must then be run alone, so that it fails no other. */

@@ -71,7 +71,7 @@ export class Follower implements Input {
     const cursorTime = (): number => timeOf(this.ledger?.cursor?.[0], cursor.timezone) ?? this.caughtUpAt;
     this.metrics = new PollMetrics(context.metrics, {}, cursorTime);
     this.resetCheck = new ResetCheck(database, this.queries, table, cursor.columns.length);
-    this.sweeper = new Sweeper(database, this.queries, settings, this.metrics.rowsRead);
+    this.sweeper = new Sweeper(database, this.queries, settings, this.metrics.rowsRead, context.name);
     this.lookBack = new LookBack(this.sweeper, new TransactionWatch(database, context.log), cursor);
     this.gaps = new Gaps(this.sweeper, cursor.timezone);
   }

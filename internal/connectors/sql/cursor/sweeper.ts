@@ -3,9 +3,9 @@
  * new rows, rows that committed late, and the rest of a page that a crash cut short.
  */
 import type { Counter } from '../../../core/component/context.ts';
-import type { Emit } from '../../../core/component/transaction.ts';
+import type { DeadLetter, Emit } from '../../../core/component/transaction.ts';
 import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
-import { present, RowShape } from '../cells.ts';
+import { present, RowShape, undecodedRows } from '../cells.ts';
 import type { Database } from '../database.ts';
 import type { RowPage, Statement } from '../driver.ts';
 import { HashBag, hashCells } from '../polling/hashes.ts';
@@ -36,6 +36,7 @@ export class Sweeper {
     private readonly queries: KeyQueries,
     private readonly settings: FollowerSettings,
     private readonly rowsRead: Counter,
+    private readonly component: string,
   ) {}
 
   async learnKey(signal: AbortSignal): Promise<void> {
@@ -75,16 +76,23 @@ export class Sweeper {
       if (this.metadata.sql_columns !== names) this.metadata = { sql_columns: names };
       const hashes: number[] = [];
       const batches: Batch[] = [];
-      this.presentAndHash(page, this.isKeyPrimary && sent !== ledger.keyless).forEach((hash, row) => {
+      const badRows: DeadLetter[] = [];
+      const pageHashes = this.presentAndHash(page, this.isKeyPrimary && sent !== ledger.keyless);
+      const problems = undecodedRows(page);
+      pageHashes.forEach((hash, row) => {
         const wasEarly = early.take(hash);
         if (known.take(hash)) return;
         hashes.push(hash);
-        if (!wasEarly) batches.push([Message.ofValue(build(cells, row * columns.length), this.metadata)]);
+        if (wasEarly) return;
+        const batch = [Message.ofValue(build(cells, row * columns.length), this.metadata)];
+        const reason = problems.get(row);
+        if (reason === undefined) batches.push(batch);
+        else badRows.push({ batch, reason, stage: 'input', component: this.component });
       });
       ledger.remember(sent, hashes);
-      if (emit === undefined || batches.length === 0) continue;
-      this.rowsRead.add(batches.length);
-      await emit(ledger.writer.transaction(batches));
+      if (emit === undefined || batches.length + badRows.length === 0) continue;
+      this.rowsRead.add(batches.length + badRows.length);
+      await emit(ledger.writer.transaction(batches, badRows));
     }
     if (known.left === 0) return;
     // Rows that have gone are forgotten, so that the count matches again.

@@ -1,7 +1,7 @@
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
 import { suggestion } from '../../../core/base/nearest.ts';
 import { Timestamp } from '../../../core/time/timestamp.ts';
-import { present } from '../cells.ts';
+import { present, undecodedRows } from '../cells.ts';
 import type { Column, RowPage } from '../driver.ts';
 import type { TimeField } from './time-field.ts';
 
@@ -26,12 +26,12 @@ export function columnIndex(columns: readonly Column[], { name }: TimeField): nu
 
 /** Changes the page's cells into what messages hold, with datetime fields as ISO text in UTC. A bad one stays as it is. */
 export function presentTimes({ columns, cells }: RowPage, fields: readonly TimeField[]): PageTimes {
-  const result: PageTimes = { times: [], ends: [], problems: new Map() };
   const indexes = fields.map((field) => columnIndex(columns, field));
   present({
     cells,
     columns: columns.map((column, index) => (indexes.includes(index) ? { name: column.name } : column)),
   });
+  const result: PageTimes = { times: [], ends: [], problems: undecodedRows({ columns, cells }) };
   fields.forEach((field, which) => {
     for (let row = 0, at = indexes[which]!; at < cells.length; row++, at += columns.length) {
       const cell = cells[at]!;
