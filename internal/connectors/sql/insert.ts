@@ -17,6 +17,8 @@ type Row = readonly Cell[];
 const STATEMENT_BYTES = MIB;
 /** Below this, a bulk load's extra round trip costs more than it saves. */
 const FEWEST_ROWS_TO_LOAD = 8;
+/** Up to this, rows get one statement of their exact number, since each statement may take a round trip. */
+const FEW_ROWS = 32;
 
 /** Inserts a row for each message, as if each batch were one INSERT. */
 export class Inserter {
@@ -134,7 +136,9 @@ export class Inserter {
       if (bytes > STATEMENT_BYTES && count > 0) break;
     }
     // With few different sizes, the server can reuse what it has prepared.
-    return this.joinsBatches && count < this.rowsPerStatement ? 2 ** Math.floor(Math.log2(count)) : count;
+    return this.joinsBatches && count > FEW_ROWS && count < this.rowsPerStatement
+      ? 2 ** Math.floor(Math.log2(count))
+      : count;
   }
 
   private text(rowCount: number): string {
@@ -144,7 +148,7 @@ export class Inserter {
       const values = Array<string>(rowCount).fill(`(${columns.map(() => '?').join(',')})`);
       const insert = `INSERT INTO ${table} (${columns.join(',')}) VALUES ${values.join(',')}`;
       sql = withPlaceholders(clauses(prefix, insert, suffix), this.database.dialect);
-      if (this.texts.size >= 32) this.texts.clear();
+      if (this.texts.size >= 2 * FEW_ROWS) this.texts.clear();
       this.texts.set(rowCount, sql);
     }
     return sql;

@@ -50,6 +50,7 @@ interface Client extends mysql.Connection {
 interface Prepared extends PrepareStatementInfo {
   readonly parameters: readonly unknown[];
   readonly columns: readonly FieldPacket[];
+  execute(values: unknown[]): Query;
 }
 
 export class MysqlConnection implements Connection {
@@ -199,7 +200,8 @@ export class MysqlConnection implements Connection {
 
   private async execute({ sql, args }: Statement, rows?: PageQueue): Promise<void> {
     this.checkSize(args);
-    const { parameters, columns } = this.writes.get(sql) ?? (await this.describe(sql));
+    const prepared = this.writes.get(sql) ?? (await this.describe(sql));
+    const { parameters, columns } = prepared;
     if (parameters.length !== args.length) {
       throw new Refusal(`the statement has ${parameters.length} placeholders, and got ${args.length} values`);
     }
@@ -210,17 +212,22 @@ export class MysqlConnection implements Connection {
       isQuery && isInstant(cell) ? fromInstant(cell, this.zone.shown) : toArgument(cell, this.address.zone),
     ) as string[];
     const options = columns.some(isOpaque) ? { sql, typeCast: opaqueAsBytes } : { sql };
-    await this.follow({ sql, args }, () => this.client.execute(options, values), rows);
+    const start = (): Query => (isQuery ? this.client.execute(options, values) : prepared.execute(values));
+    await this.follow({ sql, args }, start, rows);
   }
 
   private async describe(sql: string): Promise<Prepared> {
     const prepared = await this.request<Prepared>(undefined, (resolve, reject) =>
       this.client.prepare(sql, (error, statement) => (error ? reject(error) : resolve(statement as Prepared))),
     );
-    // mysql2 keeps and closes only the statements that `execute` prepares.
-    prepared.close();
-    if (this.writes.size >= PREPARED_STATEMENTS) this.writes.clear();
-    if (prepared.columns.length === 0) this.writes.set(sql, prepared);
+    // mysql2 keeps and closes only the statements that its own `execute` prepares.
+    if (prepared.columns.length > 0) prepared.close();
+    else this.writes.set(sql, prepared);
+    if (this.writes.size > PREPARED_STATEMENTS) {
+      const [oldest] = this.writes.keys();
+      this.writes.get(oldest!)!.close();
+      this.writes.delete(oldest!);
+    }
     return prepared;
   }
 
