@@ -31,6 +31,8 @@ export interface InputTraits {
   readonly listens?: boolean;
   /** It reads what is there when it starts, and ends. */
   readonly finite?: boolean;
+  /** It has no place to go on from, so a link that fails partway ends it with an error. */
+  readonly cannotResume?: boolean;
   /** Its protocol acknowledges nothing, so what is on the way when a link fails is lost. */
   readonly unconfirmed?: boolean;
   /** Only TCP can check its link, and a relay answers TCP even when it is silent. */
@@ -190,7 +192,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
     });
   }
 
-  if (!traits.isLocal && !traits.unconfirmed) {
+  if (!traits.isLocal && !traits.unconfirmed && !traits.cannotResume) {
     faultCase('comes through a reset, and a silence, in the middle of reads', async () => {
       const { relay, send, moving, expectAccount, log } = await begin();
       relay.slowDown(slowLink());
