@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import mysql from 'mysql2/promise';
 import { HOST, startServer, type Place } from './process.ts';
 
-async function run({ port }: Place, sql: string) {
-  const client = await mysql.createConnection({ host: HOST, port, user: 'root' });
+async function run({ port }: Place, sql: string, database?: string) {
+  const client = await mysql.createConnection({ host: HOST, port, user: 'root', database });
   try {
     return (await client.query(sql))[0];
   } finally {
@@ -37,5 +37,9 @@ export async function startMariadb(flags: (place: Place) => string[] = () => [],
     },
     probe: (place) => run(place, 'CREATE DATABASE IF NOT EXISTS test'),
   });
-  return { ...server, dsn: `root@tcp(${HOST}:${server.port})/test`, run: (sql: string) => run(server, sql) };
+  return {
+    ...server,
+    dsn: `root@tcp(${HOST}:${server.port})/test`,
+    run: (sql: string, database?: string) => run(server, sql, database),
+  };
 }
