@@ -8,6 +8,7 @@ import type { Context, Counter, LogLevel, Timer } from '../../core/component/con
 import type { RateLimit } from '../../core/component/contracts.ts';
 import { optionalRateLimit, waitForTurn } from '../../core/component/rate-limit.ts';
 import { firstValue } from '../../runtime/net/headers.ts';
+import { Silence, SILENCE_MS } from '../../runtime/net/patience.ts';
 import { configuredUrl } from '../../runtime/net/url-template.ts';
 import type { Authenticator } from './auth/authenticator.ts';
 import { digestAuthenticator } from './auth/digest.ts';
@@ -50,6 +51,8 @@ export class HttpClient {
   constructor(
     private readonly settings: HttpClientSettings,
     private readonly context: Context,
+    /** Whether the engine repeats what has failed here, for as long as it takes. */
+    private readonly isOutlasted: boolean = false,
   ) {
     this.rateLimit = optionalRateLimit(context, settings.rate_limit);
   }
@@ -73,6 +76,7 @@ export class HttpClient {
   async send(request: HttpRequest, signal: AbortSignal, tries?: 'once'): Promise<HttpResponse> {
     const connection = this.prepare();
     const { retries, retry_period: period, max_retry_backoff: longest, backoff_on } = this.settings;
+    const began = performance.now();
     let backoff: Backoff | undefined;
     for (let attempt = 0; ; attempt++) {
       let wait = period;
@@ -87,7 +91,9 @@ export class HttpClient {
         throw this.failure(request, response);
       } catch (error) {
         if (error instanceof Refusal) throw error;
-        if (attempt >= retries || tries === 'once' || signal.aborted)
+        // Health must not wait for the last of the retries to show a silent link.
+        const isSilent = this.isOutlasted && error instanceof Silence && performance.now() - began > SILENCE_MS / 2;
+        if (attempt >= retries || isSilent || tries === 'once' || signal.aborted)
           throw statusOf(error) ? error : new ExpectedError(`${request.url.origin}: ${describeError(error)}`);
       }
       await sleep(wait, signal);

@@ -41,7 +41,7 @@ until it passes.`,
     batching: batchPolicy,
   }),
   create(settings, context) {
-    const client = new HttpClient(settings, context);
+    const client = new HttpClient(settings, context, !context.catches.outages);
     const build = requestBuilder(settings, settings.multipart);
     const { batch_as_multipart: together, propagate_response: propagates, max_in_flight: inFlight } = settings;
 

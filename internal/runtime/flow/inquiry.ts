@@ -149,6 +149,7 @@ export class Inquiry {
       answers.set(row, answer);
       this.tried.delete(row);
       this.tried.add(row);
+      if (this.tried.size === LONG_RUN) this.trials.failing?.(answer);
       if (performance.now() > end) break;
     }
     return 0;
