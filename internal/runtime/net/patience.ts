@@ -169,7 +169,9 @@ export class Watch {
     this.beside ??= this.patience.uploading - this.written;
     const uploadMs = this.patience.timeFor(this.written - queue.bytes + this.beside);
     if (now - this.began < uploadMs + Math.min(limitMs, ANSWER_MS)) return undefined;
-    if (quietMs >= limitMs) return new Silence(`timeout: no answer, and no progress for ${limitMs / 1000}s`);
+    // On a link that loses packets, TCP itself stands still for seconds.
+    const allowedMs = queue.bytes > 0 ? Math.max(limitMs, SILENCE_MS) : limitMs;
+    if (quietMs >= allowedMs) return new Silence(`timeout: no answer, and no progress for ${allowedMs / 1000}s`);
     if (check === undefined || Math.min(quietMs, now - this.checkedAt) < check.everyMs) return undefined;
     const failure = await check.ask();
     this.checkedAt = performance.now();
