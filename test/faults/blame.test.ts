@@ -7,7 +7,7 @@ import { concurrentTest as test } from '../support/cleanup.ts';
 import { idOf } from '../support/conformance/load.ts';
 import { padded } from '../support/faults/account.ts';
 import { clocks, pass, slowLink, SPEED, within } from '../support/faults/time.ts';
-import { httpDestination, relayed, webSocketDestination } from '../support/faults/web.ts';
+import { httpDestination, relayed, socketDestination, webSocketDestination } from '../support/faults/web.ts';
 import { numbered } from '../support/messages.ts';
 
 const BUFFER = { sqlite: { path: 'buffer.db' } };
@@ -131,4 +131,13 @@ test('a server that takes its time is left alone for as long as `timeout` says',
   const { exited } = job(['m0'], { output: { http_client: { url, timeout: '2m' } } });
   await within(60, () => expect(asked).toEqual(['m0']));
   expect({ code: (await exited).code, asked }).toEqual({ code: 0, asked: ['m0'] });
+});
+
+test('a job that writes to a socket ends only when TCP has delivered it all', async () => {
+  const { relay } = await socketDestination();
+  relay.slowDown(slowLink(16_000));
+  const lines = numbered(200).map((id) => padded(id, 5000));
+  expect((await job(lines, { output: { socket: { network: 'tcp', address: relay.address } } }).exited).code).toBe(0);
+  // The rest is in the relay's own buffers.
+  expect(relay.traffic('up').bytes).toBeGreaterThan(500_000);
 });

@@ -3,13 +3,16 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { ByteWriter } from '../../core/base/bytes.ts';
-import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { sleep } from '../../core/base/clock.ts';
+import { describeError, ExpectedError, Refusal } from '../../core/base/errors.ts';
+import type { Context } from '../../core/component/context.ts';
 import type { Output } from '../../core/component/contracts.ts';
 import { define } from '../../core/component/define.ts';
 import { encodeBatches, outputCodec, type OutputCodec } from '../../core/component/output-codec.ts';
 import { parseAddress, parseEndpoint, type Endpoint, type HostAndPort } from '../../runtime/net/address.ts';
 import { dial, udpSocketFor } from '../../runtime/net/dial.ts';
 import { Patience } from '../../runtime/net/patience.ts';
+import { sendQueueOf } from '../../runtime/net/send-queue.ts';
 
 /** What is left of an IPv4 packet after its headers. */
 const LARGEST_DATAGRAM = 65_507;
@@ -26,34 +29,54 @@ their way when a connection breaks can be lost. Over UDP each message is one dat
     address: z.string().describe('`host:port`, or the path of a Unix socket.'),
     codec: outputCodec,
   }),
-  create: ({ network, address, codec }) =>
+  create: ({ network, address, codec }, context) =>
     network === 'udp'
       ? datagramOutput(parseAddress(address), codec)
-      : streamOutput(parseEndpoint(network, address), codec),
+      : streamOutput(parseEndpoint(network, address), codec, context),
 });
 
-function streamOutput(endpoint: Endpoint, codec: OutputCodec): Output {
+function streamOutput(endpoint: Endpoint, codec: OutputCodec, context: Context): Output {
   const out = new ByteWriter();
   const patience = new Patience();
   let socket: Socket | undefined;
+  // A server that does not read is busy, and leaving it would lose what it has been sent.
+  const wait = { sockets: (): Socket[] => [socket!], limitMs: Infinity };
+
+  /** The system would go on sending after Tiffin has ended, but not once its container has. */
+  async function allSent(open: Socket): Promise<void> {
+    while (!context.stopped.aborted && (await sendQueueOf([open])).bytes > 0) await sleep(100);
+  }
+
   return {
     async connect(signal) {
       // Reading is how we learn that the other end has gone, before a write is lost to it.
       socket = (await dial(endpoint, signal)).resume();
     },
-    write(batches) {
+    async write(batches) {
       const bytes = encodeBatches(codec, batches, out);
-      if (!socket?.writable) throw socket?.errored ?? new ExpectedError('the other end closed the connection');
-      // A server that does not read is busy, and leaving it would lose what it has been sent.
-      return patience.within(
-        { sockets: () => [socket!], limitMs: Infinity },
-        () => new Promise((resolve, reject) => socket!.write(bytes, (error) => (error ? reject(error) : resolve()))),
-      );
+      const open = socket!;
+      if (!open.writable) throw open.errored ?? new ExpectedError('the other end closed the connection');
+      await patience
+        .within(
+          wait,
+          () =>
+            new Promise<void>((resolve, reject) => open.write(bytes, (error) => (error ? reject(error) : resolve()))),
+        )
+        .catch((error: unknown) => {
+          open.destroy();
+          throw error;
+        });
     },
     async close() {
-      if (socket === undefined || socket.destroyed) return;
+      const open = socket;
+      if (open === undefined || open.destroyed) return;
+      await patience
+        .within(wait, () => allSent(open))
+        .catch((error: unknown) =>
+          context.incomplete(`the last messages may not have arrived: ${describeError(error)}`),
+        );
       // Closing with unread replies would reset the connection, and the other end could lose what it has not yet read.
-      await once(socket.end(), 'close', { signal: AbortSignal.timeout(GOODBYE_MS) }).catch(() => socket?.destroy());
+      await once(open.end(), 'close', { signal: AbortSignal.timeout(GOODBYE_MS) }).catch(() => open.destroy());
     },
   };
 }
