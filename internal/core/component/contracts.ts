@@ -110,6 +110,8 @@ export interface Rehearsal {
   isPossible(signal: AbortSignal): Promise<boolean>;
   /** Throws what `write` would. A message that the destination already has counts as one that it would take. */
   run(message: Message, signal: AbortSignal): Promise<void>;
+  /** The same with a copy of a row that the destination holds, if it has any. */
+  runStored?(signal: AbortSignal): Promise<void>;
 }
 
 /** The messages that a write did not deliver, each with a `Refusal` or the error of an outage. */

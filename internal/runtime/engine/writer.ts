@@ -240,6 +240,7 @@ export class Writer implements Sink {
         if (!rehearsal || !(await rehearsal.isPossible(signal).catch(() => false))) return undefined;
         return (message) => rehearsal.run(message, signal).then(() => undefined, asError);
       },
+      rehearseStored: () => output.rehearsal?.runStored?.(signal).then(() => undefined, asError),
       delivered: (message) => {
         this.accepted(message);
         ackEach(queue.extract([message]), undefined);

@@ -32,6 +32,8 @@ export interface Trials {
   readonly write: Try;
   /** Gives a way to try a row without storing it, if there is one just now. */
   rehearsal?(): Promise<Try | undefined>;
+  /** Rehearses a row that the destination took before this run. */
+  rehearseStored?(): Promise<Error | undefined> | undefined;
   /** Takes rows out of the queue, as delivered or as refused. */
   delivered(message: Message): void;
   refused(refusals: Failures): Promise<void>;
@@ -172,10 +174,10 @@ export class Inquiry {
       this.accepted = undefined;
       return true;
     }
-    if (rehearse && accepted !== undefined) {
-      const answer = checked(await rehearse(accepted));
+    if (rehearse) {
+      const answer = accepted ? checked(await rehearse(accepted)) : await this.trials.rehearseStored?.();
       const hasChanged = answer instanceof Objection && answer.kind === error.kind;
-      return !hasChanged || (supply === 'waiting' && areFew);
+      if (hasChanged || accepted) return !hasChanged || (supply === 'waiting' && areFew);
     }
     return areFew || supply !== 'flowing' || queue.isLookAheadFull;
   }
