@@ -36,10 +36,12 @@ export class Inserter {
     const { dialect } = database;
     const { prefix, table, suffix, columns } = settings;
     this.rollbacks = new Rollbacks(database);
-    this.rehearsal = rehearsalOf(database, this.rollbacks, table, (message) => ({
-      sql: this.text(1),
-      args: this.valuesOf([message], 0),
-    }));
+    const list = columns.join(',');
+    this.rehearsal = rehearsalOf(database, this.rollbacks, {
+      tables: table,
+      statementOf: (message) => ({ sql: this.text(1), args: this.valuesOf([message], 0) }),
+      copy: { sql: `INSERT INTO ${table} (${list}) SELECT ${list} FROM ${table} LIMIT 1`, args: [] },
+    });
     this.joinsBatches = prefix === '' && !/\bSELECT\b/i.test(codeOf(suffix, dialect));
     const mostRows = Math.max(1, Math.floor(dialect.maxArguments / columns.length));
     this.rowsPerStatement = this.joinsBatches ? Math.min(mostRows, dialect.rowsPerInsert) : mostRows;

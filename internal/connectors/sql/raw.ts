@@ -109,7 +109,10 @@ export function statementOutput(database: Database, settings: Settings & { reado
     },
     rehearsal:
       fixed !== undefined && fitsTransaction(fixed)
-        ? rehearsalOf(database, rollbacks, fixed, (message) => statementFor(settings, [message], 0))
+        ? rehearsalOf(database, rollbacks, {
+            tables: fixed,
+            statementOf: (message) => statementFor(settings, [message], 0),
+          })
         : undefined,
     close: () => database.close(),
   };
