@@ -2,7 +2,7 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { onTestFinished } from '../support/cleanup.ts';
 import { outputFaults, runThoseAlone, type MakeOutputRig } from '../support/faults/outputs.ts';
 import { IS_REAL_TIME } from '../support/faults/time.ts';
-import { faultServer, PAYLOAD, PICKY, type FaultServer } from '../support/sql/fault-rigs.ts';
+import { faultServer, insertInto, PAYLOAD, PICKY, type FaultServer } from '../support/sql/fault-rigs.ts';
 
 const [postgres, mariadb] = await Promise.all([faultServer('postgres'), faultServer('mysql')]);
 
@@ -11,14 +11,10 @@ const SQL = { canBePicky: true, canRefuseAll: true, rehearses: true };
 type Connection = { driver: string; dsn: string };
 type MakeOutput = (connection: Connection, table: string) => object;
 
-const statement = ({ driver }: Connection, table: string) => ({
-  query: `INSERT INTO ${table} (payload) VALUES (${driver === 'postgres' ? '$1' : '?'})`,
-  ...PAYLOAD,
-});
 const insert: MakeOutput = (to, table) => ({ sql_insert: { ...to, table, columns: ['payload'], ...PAYLOAD } });
-const raw: MakeOutput = (to, table) => ({ sql_raw: { ...to, ...statement(to, table) } });
+const raw: MakeOutput = (to, table) => ({ sql_raw: { ...to, ...insertInto(table, to) } });
 const older: MakeOutput = (to, table) => ({
-  sql: { driver: to.driver, data_source_name: to.dsn, ...statement(to, table) },
+  sql: { driver: to.driver, data_source_name: to.dsn, ...insertInto(table, to) },
 });
 
 function on({ newTable }: FaultServer, outputTo: MakeOutput): MakeOutputRig {

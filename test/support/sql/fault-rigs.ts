@@ -54,3 +54,8 @@ export type FaultServer = Awaited<ReturnType<typeof faultServer>>;
 
 export const PAYLOAD = { args_mapping: 'root = [content().string()]' };
 export const PICKY = "CHECK (payload NOT LIKE 'bad%')";
+
+export const insertInto = (table: string, { driver }: { driver: string }) => ({
+  query: `INSERT INTO ${table} (payload) VALUES (${driver === 'postgres' ? '$1' : '?'})`,
+  ...PAYLOAD,
+});
