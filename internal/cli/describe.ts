@@ -2,6 +2,7 @@
 import { Document, visit } from 'yaml';
 import { FatalError } from '../core/base/errors.ts';
 import { suggestion } from '../core/base/nearest.ts';
+import { HIDDEN, hideSecrets } from '../core/base/secrets.ts';
 import type { Catalogs, Kind } from '../core/component/define.ts';
 import { functionFamilies } from '../languages/bloblang/functions/index.ts';
 import { methodFamilies } from '../languages/bloblang/methods/index.ts';
@@ -55,8 +56,8 @@ export async function create(
 }
 
 export async function echo(path: string | undefined, setup: Setup): Promise<number> {
-  const { files } = await readConfig(path, setup);
-  print(await withDefaults(describeSchema(configSchema), files[0]!.data, setup.vocabulary.catalogs));
+  const { data, secrets } = (await readConfig(path, setup)).files[0]!;
+  print(await withDefaults(describeSchema(configSchema), data, setup.vocabulary.catalogs), secrets);
   return 0;
 }
 
@@ -72,7 +73,7 @@ function components(kind: Kind, names: string, catalogs: Catalogs): object[] {
     });
 }
 
-function print(data: unknown): void {
+function print(data: unknown, secrets: readonly string[] = []): void {
   const required = '\0required';
   const blank = ({ field }: Missing): unknown => [
     required,
@@ -82,6 +83,11 @@ function print(data: unknown): void {
     aliasDuplicateObjects: false,
   });
   visit(document, {
+    Scalar(_, node) {
+      const text = String(node.value);
+      if (secrets.some((secret) => secret !== '' && text.includes(secret)))
+        node.value = secrets.includes(text) ? HIDDEN : hideSecrets(text, secrets);
+    },
     Seq: (_, node) =>
       node.get(0) === required ? Object.assign(node.get(1, true)!, { comment: ' required', flow: true }) : undefined,
   });

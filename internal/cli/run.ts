@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, relative } from 'node:path';
+import { isatty } from 'node:tty';
 import { abortable, LONGEST_TIMER_MS, sleep } from '../core/base/clock.ts';
 import { describeError, FatalError } from '../core/base/errors.ts';
 import { isRecord } from '../core/component/fields.ts';
@@ -11,6 +12,7 @@ import { VERSION } from '../runtime/engine/service.ts';
 import { planOf, Supervisor, type Plan } from '../runtime/engine/supervisor.ts';
 import { tuneHeap } from './heap.ts';
 import { configPath, expandPaths, readConfig, type Setup } from './options.ts';
+import { checkPlatform } from './platform.ts';
 import { showProgress } from './progress.ts';
 
 export interface StreamsOptions extends Setup {
@@ -72,6 +74,7 @@ async function supervise(
     const paths = [...(await configPaths()), ...(await expandPaths(options.resources ?? []))];
     return JSON.stringify([paths, await Promise.all(paths.map((path) => readFile(path, 'utf8')))]);
   }
+  checkPlatform();
   const loaded = options.watcher ? await snapshot().catch(describeError) : '';
   const plan = await load();
   const supervisor = new Supervisor(plan, fatalSeverities(options));
@@ -86,14 +89,21 @@ async function supervise(
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
 
+  const starting = supervisor.start();
+  let reloaded = starting.catch(() => {});
+  const reload = (): Promise<void> => (reloaded = reloaded.then(() => reloadConfig(load, supervisor)));
+  const hadTerminal = isatty(2);
+  // It is also what a terminal sends as it closes.
+  process.on('SIGHUP', () => (hadTerminal && !isatty(2) ? stop.abort() : void reload()));
+
   // Neither a signal handler nor an `inproc` input keeps Node running.
   const alive = setInterval(() => {}, LONGEST_TIMER_MS);
-  await supervisor.start();
+  await starting;
   tuneHeap();
   service.log.info(
     `Tiffin ${VERSION} is running ${[...plan.streams.values()].map(({ files }) => files[0]!.name).join(', ')}`,
   );
-  if (options.watcher) void watch(loaded, () => snapshot().catch(describeError), load, supervisor, stop.signal);
+  if (options.watcher) void watch(loaded, () => snapshot().catch(describeError), reload, stop.signal);
   const summarise = showProgress(service);
   await supervisor.finish(stop.signal, halt.signal, options.watcher && !plan.streams.has(''));
   clearInterval(alive);
@@ -110,14 +120,22 @@ async function supervise(
   return exitCode;
 }
 
+async function reloadConfig(load: () => Promise<Plan>, supervisor: Supervisor): Promise<void> {
+  const { log } = supervisor.service;
+  try {
+    await supervisor.reload(await load());
+    log.info('Reloaded the config');
+  } catch (error) {
+    log.error(`The config has changed, but the old one stays in use: ${describeError(error)}`);
+  }
+}
+
 async function watch(
   loaded: string,
   snapshot: () => Promise<string>,
-  load: () => Promise<Plan>,
-  supervisor: Supervisor,
+  reload: () => Promise<void>,
   stop: AbortSignal,
 ): Promise<void> {
-  const { log } = supervisor.service;
   for (let [current, previous] = [loaded, loaded]; !stop.aborted; await sleep(WATCH_MS, stop)) {
     const now = await snapshot();
     // A file that is still changing may be half written.
@@ -125,11 +143,6 @@ async function watch(
     previous = now;
     if (now === current || !isSettled) continue;
     current = now;
-    try {
-      await supervisor.reload(await load());
-      log.info('Reloaded the config');
-    } catch (error) {
-      log.error(`The config has changed, but the old one stays in use: ${describeError(error)}`);
-    }
+    await reload();
   }
 }

@@ -118,6 +118,7 @@ describe('logs', () => {
   it('go to standard error when any output writes to standard output', async () => {
     const { stdout, stderr } = await workspace().run({
       ...logging('a "b"'),
+      logger: { add_timestamp: false },
       output: { broker: { outputs: [{ stdout: {} }] } },
     });
     expect(stdout).toBe('1\n');
@@ -162,5 +163,54 @@ describe('logs', () => {
         msg: 'postgres://ann:***@db/x bob:***@tcp(db)/x host=db password=***',
       }),
     );
+  });
+});
+
+describe('as a service', () => {
+  it('reloads on SIGHUP, and keeps the old config if the new one has a mistake', async () => {
+    const saying = (word: string) =>
+      `input: {generate: {interval: 20ms, mapping: 'root = "${word}"'}}\nhttp: {enabled: false}`;
+    const space = workspace({ 'a.yaml': saying('old') });
+    const tiffin = space.command(['run', 'a.yaml']);
+    await eventually(() => expect(tiffin.lines()).toContain('old'));
+    space.write('a.yaml', 'input: {nothing: {}}');
+    tiffin.child.kill('SIGHUP');
+    await eventually(() => expect(tiffin.log()).toMatch(/^time="\d{4}-.*the old one stays in use/m));
+    space.write('a.yaml', saying('new'));
+    tiffin.child.kill('SIGHUP');
+    await eventually(() => expect(tiffin.lines()).toContain('new'));
+    expect((await tiffin.stop()).code).toBe(0);
+  });
+
+  it('reads a variable from a file, and hides it', async () => {
+    const config = `
+      input: {generate: {count: 1, mapping: 'root = "\${KEY}" + "\${SET}"'}}
+      pipeline: {processors: [{log: {message: 'using \${KEY}'}}]}
+      http: {enabled: false}`;
+    const space = workspace({ 'a.yaml': config, key: 'hunter22\r\n' });
+    const env = { KEY_FILE: 'key', SET: '!', SET_FILE: 'key' };
+    const { stdout, stderr } = await space.command(['run', 'a.yaml'], { env }).exited;
+    expect([stdout, stderr]).toEqual(['hunter22!\n', expect.stringContaining('using ***')]);
+    const echoed = await space.command(['echo', 'a.yaml'], { env }).exited;
+    expect(echoed.log).toContain('using ***');
+    expect(echoed.log).not.toContain('hunter22');
+
+    const missing = await space.command(['run', '--chilled', 'a.yaml'], { env: { ...env, KEY_FILE: 'gone' } }).exited;
+    expect(missing).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/a.yaml:2:.*cannot read KEY_FILE: ENOENT/),
+    });
+  });
+
+  it('does not start if the port that the config chose is taken', async () => {
+    const { port } = await serving({ input: once });
+    const { code, log } = await workspace().run({ http: { address: `127.0.0.1:${port}` }, input: once });
+    expect([code, log]).toEqual([1, expect.stringContaining('Cannot open the HTTP port')]);
+  });
+
+  it('says in one line that a platform lacks a native part', async () => {
+    const space = workspace({ 'arm.cjs': `Object.defineProperty(process, 'arch', { value: 'arm' });` });
+    const { code, log } = await space.run({ input: once }, { env: { NODE_OPTIONS: '--require ./arm.cjs' } });
+    expect([code, linesOf(log)]).toEqual([1, [expect.stringContaining('no build for linux arm')]]);
   });
 });

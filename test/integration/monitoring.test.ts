@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { chromium } from 'playwright-core';
@@ -7,7 +7,7 @@ import { parse, stringify } from 'yaml';
 import { startMosquitto } from '../support/servers/mosquitto.ts';
 import { startPostgres } from '../support/servers/postgres.ts';
 import { HOST, startServer } from '../support/servers/process.ts';
-import { eventually, freePort, workspace } from '../support/tiffin.ts';
+import { BINARY, eventually, freePort, workspace } from '../support/tiffin.ts';
 
 const deployed = (name: string) => readFileSync(`deploy/${name}`, 'utf8');
 
@@ -139,4 +139,15 @@ it('the status page shows the pipeline, an outage and the recovery, and no paylo
   await eventually(async () => expect(await page.innerText('#verdict')).toBe('Healthy'));
   await eventually(async () => expect(await page.innerText('main')).toMatch(/backlog\s+0[^]*delivered\s+1/));
   expect(new Set(requested)).toEqual(new Set([`${HOST}:${port}`]));
+});
+
+it('has a systemd unit that systemd accepts', () => {
+  const space = workspace({ 'tiffin.service': deployed('tiffin.service').replace('=tiffin run', `=${BINARY} run`) });
+  const { status, stderr } = spawnSync('systemd-analyze', ['verify', space.path('tiffin.service')], {
+    encoding: 'utf8',
+  });
+  expect({ status, complaints: stderr.split('\n').filter((line) => line.includes('tiffin')) }).toEqual({
+    status: 0,
+    complaints: [],
+  });
 });

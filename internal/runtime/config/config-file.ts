@@ -13,6 +13,7 @@ import {
   type Node,
 } from 'yaml';
 import { describeError, errorCode, FatalError } from '../../core/base/errors.ts';
+import { hideSecrets } from '../../core/base/secrets.ts';
 import type { Severity } from '../../core/component/define.ts';
 import { isRecord } from '../../core/component/fields.ts';
 import { integer } from '../../core/message/value.ts';
@@ -30,6 +31,8 @@ export class ConfigFile {
   data: unknown;
   /** With variables filled in. */
   readonly text: string;
+  /** The variables that were read from files. */
+  readonly secrets: readonly string[];
   private readonly lines = new LineCounter();
   private readonly document: Document;
 
@@ -38,22 +41,16 @@ export class ConfigFile {
     source: string,
     environment: NodeJS.ProcessEnv = process.env,
   ) {
-    const { text, missing } = substituteEnvironment(source, environment);
+    const { text, problems, secrets } = substituteEnvironment(source, environment);
     this.text = text;
+    this.secrets = secrets;
     this.document = parseDocument(text, {
       merge: true,
       intAsBigInt: true,
       lineCounter: this.lines,
       prettyErrors: false,
     });
-    for (const { name: variable, offset } of missing) {
-      this.reportAt(
-        offset,
-        [],
-        `the environment variable ${variable} is not set; write \${${variable}:default} if it may be missing`,
-        'lint',
-      );
-    }
+    for (const { message, offset, isUnset } of problems) this.reportAt(offset, [], message, isUnset ? 'lint' : 'error');
     const mistakes = yamlMistakes(this.document, text);
     for (const { offset, message } of mistakes) this.reportAt(offset, [], message, 'error');
     if (mistakes.length > 0) return;
@@ -116,7 +113,8 @@ export class ConfigFile {
 
   private reportAt(offset: number, path: FieldPath, message: string, severity: Severity): void {
     const { line, col } = this.lines.linePos(offset);
-    this.problems.push({ file: this.name, line: Math.max(line, 1), column: Math.max(col, 1), path, message, severity });
+    const place = { file: this.name, line: Math.max(line, 1), column: Math.max(col, 1), path };
+    this.problems.push({ ...place, message: hideSecrets(message, this.secrets), severity });
   }
 
   /** The field, or else the nearest one above it that the file has. */

@@ -40,6 +40,7 @@ export async function loadConfig(
 ): Promise<Config> {
   const files = [main, ...resourceFiles];
   const findings = newFindings(dirname(main.name), vocabulary);
+  for (const secret of files.flatMap(({ secrets }) => secrets)) findings.secrets.add(secret);
   const settings =
     main.data === undefined ? undefined : await new Checker(main, findings).check(configSchema, main.data, []);
   for (const file of resourceFiles.filter(({ data }) => data !== undefined)) {

@@ -17,9 +17,11 @@ import {
 import { listenerFields } from '../net/server/listener-fields.ts';
 import { passwordCheckField } from '../net/server/password-check.ts';
 
+export const DEFAULT_ADDRESS = '0.0.0.0:4195';
+
 const http = z.strictObject({
   enabled: z.boolean().default(true).describe('Whether to open the port.'),
-  address: z.string().default('0.0.0.0:4195').describe('Where to listen.'),
+  address: z.string().default(DEFAULT_ADDRESS).describe('Where to listen.'),
   root_path: z.string().default('/bento').describe('Each route is also served under this prefix.'),
   ...listenerFields,
   basic_auth: passwordCheckField,
@@ -34,7 +36,7 @@ const logger = z.strictObject({
     .prefault('INFO')
     .describe('The least severe level to log: OFF, FATAL, ERROR, WARN, INFO, DEBUG, TRACE or ALL.'),
   format: z.enum(['logfmt', 'json']).default('logfmt').describe('The form of each line.'),
-  add_timestamp: z.boolean().default(false).describe('Whether each line has the time.'),
+  add_timestamp: z.boolean().default(true).describe('Whether each line has the time.'),
   level_name: z.string().default('level').describe('The key of the level.'),
   timestamp_name: z.string().default('time').describe('The key of the time.'),
   message_name: z.string().default('msg').describe('The key of the text.'),

@@ -4,7 +4,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { describeError, FatalError } from '../../core/base/errors.ts';
 import type { Logger } from '../../core/component/context.ts';
 import type { Config } from '../config/load.ts';
-import type { Settings } from '../config/schema.ts';
+import { DEFAULT_ADDRESS, type Settings } from '../config/schema.ts';
 import { HttpServer, reply } from '../observe/http-server.ts';
 import { Logs } from '../observe/logs.ts';
 import { MetricsRegistry } from '../observe/metrics.ts';
@@ -88,8 +88,8 @@ export class Service {
       this.backlog.record();
     } catch (error) {
       const problem = `Cannot open the HTTP port: ${describeError(error)}`;
-      // A job that needs the port only to be watched is better run unwatched than not at all.
-      if (this.hasComponentRoutes) throw new FatalError(problem);
+      // A second job on a machine is better run unwatched than not at all, unless someone chose its port.
+      if (this.hasComponentRoutes || this.settings.http.address !== DEFAULT_ADDRESS) throw new FatalError(problem);
       this.log.error(problem);
     }
   }
