@@ -24,7 +24,7 @@ export const dsn = z
   );
 
 export function timeout(byDefault: string): z.ZodPrefault<typeof duration> {
-  return duration.prefault(byDefault).describe('Give up on a database that is silent for this long; 0s for never.');
+  return duration.prefault(byDefault).describe('Give up once no byte has moved for this long; 0s for never.');
 }
 
 export const connectionFields = {

@@ -10,8 +10,8 @@ export default define({
   name: 'sql_insert',
   summary: 'Inserts a row for each message.',
   details: `Values are always bound. All batches that are waiting share one transaction, and are acknowledged once it has
-committed. A row that the database refuses, for a broken constraint or a wrong type, fails alone. Anything else, such as a
-lost connection or a missing table, is an outage and is retried. See [SQL](../sql.md).`,
+committed. A row that the database refuses, for a broken constraint or a wrong type, fails alone. A lost
+connection, a missing table or a table that refuses every row is an outage, and is retried. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...insertFields, ...outputFields }),
   create(config, context) {
     const database = new Database(config, context, 'write');

@@ -22,7 +22,7 @@ in order. [This page](../sql-polling.md) says what no cursor can see.`,
   config: z.strictObject({
     ...connectionFields,
     timeout: optionalDuration.describe(
-      'Give up on a database that is silent for this long; 0s for never. By default 30s with a cursor, otherwise never.',
+      'Give up once no byte has moved for this long; 0s for never. By default 30s with a cursor, otherwise never.',
     ),
     ...selectFields,
     cursor: cursorFields.optional().describe('Read by key, and resume where the last run stopped.'),
