@@ -159,7 +159,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
       await send(numbered(count), bytes);
       await drained(4 * SLOW_SECONDS + 120);
       const share = Math.round((100_000 * count * bytes) / (performance.now() - began) / LINK_BYTES_PER_SECOND);
-      await expectAccount();
+      await expectAccount({ seconds: 4 * SLOW_SECONDS + 120 });
       expect(log()).not.toContain('Cannot');
       if (IS_REAL_TIME) console.log(`${names}, ${what}: payloads ${share}% of the link`);
     });
