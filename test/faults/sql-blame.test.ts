@@ -48,7 +48,7 @@ async function tableOn({ driver, server, run }: FaultServer, ...definition: stri
     };
   }
   const ids = async () => (await run(`SELECT id FROM ${table} ORDER BY n`)).map(({ id }) => id);
-  return { sql, start, ids };
+  return { sql, start, ids, space, sql_insert };
 }
 
 const rowsOf = (ids: number[], value = '1') => ids.map((id) => [id, value]);
@@ -189,6 +189,41 @@ describe('a bad row is a dead letter', () => {
     await tiffin.expectAccount(2, 30);
     expect(await ids()).toEqual([1, 2]);
   });
+
+  /** Each writes the row that a message holds, and passes the message on. */
+  const WRITERS = {
+    sql_insert: (sql_insert) => ({ pipeline: { processors: [{ sql_insert }] } }),
+    sql_raw: ({ driver, dsn, table, args_mapping }) => ({
+      pipeline: {
+        processors: [
+          {
+            sql_raw: {
+              driver,
+              dsn,
+              args_mapping,
+              query: `INSERT INTO ${table} (id, v) VALUES ($1, $2)`,
+              exec_only: true,
+            },
+          },
+        ],
+      },
+    }),
+    cache: ({ driver, dsn, table }) => ({
+      pipeline: { processors: [{ cache: { resource: 'rows', operator: 'add', key: '${! this.0 }', value: '1' } }] },
+      cache_resources: [{ label: 'rows', sql: { driver, dsn, table, key_column: 'id', value_column: 'v' } }],
+    }),
+  };
+  for (const [name, configFor] of Object.entries(WRITERS)) {
+    test(`no partition, in the processor ${name}`, async () => {
+      const { space, sql_insert, ids } = await tableOn(postgres, ...BY_ID);
+      const config = { input: { stdin: {} }, buffer: { sqlite: { path: 'buffer.db' } }, ...configFor(sql_insert) };
+      const { lines, log } = await space.run(config, {
+        stdin: '[1,1]\n[99,1]\n[2,1]',
+        env: clocks(space.path('clock')),
+      });
+      expect([lines, await ids(), (await space.status()).dead_letters], log).toEqual([['[1,1]', '[2,1]'], [1, 2], 1]);
+    });
+  }
 
   if (!IS_REAL_TIME) return;
   for (const server of [postgres, mariadb]) {

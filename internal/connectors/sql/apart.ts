@@ -2,11 +2,19 @@
 import { asError, Refusal } from '../../core/base/errors.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Database } from './database.ts';
-import type { Cell, Statement } from './driver.ts';
+import type { Cell, SqlDialect, Statement } from './driver.ts';
+import { verbOf } from './text.ts';
 
 /** Tables are seldom made anew with another engine, but it must not take a restart to notice. */
 const ANSWER_LIFE_MS = 60_000;
 const REMEMBERED = 256;
+
+/** Statements that mean the same inside a larger transaction. Any other might commit, or refuse to run in one. */
+const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE', 'WITH', 'SELECT']);
+
+export function fitsTransaction(sql: string, dialect: SqlDialect): boolean {
+  return GROUPED_VERBS.has(verbOf(sql, dialect));
+}
 
 /** Knows which statements a rollback undoes: all but those on a table without transactions, such as a MyISAM one. */
 export class Rollbacks {

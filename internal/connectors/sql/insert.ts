@@ -2,13 +2,14 @@ import { asError, Refusal } from '../../core/base/errors.ts';
 import { MIB } from '../../core/base/units.ts';
 import type { Rehearsal } from '../../core/component/contracts.ts';
 import type { Failures } from '../../core/component/transaction.ts';
+import type { Witness } from '../../core/component/witness.ts';
 import { countMessages, type Batch, type Message } from '../../core/message/message.ts';
 import { Rollbacks, runApart } from './apart.ts';
 import { argumentsOf, cellBytes } from './cells.ts';
 import type { Database } from './database.ts';
 import { RowChangedTwice, type Cell, type Connection, type Statement } from './driver.ts';
 import type { InsertSettings } from './fields.ts';
-import { rehearsalOf } from './rehearsal.ts';
+import { Rehearser } from './rehearsal.ts';
 import { clauses, codeOf, withPlaceholders } from './text.ts';
 
 type Row = readonly Cell[];
@@ -22,7 +23,6 @@ const FEW_ROWS = 32;
 
 /** Inserts a row for each message, as if each batch were one INSERT. */
 export class Inserter {
-  readonly rehearsal: Rehearsal;
   private readonly texts = new Map<number, string>();
   /** A prefix runs once a statement, and a subquery does not see its own statement's rows. */
   private readonly joinsBatches: boolean;
@@ -34,14 +34,8 @@ export class Inserter {
     private readonly settings: InsertSettings,
   ) {
     const { dialect } = database;
-    const { prefix, table, suffix, columns } = settings;
+    const { prefix, suffix, columns } = settings;
     this.rollbacks = new Rollbacks(database);
-    const list = columns.join(',');
-    this.rehearsal = rehearsalOf(database, this.rollbacks, {
-      tables: table,
-      statementOf: (message) => ({ sql: this.text(1), args: this.valuesOf([message], 0) }),
-      copy: { sql: `INSERT INTO ${table} (${list}) SELECT ${list} FROM ${table} LIMIT 1`, args: [] },
-    });
     this.joinsBatches = prefix === '' && !/\bSELECT\b/i.test(codeOf(suffix, dialect));
     const mostRows = Math.max(1, Math.floor(dialect.maxArguments / columns.length));
     this.rowsPerStatement = this.joinsBatches ? Math.min(mostRows, dialect.rowsPerInsert) : mostRows;
@@ -67,6 +61,20 @@ export class Inserter {
       table,
     );
     return failures;
+  }
+
+  rehearsal(): Rehearsal {
+    const { table, columns } = this.settings;
+    const [sql, list] = [this.text(1), columns.join(',')];
+    const copy = { sql: `INSERT INTO ${table} (${list}) SELECT ${list} FROM ${table} LIMIT 1`, args: [] };
+    return new Rehearser(this.database).rehearsal(sql, (message) => ({ sql, args: this.valuesOf([message], 0) }), copy);
+  }
+
+  witness(): Witness<Batch> {
+    return new Rehearser(this.database).witness((batch: Batch) => {
+      const [args] = this.rows([batch], new Map());
+      return args && { sql: this.text(1), args };
+    });
   }
 
   private async insertGroups(connection: Connection, groups: readonly Row[][]): Promise<void> {

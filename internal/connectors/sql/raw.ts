@@ -7,13 +7,12 @@ import { askingServer, eachMessage } from '../../core/component/each-message.ts'
 import type { Interpolation, Mapping } from '../../core/component/expressions.ts';
 import { interpolation } from '../../core/component/fields.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
-import { Rollbacks, runApart } from './apart.ts';
+import { fitsTransaction, Rollbacks, runApart } from './apart.ts';
 import { argumentsOf } from './cells.ts';
 import type { Database } from './database.ts';
 import { MalformedStatement, type Statement } from './driver.ts';
 import { rawFields } from './fields.ts';
-import { rehearsalOf } from './rehearsal.ts';
-import { verbOf } from './text.ts';
+import { Rehearser } from './rehearsal.ts';
 
 export const perMessageFields = {
   ...rawFields,
@@ -53,30 +52,29 @@ export function queryProcessor(
   result: 'rows' | 'none',
   context: ProcessorContext,
 ): Processor {
+  const witness = new Rehearser(database).witness((statement: Statement) => statement);
   const processor = eachMessage(
     askingServer(context, (error) => blame(error, settings)),
-    async (message, index, batch, signal) => {
+    (message, index, batch, signal) => {
       const statement = statementFor(settings, batch, index);
-      if (result === 'rows') return message.withValue(await database.rows(statement, signal));
-      await database.execute(statement, signal);
-      return message;
+      return witness.ask(statement, signal, async () => {
+        if (result === 'rows') return message.withValue(await database.rows(statement, signal));
+        await database.execute(statement, signal);
+        return message;
+      });
     },
   );
   return { ...processor, close: () => database.close() };
 }
 
-/** Statements that mean the same inside a larger transaction. Any other might commit, or refuse to run in one. */
-const GROUPED_VERBS = new Set(['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'MERGE', 'WITH', 'SELECT']);
-
 export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
   const rollbacks = new Rollbacks(database);
   const rethrow = (error: unknown): Promise<never> => Promise.reject(blame(error, settings));
-  const fitsTransaction = (sql: string): boolean => GROUPED_VERBS.has(verbOf(sql, database.dialect));
   const fixed = fixedText(settings);
 
   async function canGroup(statements: readonly Statement[], signal: AbortSignal): Promise<boolean> {
     const texts = [...new Set(statements.map(({ sql }) => sql))];
-    if (texts.length === 0 || !texts.every(fitsTransaction)) return false;
+    if (texts.length === 0 || !texts.every((sql) => fitsTransaction(sql, database.dialect))) return false;
     return statements.length === 1 || rollbacks.undo(texts.join('\n'), signal);
   }
 
@@ -108,12 +106,9 @@ export function statementOutput(database: Database, settings: Settings & { reado
       if (failures.size > 0) throw new PartialFailure(failures);
     },
     rehearsal:
-      fixed !== undefined && fitsTransaction(fixed)
-        ? rehearsalOf(database, rollbacks, {
-            tables: fixed,
-            statementOf: (message) => statementFor(settings, [message], 0),
-          })
-        : undefined,
+      fixed === undefined
+        ? undefined
+        : new Rehearser(database).rehearsal(fixed, (message) => statementFor(settings, [message], 0)),
     close: () => database.close(),
   };
 }

@@ -23,7 +23,7 @@ connection, a missing table or a table that refuses every row is an outage, and 
         const failures = await inserter.insert(batches, signal);
         if (failures.size > 0) throw new PartialFailure(failures);
       },
-      rehearsal: inserter.rehearsal,
+      rehearsal: inserter.rehearsal(),
       close: () => database.close(),
     };
   },

@@ -16,10 +16,11 @@ export default define({
   create(config, context) {
     const database = new Database(config, context, 'write');
     const inserter = new Inserter(database, config);
+    const witness = inserter.witness();
     return {
       async process(batch, signal) {
-        const failures = await inserter
-          .insert([batch], signal)
+        const failures = await witness
+          .ask(batch, signal, () => inserter.insert([batch], signal))
           .catch((error: unknown) => failAll([batch], asError(error))!);
         return [
           batch.map((message) =>

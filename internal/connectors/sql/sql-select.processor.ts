@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { askingServer, eachMessage } from '../../core/component/each-message.ts';
+import { Witness } from '../../core/component/witness.ts';
 import { argumentsOf } from './cells.ts';
 import { Database } from './database.ts';
+import type { Cell } from './driver.ts';
 import { connectionFields, selectFields } from './fields.ts';
 import { LookUps } from './look-ups.ts';
 import { selectText } from './select.ts';
@@ -18,9 +20,11 @@ was. See [SQL](../sql.md).`,
   create(config, context) {
     const database = new Database(config, context, 'read');
     const lookUps = new LookUps(database, selectText(config, database.dialect), context.lanes);
-    const processor = eachMessage(askingServer(context), async (message, index, batch, signal) =>
-      message.withValue(await lookUps.rows(argumentsOf(config.args_mapping, batch, index), signal)),
-    );
+    const witness = new Witness<readonly Cell[]>((args, signal) => lookUps.rows(args, signal));
+    const processor = eachMessage(askingServer(context), async (message, index, batch, signal) => {
+      const args = argumentsOf(config.args_mapping, batch, index);
+      return message.withValue(await witness.ask(args, signal, () => lookUps.rows(args, signal)));
+    });
     return { ...processor, close: () => database.close() };
   },
 });

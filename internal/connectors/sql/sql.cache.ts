@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { jsonBytes } from '../../core/message/json-write.ts';
 import { Database } from './database.ts';
-import { DuplicateKey } from './driver.ts';
+import { DuplicateKey, type Statement } from './driver.ts';
 import { connectionFields } from './fields.ts';
+import { Rehearser } from './rehearsal.ts';
 import { clauses, withPlaceholders } from './text.ts';
 
 /** Hundreds of keys may be asked for at once, and PostgreSQL takes 100 clients by default. */
@@ -39,16 +40,19 @@ TTL is ignored. Unless \`conn_max_open\` is set, it opens at most ${MOST_CONNECT
     const upsert = sql(insertText, set_suffix);
     const select = sql(`SELECT ${value_column} FROM ${table} WHERE ${key_column} = ?`);
     const remove = sql(`DELETE FROM ${table} WHERE ${key_column} = ?`);
+    const witness = new Rehearser(database).witness((statement: Statement) => statement);
+    const store = (statement: Statement): Promise<void> =>
+      witness.ask(statement, stopped, () => database.execute(statement, stopped));
     return {
       async get(key) {
         const [cell] = await database.cells({ sql: select, args: [key] }, stopped);
         if (cell === undefined || cell instanceof Uint8Array) return cell;
         return typeof cell === 'string' || cell === null ? Buffer.from(cell ?? '') : jsonBytes(cell);
       },
-      set: (key, value) => database.execute({ sql: upsert, args: [key, value] }, stopped),
+      set: (key, value) => store({ sql: upsert, args: [key, value] }),
       async add(key, value) {
         try {
-          await database.execute({ sql: insert, args: [key, value] }, stopped);
+          await store({ sql: insert, args: [key, value] });
           return true;
         } catch (error) {
           if (error instanceof DuplicateKey) return false;
