@@ -1,7 +1,7 @@
 /** Telling a bad row from a broken table, for each way in which a database turns a row down. */
 import { describe, expect } from 'vitest';
 import { uniqueName } from '../support/broker-clients.ts';
-import { bufferSpace, range } from '../support/buffer.ts';
+import { bufferSpace, query, range } from '../support/buffer.ts';
 import { concurrentTest as test } from '../support/cleanup.ts';
 import { clocks, IS_REAL_TIME, pass, within } from '../support/faults/time.ts';
 import { startReady } from '../support/running.ts';
@@ -188,6 +188,25 @@ describe('a bad row is a dead letter', () => {
     tiffin.send([[1, 1], ...rowsOf(range(30, 10), '999'), [2, 1]]);
     await tiffin.expectAccount(2, 30);
     expect(await ids()).toEqual([1, 2]);
+  });
+
+  test('a deferred foreign key of SQLite', async () => {
+    const space = bufferSpace();
+    const init_statement = `CREATE TABLE IF NOT EXISTS t (id int PRIMARY KEY, v int REFERENCES t (id) DEFERRABLE INITIALLY DEFERRED)`;
+    const sql_raw = {
+      driver: 'sqlite',
+      dsn: 'file:out.db?_pragma=foreign_keys(1)',
+      init_statement,
+      query: 'INSERT INTO t VALUES (?, ?)',
+      args_mapping: 'root = this',
+    };
+    const stdin = [[1, 1], ...rowsOf(range(30, 10), '999'), [2, 1]].map((row) => JSON.stringify(row)).join('\n');
+    await space.run(
+      { input: { stdin: {} }, buffer: { sqlite: { path: 'buffer.db' } }, output: { sql_raw } },
+      { stdin },
+    );
+    expect(query(space.path('out.db'), 'SELECT id FROM t')).toEqual([{ id: 1 }, { id: 2 }]);
+    expect((await space.status()).dead_letters).toBe(30);
   });
 
   /** Each writes the row that a message holds, and passes the message on. */
