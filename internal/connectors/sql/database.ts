@@ -68,7 +68,7 @@ export class Database {
   /** The time that the caller takes over a page does not count towards any limit. */
   async *pages(statement: Statement, signal: AbortSignal): AsyncGenerator<RowPage, void> {
     const pooled = await this.acquire(signal);
-    const [began, terms] = [performance.now(), this.termsFor(pooled, statement.sql)];
+    const terms = this.termsFor(pooled, statement.sql);
     let result: Result | undefined;
     const next = (): Promise<RowPage | undefined> => (result ??= pooled.connection.query(statement)).next();
     try {
@@ -77,7 +77,7 @@ export class Database {
         yield page;
         pooled.isAbandoned = false;
       }
-      this.sessions.finished(statement.sql, performance.now() - began);
+      this.sessions.finished(statement.sql);
     } finally {
       this.release(pooled);
     }
@@ -107,10 +107,9 @@ export class Database {
   /** `sql` tells this work from other work, so that it is known when it is tried again. */
   async use<T>(work: (connection: Connection) => Promise<T>, signal: AbortSignal, sql = ''): Promise<T> {
     const pooled = await this.acquire(signal);
-    const began = performance.now();
     try {
       const result = await this.wait(pooled, this.termsFor(pooled, sql), () => work(pooled.connection), signal);
-      this.sessions.finished(sql, performance.now() - began);
+      this.sessions.finished(sql);
       return result;
     } finally {
       this.release(pooled);
@@ -169,12 +168,8 @@ export class Database {
   private async initialise(pooled: Pooled, signal: AbortSignal): Promise<void> {
     for (const [name, sql] of await initScripts(this.settings)) {
       try {
-        await this.wait(
-          pooled,
-          this.termsFor(pooled, sql),
-          () => discard(pooled.connection, { sql, args: [] }),
-          signal,
-        );
+        const run = (): Promise<void> => discard(pooled.connection, { sql, args: [] });
+        await this.wait(pooled, this.termsFor(pooled, sql), run, signal);
       } catch (error) {
         if (pooled.isAbandoned || pooled.connection.isBroken) throw error;
         this.context.log.warn(`Failed to run ${name}: ${describeError(error)}`);

@@ -42,8 +42,11 @@ export class Sessions {
     return { everyMs, ask };
   }
 
-  finished(sql: string, tookMs: number): void {
-    if (tookMs < QUIET_MS) this.quietMs.delete(sql);
+  /** Takes back one doubling, so that a link which often fails is still noticed quickly. */
+  finished(sql: string): void {
+    const quietMs = this.quietMs.get(sql) ?? 0;
+    if (quietMs > 2 * QUIET_MS) this.quietMs.set(sql, quietMs / 2);
+    else this.quietMs.delete(sql);
   }
 
   abandon({ session }: Connection, when: 'now' | 'later'): void {
