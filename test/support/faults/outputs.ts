@@ -95,8 +95,8 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
     async function drained(seconds = 60) {
       await within(seconds, async () => {
         expect(await tiffin.metric('input_received', rig.nextStream && 'first')).toBe(sent.length);
-        // It counts what has gone into the buffer, so an empty buffer then means that it has come out too.
-        expect(await tiffin.metric('buffer_received', 'root.buffer')).toBe(sent.length);
+        // Until it has left the buffer once, a row may not be in the backlog yet.
+        expect(await tiffin.metric('buffer_sent', 'root.buffer')).toBeGreaterThanOrEqual(sent.length);
         expect(await backlog(), tiffin.log()).toBe(0);
       });
     }
