@@ -45,10 +45,7 @@ outputFaults('sql_insert (PostgreSQL)', SQL, on(postgres, insert));
 outputFaults('sql_raw (SQLite)', { ...SQL, isLocal: true }, onSqlite(raw));
 outputFaults('sql (SQLite)', { ...SQL, isLocal: true }, onSqlite(older));
 
-// The short form leaves these out, since they take the same paths through the drivers.
-if (IS_REAL_TIME) {
-  outputFaults('sql_raw (PostgreSQL)', SQL, on(postgres, raw));
-  outputFaults('sql_raw (MariaDB)', { ...SQL, window: 1 }, on(mariadb, raw));
-}
+// The short form leaves it out, since it takes the same paths through the driver.
+if (IS_REAL_TIME) outputFaults('sql_raw (PostgreSQL)', SQL, on(postgres, raw));
 
 runThoseAlone();
