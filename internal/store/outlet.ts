@@ -8,9 +8,10 @@ import type { Checkpoint, Processor } from '../core/component/contracts.ts';
 import { failedBatches, ignoreAck, type Emit, type Failures } from '../core/component/transaction.ts';
 import { weighBatches, type Batch } from '../core/message/message.ts';
 import { AckJoin } from '../runtime/flow/ack-join.ts';
-import { PASS_THROUGH } from '../runtime/flow/chain.ts';
+import { MOST_GATHERED_BYTES, PASS_THROUGH } from '../runtime/flow/chain.ts';
 import { ownFaults, ownOutages } from '../runtime/flow/checkpoint.ts';
 import { Replayer } from '../runtime/flow/replayer.ts';
+import { asHeavyAs, Scales } from '../runtime/flow/weighing.ts';
 import type { Pages } from './backlog.ts';
 import type { StoreClient } from './client.ts';
 import { OpenPage, pagesStay, Remainders, type Run } from './remainders.ts';
@@ -24,7 +25,9 @@ const BATCHES_IN_A_FLIGHT = 64;
 /** Stored batches on their way, and the batches that came of them. */
 class Flight {
   readonly runs: Run[] = [];
-  readonly made: Batch[] = [];
+  made: Batch[] = [];
+  /** Of what post-processors made. */
+  weight = 0;
   /** Where each stored batch's share of `made` ends. Empty if they are the stored batches themselves. */
   readonly ends: number[] = [];
   stored = 0;
@@ -41,6 +44,7 @@ class Flight {
 export class Outlet {
   private readonly outstanding = new Budget(Infinity);
   private readonly retrying = new Budget(MOST_RETRYING_BYTES);
+  private readonly scales = new Scales();
   private readonly builder: WriteBuilder;
   private readonly remainders: Remainders;
   private readonly replayer: Replayer;
@@ -66,8 +70,9 @@ export class Outlet {
       this.client.call('setAside', id, this.causeOf(`Page ${id}`, reason), pageBytes).catch(pagesStay);
     const isPlain = this.postProcessors === PASS_THROUGH;
     let flight = new Flight();
-    // All of it is in memory anyway, so pressure is heeded only at the end, and the output can take it in one write.
+    // The pages are in memory anyway, so the output may take them in one write, unless post-processors make much more.
     let pressure: Awaitable<void> = undefined;
+    let unheeded = 0;
     for (const page of pages) {
       const open = new OpenPage(page, pageBytes);
       for (let start = 0, end = 0; start < page.batches.length; start = end) {
@@ -76,10 +81,14 @@ export class Outlet {
         const pending = isPlain ? flight.add(run, page.batches.slice(start, end)) : this.unpack(run, flight);
         // A slow post-processor must not hold back a whole flight.
         if (pending instanceof Promise) await pending.then(() => pressure);
-        else if (flight.stored < BATCHES_IN_A_FLIGHT) continue;
+        else if (flight.stored < BATCHES_IN_A_FLIGHT && unheeded + flight.weight < MOST_GATHERED_BYTES) continue;
         if (this.context.stopping.aborted) return;
         pressure = this.launch(flight);
+        unheeded += flight.weight;
         flight = new Flight();
+        if (unheeded < MOST_GATHERED_BYTES) continue;
+        await pressure;
+        unheeded = 0;
       }
     }
     await (flight.stored === 0 ? pressure : this.launch(flight));
@@ -130,10 +139,15 @@ export class Outlet {
     }
     flight.add(run, made);
     flight.ends.push(flight.made.length);
+    flight.weight += this.scales.weigh(made);
   }
 
   private launch(flight: Flight): Awaitable<void> {
     if (flight.made.length === 0) return this.finish(flight, flight.runs);
+    if (flight.weight > 0) {
+      const stored = flight.runs.map(({ open, start }) => open.page.batches[start]!);
+      flight.made = [...asHeavyAs(stored, [flight.made], flight.weight)[0]!];
+    }
     void this.outstanding.take(1);
     return this.emit({
       batches: flight.made,

@@ -5,6 +5,7 @@
 import { z } from 'zod';
 import { asBuffer } from '../../core/base/bytes.ts';
 import type { Cache } from '../../core/component/contracts.ts';
+import { ownCopy } from '../../core/message/own-copy.ts';
 
 export const initValues = z
   .record(z.string(), z.string())
@@ -39,9 +40,4 @@ export function inMemoryCache(entries: Entries, initial: Readonly<Record<string,
     },
     delete: (key) => void entries.delete(key),
   };
-}
-
-/** V8 copies the characters to slice a joined string. */
-function ownCopy(text: string): string {
-  return ` ${text}`.slice(1);
 }

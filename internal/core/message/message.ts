@@ -9,6 +9,7 @@ import { Fault, type ErrorSource, type Flag } from './fault.ts';
 import { Identity } from './identity.ts';
 import { parseJsonLazily } from './json-lazy.ts';
 import { jsonBytes, jsonText, writeJson } from './json-write.ts';
+import { ownCopy } from './own-copy.ts';
 import { weigh, type Value, type ValueObject } from './value.ts';
 
 export type Batch = readonly Message[];
@@ -51,6 +52,8 @@ export interface SourceText {
 }
 
 const MESSAGE_BYTES = 96;
+/** A payload that has been parsed takes about so many times its length. Weighing the value would build its lazy fields. */
+const PARSED_TIMES = 3;
 
 export class Message {
   private constructor(
@@ -67,6 +70,7 @@ export class Message {
   ) {}
 
   private encoded: Buffer | undefined;
+  private weighed: number | undefined;
 
   /** A message with this payload. */
   static of(payload: Uint8Array | string, metadata: Metadata = NO_METADATA, identity = Identity.at()): Message {
@@ -129,10 +133,11 @@ export class Message {
 
   /** Roughly the memory that it holds, for the limits of queues. */
   get weight(): number {
-    const { raw, source, row } = this;
-    if (raw !== undefined) return MESSAGE_BYTES + raw.length;
+    const { raw, source, row, parsed, weighed } = this;
+    if (weighed !== undefined) return weighed;
+    if (raw !== undefined) return MESSAGE_BYTES + raw.length * (parsed === undefined ? 1 : PARSED_TIMES);
     if (source !== undefined) return MESSAGE_BYTES + source.rowBytes + source.ends[row]! - source.starts[row]!;
-    return MESSAGE_BYTES + (this.isStructured ? weigh(this.parsed!) : weighBatch(this.archive!.members));
+    return (this.weighed = MESSAGE_BYTES + (this.isStructured ? weigh(parsed!) : weighBatch(this.archive!.members)));
   }
 
   /** Why a processor failed on this message, if one did. */
@@ -190,6 +195,21 @@ export class Message {
     if (archive?.deferred) return new Message(undefined, undefined, this.metadata, this.flag, this.identity, archive);
     const raw = this.archive?.deferred ? this.bytes : this.raw;
     return new Message(raw, this.parsed, this.metadata, this.flag, this.identity, archive);
+  }
+
+  /** Swaps its parts for equal ones that keep no larger text in memory. Rows and archives need what they are made of. */
+  standAlone(metadata: Metadata): void {
+    if (this.source !== undefined || this.archive !== undefined) return;
+    const [raw, parsed] = this.raw === undefined ? [undefined, ownCopy(this.parsed!)] : [ownCopy(this.raw)];
+    Object.assign(this, { raw, parsed, metadata, encoded: undefined });
+  }
+
+  /** An equal message whose weight includes `bytes` that stay in memory until it is acknowledged. */
+  keepingAlive(bytes: number): Message {
+    const { raw, parsed, metadata, flag, identity, archive, source, row } = this;
+    const heavier = new Message(raw, parsed, metadata, flag, identity, archive, source, row);
+    heavier.weighed = this.weight + bytes;
+    return heavier;
   }
 
   /** One of several messages that are made from this one. No other may have the same `place`. */

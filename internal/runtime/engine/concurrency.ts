@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import type { ComponentConfig } from '../../core/component/define.ts';
 import type { Config } from '../config/load.ts';
+import type { Concurrency } from '../flow/processing.ts';
 
 const PIPELINE = 'root.pipeline.';
 /** Enough to fill a round trip to a database or a cache. */
@@ -27,6 +28,7 @@ export function overlapsLookUps({ settings, components, fields }: Config): boole
   );
 }
 
-export function batchesAtOnce(config: Config): number {
-  return Math.max(threadsOf(config), overlapsLookUps(config) ? OVERLAPPING_BATCHES : 1);
+export function batchesAtOnce(config: Config): Concurrency {
+  const least = threadsOf(config);
+  return { least, most: Math.max(least, overlapsLookUps(config) ? OVERLAPPING_BATCHES : 1) };
 }

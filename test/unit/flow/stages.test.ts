@@ -4,6 +4,7 @@ import { AckWaits } from '../../../internal/core/base/ack-waits.ts';
 import type { Transaction } from '../../../internal/core/component/transaction.ts';
 import { Message } from '../../../internal/core/message/message.ts';
 import { Batcher } from '../../../internal/runtime/flow/batcher.ts';
+import { chain } from '../../../internal/runtime/flow/chain.ts';
 import { processing } from '../../../internal/runtime/flow/processing.ts';
 import { ProgressOrder } from '../../../internal/runtime/flow/progress-order.ts';
 
@@ -26,7 +27,7 @@ const transactions = fc
   });
 
 /** Sends everything through a stage, fails the multiples of 3, and checks what any stage must keep to. */
-async function check(inputs, makeStage) {
+async function check(inputs, makeStage, mayCut = false) {
   const emitted: Transaction[] = [];
   const failed = inputs.map(() => []);
   const stage = makeStage((transaction) => (emitted.push(transaction) % 2 === 0 ? tick() : undefined));
@@ -42,13 +43,18 @@ async function check(inputs, makeStage) {
   expect(values(emitted.flatMap(({ batches }) => batches))).toEqual(values(inputs.flatMap(({ batches }) => batches)));
   for (const { batches, progress } of inputs.filter((input) => input.progress)) {
     const carrier = emitted.find((transaction) => transaction.progress?.positions.includes(progress.positions[0]));
-    expect(values(carrier!.batches)).toEqual(expect.arrayContaining(values(batches)));
+    const carriers = mayCut
+      ? emitted.slice(0, emitted.indexOf(carrier!) + 1).filter((each) => each.progress)
+      : [carrier!];
+    expect(values(carriers.flatMap((each) => each.batches))).toEqual(expect.arrayContaining(values(batches)));
   }
   for (const { batches, ack } of emitted.toReversed()) {
     const bad = batches.flat().filter((message) => Number(message.value) % 3 === 0);
     ack(bad.length === 0 ? undefined : new Map(bad.map((message) => [message, new Error('bad')])));
   }
-  expect(failed).toEqual(inputs.map(({ batches }) => [values(batches).filter((value) => value % 3 === 0)]));
+  // A piece of a batch's results cannot tell that the rest of the batch had no part in it, so it blames more.
+  const blamed = (bad) => (mayCut ? expect.arrayContaining(bad) : bad);
+  expect(failed).toEqual(inputs.map(({ batches }) => [blamed(values(batches).filter((value) => value % 3 === 0))]));
 }
 
 it('a batcher keeps order, keeps a position with its rows, and acks each source once', async () => {
@@ -73,10 +79,45 @@ it('so does processing, however its batches overtake each other', async () => {
               .reduce((wait) => wait.then(tick), Promise.resolve())
               .then(() => pieces);
       }
-      return check(inputs, (emit) => processing({ process }, { open() {}, stopped: never }, emit, threads));
+      return check(inputs, (emit) =>
+        processing({ process }, { open() {}, stopped: never }, emit, { least: 1, most: threads }),
+      );
     },
   );
   await fc.assert(property, { seed: 2, numRuns: 300 });
+});
+
+it('results that are too large to hold leave early, in order, and ahead of their position', async () => {
+  const steps = fc.infiniteStream(fc.record({ megabytes: fc.constantFrom(0, 0, 20, 40), waits: fc.boolean() }));
+  const property = fc.asyncProperty(transactions, steps, fc.integer({ min: 1, max: 4 }), (inputs, next, threads) => {
+    const split = { process: (batch) => batch.map((message) => [message]) };
+    function inflate([message]) {
+      const { megabytes, waits } = next.next().value;
+      const made = [[message.keepingAlive(megabytes * 1e6)]];
+      return waits ? tick().then(() => made) : made;
+    }
+    const processor = chain([split, { process: inflate }, split, { process: inflate }]);
+    const concurrency = { least: threads, most: 8 };
+    return check(inputs, (emit) => processing(processor, { open() {}, stopped: never }, emit, concurrency), true);
+  });
+  await fc.assert(property, { seed: 4, numRuns: 300 });
+});
+
+it.each([
+  [100, 256],
+  [10e6, 4],
+])('look-ups with answers of %d bytes run %d at a time', async (bytes, atOnce) => {
+  let [running, most] = [0, 0];
+  async function process([message]) {
+    most = Math.max(most, ++running);
+    await tick();
+    running--;
+    return [[message.keepingAlive(bytes)]];
+  }
+  const stage = processing({ process }, { open() {}, stopped: never }, () => {}, { least: 2, most: 256 });
+  await stage.send({ batches: Array.from({ length: 2000 }, () => [Message.of('')]), ack() {} });
+  await stage.idle();
+  expect(most).toBe(atOnce);
 });
 
 it('a position never passes a message that has not been delivered', async () => {
