@@ -8,6 +8,7 @@ import { childInput, duration, optionalDuration, optionalMapping } from '../../c
 import { failAll, type Emit, type Transaction } from '../../core/component/transaction.ts';
 import type { Identity } from '../../core/message/identity.ts';
 import { batchesWhere, type Batch, type Message } from '../../core/message/message.ts';
+import { MORE_TO_COME } from '../../runtime/flow/processing.ts';
 import { Unwanted } from '../../runtime/flow/replayer.ts';
 import { SentAhead } from '../shared/sent-ahead.ts';
 
@@ -63,7 +64,8 @@ export default define({
     function forward({ batches, progress, ack }: Transaction, emit: Emit): ReturnType<Emit> {
       const wanted: Batch[] = [];
       const unwanted: Batch[] = [];
-      const keepsPosition = !hasLeftRows && Boolean(progress?.positions.length);
+      const isPiece = progress === MORE_TO_COME;
+      const keepsPosition = !hasLeftRows && (isPiece || Boolean(progress?.positions.length));
       const passedOver: Message[] = [];
       const isNew = (message: Message): boolean => !sentAhead.take(message) || !passedOver.push(message);
       let last: Batch | undefined;
@@ -74,7 +76,8 @@ export default define({
       }
       // Once a row has been left behind, no position may pass it.
       hasLeftRows ||= unwanted.length > 0;
-      if (keepsPosition && hasLeftRows) for (const message of [...passedOver, ...wanted.flat()]) sentAhead.add(message);
+      if (keepsPosition && (hasLeftRows || isPiece)) sentAhead.note([...passedOver, ...wanted.flat()]);
+      if (keepsPosition && (hasLeftRows || !isPiece)) sentAhead.endPage(hasLeftRows);
       const { positions = [], badRows = [] } = (hasLeftRows ? undefined : progress) ?? {};
       const own = keepsPosition && (hasLeftRows || passedOver.length > 0) ? [sentAhead.position()] : [];
       const final = last && markFinal(last[0]!);

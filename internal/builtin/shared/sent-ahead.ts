@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { SourcePositions } from '../../core/component/context.ts';
 import type { Position } from '../../core/component/transaction.ts';
 import { jsonText } from '../../core/message/json-write.ts';
-import type { Message } from '../../core/message/message.ts';
+import type { Batch, Message } from '../../core/message/message.ts';
 
 const KEY = '.sent';
 
@@ -12,6 +12,7 @@ const KEY = '.sent';
  */
 export class SentAhead {
   private readonly counts = new Map<string, number>();
+  private page: string[] = [];
 
   constructor(private readonly positions: SourcePositions) {}
 
@@ -24,9 +25,14 @@ export class SentAhead {
     for (const [mark, count] of stored as [string, number][]) this.counts.set(mark, count);
   }
 
-  add(message: Message): void {
-    const mark = markOf(message);
-    this.counts.set(mark, (this.counts.get(mark) ?? 0) + 1);
+  /** Notes messages that were sent from the current page, which may come in several pieces. */
+  note(messages: Batch): void {
+    for (const message of messages) this.page.push(markOf(message));
+  }
+
+  endPage(hasLeftRows: boolean): void {
+    if (hasLeftRows) for (const mark of this.page) this.counts.set(mark, (this.counts.get(mark) ?? 0) + 1);
+    this.page = [];
   }
 
   /** Whether this is one of them. Each answers for one message only. */
