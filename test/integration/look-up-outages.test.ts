@@ -45,3 +45,22 @@ test.each(Object.keys(LOOK_UPS))('a backlog waits for %s, and then arrives whole
   expect(space.lines('out/rows.jsonl')).toEqual(range(ROWS).map((n) => `{"n":${n},"site":"north"}`));
   expect([await tiffin.status('/ready'), (await space.status()).dead_letters]).toEqual([200, 0]);
 });
+
+test('look-ups with large answers do not share a round trip', async () => {
+  const server = await startPostgres();
+  onTestFinished(() => server.remove());
+  await server.run("CREATE VIEW plans AS SELECT repeat('x', 3000000) AS plan");
+  const processors = [{ sql_select: { driver: 'postgres', dsn: server.dsn, table: 'plans', columns: ['plan'] } }];
+  const space = bufferSpace({
+    'rows.jsonl': range(300)
+      .map((n) => `{"n":${n}}\n`)
+      .join(''),
+  });
+  const pipeline = { processors: [{ branch: { processors, result_map: 'root.size = this.0.plan.length()' } }] };
+  const { code, log } = await space.run(
+    { input: { file: { paths: ['rows.jsonl'] } }, pipeline, output: TO_FILE },
+    { env: { NODE_OPTIONS: '--max-old-space-size=100' } },
+  );
+  expect(code, log).toBe(0);
+  expect(space.delivered()).toEqual(range(300));
+});

@@ -1,6 +1,7 @@
 /** Runs one SELECT for many messages. Those that wait while every connection is busy share the next round trip. */
 import { asError } from '../../core/base/errors.ts';
-import type { ValueObject } from '../../core/message/value.ts';
+import { MIB } from '../../core/base/units.ts';
+import { weigh, type ValueObject } from '../../core/message/value.ts';
 import { RowShape } from './cells.ts';
 import type { Database } from './database.ts';
 import type { Cell, RowPage } from './driver.ts';
@@ -11,10 +12,15 @@ interface LookUp {
   readonly reject: (error: Error) => void;
 }
 
+/** About the most that the answers of one round trip may come to. */
+const MOST_ANSWERED_BYTES = 8 * MIB;
+
 export class LookUps {
   private readonly waiting: LookUp[] = [];
   private readonly shape = new RowShape();
   private busy = 0;
+  /** What an answer may weigh, going by the latest. */
+  private expected = 0;
 
   constructor(
     private readonly database: Database,
@@ -24,7 +30,11 @@ export class LookUps {
 
   rows(args: readonly Cell[], signal: AbortSignal): Promise<ValueObject[]> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ args, resolve, reject });
+      const answer = (rows: ValueObject[]): void => {
+        this.expected = Math.max(weigh(rows), this.expected >>> 1);
+        resolve(rows);
+      };
+      this.waiting.push({ args, resolve: answer, reject });
       if (this.busy < this.lanes) void this.serve(signal);
     });
   }
@@ -34,7 +44,7 @@ export class LookUps {
     while (this.waiting.length > 0) {
       // Each connection gets its share, since the time may be going to the query and not to the trip.
       const share = this.database.dialect.sharesRoundTrips ? Math.ceil(this.waiting.length / this.lanes) || 1 : 1;
-      await this.run(this.waiting.splice(0, share), signal);
+      await this.run(this.waiting.splice(0, Math.min(share, Math.ceil(MOST_ANSWERED_BYTES / this.expected))), signal);
     }
     this.busy--;
   }
