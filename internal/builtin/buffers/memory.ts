@@ -6,9 +6,9 @@ import { Notifier } from '../../core/base/notifier.ts';
 import { define } from '../../core/component/define.ts';
 import { batchPolicyFields, size } from '../../core/component/fields.ts';
 import type { Transaction } from '../../core/component/transaction.ts';
-import { weighBatches } from '../../core/message/message.ts';
 import { batching } from '../../runtime/flow/batcher.ts';
 import { Replayer } from '../../runtime/flow/replayer.ts';
+import { footprint } from '../shared/footprint.ts';
 
 export default define({
   kind: 'buffer',
@@ -18,7 +18,9 @@ export default define({
     'What it holds is lost in a crash, unless its source keeps a position: a position never passes a row that has not been delivered. It has the gauge `buffer_active` and the counter `buffer_spillover`, both in bytes.',
   holds: 'in memory',
   config: z.strictObject({
-    limit: size.prefault(524_288_000).describe('Push back on the input at about this much memory.'),
+    limit: size
+      .prefault(524_288_000)
+      .describe('Push back on the input at about this much memory. A short row takes several hundred bytes.'),
     spillover: z.boolean().default(false).describe('Drop new messages at the limit instead.'),
     batch_policy: z
       .strictObject({
@@ -44,15 +46,17 @@ export default define({
 
     return {
       send({ batches, progress, ack }) {
-        const weight = weighBatches(batches);
+        const weight = footprint(batches);
         if (spillover && progress === undefined && held.used + weight > limit && held.used > 0) {
           spilled.add(weight);
           context.log.limited.warn('The memory buffer is full, so messages were dropped');
           return ack();
         }
+        // An ack keeps what these messages were made from in memory, so one that is given now is not kept.
+        const laterAck = progress && ack;
         const delivered = (): void => {
           held.release(weight);
-          if (progress !== undefined) ack();
+          laterAck?.();
         };
         queue.push({ batches, ack: delivered });
         const pressure = held.take(weight);

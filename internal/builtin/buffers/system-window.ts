@@ -16,17 +16,22 @@ import {
   type Failures,
   type Transaction,
 } from '../../core/component/transaction.ts';
-import { weighBatches, type Batch, type Message, type Metadata } from '../../core/message/message.ts';
+import type { Batch, Message, Metadata } from '../../core/message/message.ts';
 import { Timestamp } from '../../core/time/timestamp.ts';
 import { Failure } from '../../languages/bloblang/failure.ts';
 import { timeKind } from '../../languages/bloblang/times.ts';
 import { toText } from '../../languages/bloblang/values.ts';
 import { AckJoin } from '../../runtime/flow/ack-join.ts';
 import { Replayer } from '../../runtime/flow/replayer.ts';
+import { footprint } from '../shared/footprint.ts';
 import { Windows, type WindowShape } from '../shared/windows.ts';
 
 const ARRIVAL_TIME = 'root = now()';
 const TOO_LATE = 'its window had closed; see allowed_lateness';
+/** What a message's place in a window takes. */
+const ENTRY_BYTES = 112;
+/** A window leaves as one batch, so what is made of all its messages is in memory beside them. */
+const COPIES = 2;
 
 const config = z.strictObject({
   timestamp_mapping: mapping
@@ -39,7 +44,9 @@ const config = z.strictObject({
     .default('')
     .describe('Shift the windows by this much, such as `-6h`, from the turn of the UTC clock.'),
   allowed_lateness: optionalDuration.describe('Keep a window open for this long after its end.'),
-  limit: size.prefault(524_288_000).describe('Push back on the input at about this much memory.'),
+  limit: size
+    .prefault(524_288_000)
+    .describe('Push back on the input at about this much memory. Half is left for sending a window on.'),
 });
 
 export default define({
@@ -89,14 +96,15 @@ class SystemWindow implements MessageBuffer {
   }
 
   readonly send: Emit = ({ batches, ack }) => {
-    const weight = weighBatches(batches);
     const join = new AckJoin((failures) => {
       this.memory.release(weight);
       ack(failures);
     });
-    void this.memory.take(weight);
     const now = Date.now();
     const late = batches.flatMap((batch) => batch.filter((_, index) => !this.place(batch, index, now, join)));
+    // Only now, since a `timestamp_mapping` leaves them parsed.
+    const weight = COPIES * footprint(batches, ENTRY_BYTES);
+    void this.memory.take(weight);
     if (late.length > 0) void this.setAside(late).then(join.part());
     join.seal();
     return this.memory.pressure();
