@@ -1,13 +1,13 @@
 /** The main thread's end of an open file. Operations reach the store's thread in the order that they are asked for. */
 import { ExpectedError, FatalError } from '../core/base/errors.ts';
 import type { Operations } from './file/operations.ts';
-import type { Report, Request, StoreSettings, StoreState, Write } from './protocol.ts';
+import type { Note, Report, Request, StoreSettings, StoreState, Write } from './protocol.ts';
 import { Records } from './record.ts';
 import { takeSeat, type Seat } from './threads.ts';
 
 export interface StoreEvents {
   changed?(state: StoreState): void;
-  note?(text: string): void;
+  note?(note: Note): void;
   /** The file has turned out to be unusable after it was opened. Every call fails with this error from now on. */
   failed?(error: FatalError): void;
 }
@@ -71,7 +71,7 @@ export class StoreClient {
 
   private receive(report: Report): void {
     if (report.kind === 'fatal') return this.fail(report.error);
-    if (report.kind === 'note') return this.events.note?.(report.text);
+    if (report.kind === 'note') return this.events.note?.(report.note);
     if (report.kind === 'state') {
       this.state = report.state;
       return this.events.changed?.(report.state);

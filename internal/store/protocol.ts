@@ -111,13 +111,19 @@ export interface StoreState extends Readonly<Totals> {
   readonly dropped: number;
 }
 
+/** A line for the log. A `loss` also means that the run cannot end in success. */
+export interface Note {
+  readonly text: string;
+  readonly level: 'info' | 'warn' | 'loss';
+}
+
 export type Request = readonly [id: number, name: string, args: unknown[]];
 
 export type Report =
   | { readonly kind: 'result'; readonly id: number; readonly result: unknown }
   | { readonly kind: 'error'; readonly id: number; readonly error: string }
   | { readonly kind: 'state'; readonly state: StoreState }
-  | { readonly kind: 'note'; readonly text: string }
+  | { readonly kind: 'note'; readonly note: Note }
   /** The file cannot be used. The thread has let go of it, and answers nothing more. */
   | { readonly kind: 'fatal'; readonly error: string };
 

@@ -73,7 +73,7 @@ export class SqliteStore implements Store {
         this.noteOutputError(NOTE_ERROR_EVERY_MS);
         this.changed.notify();
       },
-      note: (text) => context.log.info(text),
+      note: ({ text, level }) => (level === 'loss' ? context.incomplete(text) : context.log[level](text)),
       failed: (error) => context.fail(error),
     });
     monitor.update(client.state);

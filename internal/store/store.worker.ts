@@ -1,12 +1,13 @@
 /** A thread for stores. SQLite's calls block, a sync above all, so they are all made here. */
 import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { parentPort } from 'node:worker_threads';
 import { describeError, FatalError } from '../core/base/errors.ts';
+import { shellWord } from '../core/base/wording.ts';
 import { isCorruption, sqlite } from './file/connection.ts';
 import { removeSpare } from './file/disk.ts';
-import { damaged } from './file/identify.ts';
-import { openFile, type OpenFile } from './file/open.ts';
+import { OpenFile } from './file/open.ts';
 import { Operations } from './file/operations.ts';
 import type { Opening, ReadPages, Report, Request } from './protocol.ts';
 
@@ -14,6 +15,8 @@ async function serve({ settings, port }: Opening): Promise<void> {
   const report = (message: Report, transfer?: ArrayBuffer[]): void => port.postMessage(message, transfer);
   let file: OpenFile | undefined;
   let operations: Operations | undefined;
+  /** Requests wait for it, in order. */
+  let mending: Promise<void> | undefined;
 
   function giveUp(error: unknown): void {
     const fatal = fatalOf(error, settings.path);
@@ -24,7 +27,17 @@ async function serve({ settings, port }: Opening): Promise<void> {
     report({ kind: 'fatal', error: fatal });
   }
 
-  async function answer([id, name, args]: Request): Promise<void> {
+  function mend(error: unknown): void {
+    // The call that met the error ends first. It may be the one that closes the file.
+    mending ??= nextTurn()
+      .then(() => operations?.mend(error))
+      .catch(giveUp)
+      .finally(() => (mending = undefined));
+  }
+
+  async function answer(request: Request): Promise<void> {
+    const [id, name, args] = request;
+    while (mending) await mending;
     if (operations === undefined) return;
     try {
       const operation = operations[name as keyof Operations].bind(operations) as (...values: unknown[]) => unknown;
@@ -32,17 +45,18 @@ async function serve({ settings, port }: Opening): Promise<void> {
       if (name === 'close') file = operations = undefined;
       report({ kind: 'result', id, result }, name === 'read' ? [(result as ReadPages).bytes.buffer] : []);
     } catch (error) {
-      if (isCorruption(error)) giveUp(error);
-      else report({ kind: 'error', id, error: describeError(error) });
+      if (!isCorruption(error)) return report({ kind: 'error', id, error: describeError(error) });
+      mend(error);
+      await answer(request);
     }
   }
 
   try {
-    file = await openFile(settings, (text) => report({ kind: 'note', text }));
+    file = await OpenFile.open(settings, (note) => report({ kind: 'note', note }));
     operations = new Operations(file, settings, {
       // After the commit's results, or the reader would fetch from the file the rows that it is about to be handed.
       changed: (state) => setImmediate(() => report({ kind: 'state', state })),
-      broken: giveUp,
+      broken: mend,
     });
     port.on('message', (request: Request) => void answer(request));
   } catch (error) {
@@ -57,7 +71,10 @@ function fatalOf(error: unknown, givenPath: string): string {
   const path = realpathSync(givenPath);
   rmSync(`${path}.lock`, { recursive: true, force: true });
   removeSpare(path);
-  return damaged(givenPath, error).message;
+  return (
+    `${givenPath} is damaged (${describeError(error)}). Check the disk. Tiffin salvages the file when it next runs on it, ` +
+    `and \`tiffin buffer salvage ${shellWord(givenPath)} NEW_PATH\` copies out what is readable now.`
+  );
 }
 
 // SQLite does little for each page, so optimizing it would cost more time and memory than it saves. The second flag is

@@ -9,7 +9,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { openFile } from '../../internal/store/file/open.ts';
+import { OpenFile } from '../../internal/store/file/open.ts';
 import { defaultSettings } from '../../internal/store/protocol.ts';
 import { Records } from '../../internal/store/record.ts';
 import { bufferSpace, range, seededRandom } from '../support/buffer.ts';
@@ -128,7 +128,7 @@ async function lossesAt(cuts: number, sync: string) {
     if (log) space.write('buffer.db-wal', log);
     else rmSync(space.path('buffer.db-wal'), { force: true });
 
-    const file = await openFile({ ...defaultSettings(space.path('buffer.db')), sync: 'normal' }, () => {});
+    const file = await OpenFile.open({ ...defaultSettings(space.path('buffer.db')), sync: 'normal' }, () => {});
     const { connection, queue, totals } = file.tables;
     expect(connection.pragma('integrity_check')).toBe('ok');
     const { bytes, pages, damaged } = queue.read(0, totals.nextId, 8 << 20);

@@ -98,13 +98,7 @@ describe('a file that cannot be used is left untouched, with advice', () => {
     ['a text file', () => Buffer.from('id,value\n1,2\n'), 'is not a Tiffin or Bento buffer'],
     ["somebody else's database", foreignDatabase, 'is not a Tiffin or Bento buffer'],
     ['a newer format', () => changed(FIRST_FORMAT, (file) => file.writeUInt32BE(3, 60)), 'Upgrade Tiffin'],
-    ['a lost header', () => changed(FIRST_FORMAT, (file) => file.fill(0, 0, 100)), 'tiffin buffer salvage'],
-    ['a file cut short', () => FIRST_FORMAT.subarray(0, 3 * PAGE), 'tiffin buffer salvage'],
-    [
-      'a damaged queue',
-      () => changed(FIRST_FORMAT, (file) => file.fill(7, 3 * PAGE, 4 * PAGE)),
-      'tiffin buffer salvage',
-    ],
+    ['a file of zeros', () => Buffer.alloc(4 * PAGE), "Nothing of Tiffin's can be read"],
   ])('%s', async (_, make, advice) => {
     const content = make();
     const space = bufferSpace({ 'buffer.db': content });
@@ -145,16 +139,6 @@ test('salvage copies out what damage has left, also from the log of a killed pro
   expect((await space.drain()).code).toBe(0);
   expect(space.delivered()).toHaveLength(messages);
   expect(space.delivered()).toEqual([...new Set(space.delivered())].toSorted((a, b) => a - b));
-
-  // Damage that is met only while draining stops Tiffin in the same way.
-  space.write(
-    'buffer.db',
-    changed(whole, (file) => file.fill(0, 200 * PAGE, 210 * PAGE)),
-  );
-  expect(await space.drain()).toMatchObject({
-    code: 1,
-    log: expect.stringContaining('tiffin buffer salvage buffer.db'),
-  });
 
   space.write(
     'first.db',

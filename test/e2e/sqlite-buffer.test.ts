@@ -124,8 +124,8 @@ describe('the sqlite buffer', MANY_RUNS, () => {
     for (const name of names) expect(space.delivered(name)).toEqual(range(2000));
 
     space.write('s7.db', readFileSync(space.path('buffer.db')).fill(7, 3 * 16_384, 4 * 16_384));
-    expect(await streams()).toMatchObject({ code: 1, log: expect.stringContaining('tiffin buffer salvage s7.db') });
-    for (const name of names.filter((each) => each !== 's7')) expectIntact(space.path(`${name}.db`));
+    expect(await streams()).toMatchObject({ code: 1, log: expect.stringContaining('s7.db was damaged') });
+    for (const name of names) expectIntact(space.path(`${name}.db`));
   });
 
   test('sets aside rows that fail their checksum or post-processors, and delivers them once replayed', async () => {

@@ -114,3 +114,18 @@ test('a backlog in format 1 is taken over and delivered on a disk with almost no
   expect(space.delivered()).toEqual(range(40));
   expect(await space.status(disk.path)).toMatchObject({ messages: 0, dead_letters: 1 });
 });
+
+test('a damaged buffer with no room to be rebuilt says what to do, and is rebuilt once there is room', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  await space.backlog(1000, { input: numbered(1000, 500) });
+  const damaged = readFileSync(space.path('buffer.db')).fill(0, 0, 16_384);
+  writeFileSync(disk.path, damaged);
+  disk.fill();
+  const advice = /needs .* of room, and 0 B is free\. Make room on its disk/;
+  expect(await space.drain({ path: disk.path })).toMatchObject({ code: 1, log: expect.stringMatching(advice) });
+  expect(readFileSync(disk.path).equals(damaged)).toBe(true);
+
+  disk.clear();
+  expect((await space.drain({ path: disk.path })).code).toBe(0);
+  expect(space.delivered()).toEqual(range(1000));
+});

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { describeError, ExpectedError } from '../../core/base/errors.ts';
 import { counted } from '../../core/base/wording.ts';
-import { salvage as copyReadable } from '../../store/file/salvage.ts';
+import { describeLosses, salvage as copyReadable } from '../../store/file/salvage.ts';
 import type { OperatedFile } from '../../store/operated.ts';
 import { report, type Printing } from './terminal.ts';
 
@@ -16,16 +16,14 @@ export async function backup(file: OperatedFile, to: string, options: Printing):
 export async function salvage(path: string, to: string, options: Printing): Promise<void> {
   if (!existsSync(path)) throw new ExpectedError(`${path} does not exist.`);
   requireNew(to);
-  const { messages, positions, deadLetters, damagedRows, missingMessages } = await copyReadable(path, to).catch(
-    (error: unknown) => Promise.reject(new ExpectedError(describeError(error))),
+  const salvaged = await copyReadable(path, to).catch((error: unknown) =>
+    Promise.reject(new ExpectedError(describeError(error))),
   );
+  const { messages, positions, deadLetters, damagedRows, missingMessages } = salvaged;
   const held = `${counted(messages, 'message')}, ${counted(positions, 'position')} and ${counted(deadLetters, 'dead letter')}`;
   const lines = [`Wrote ${to}, with ${held}.`];
   if (damagedRows > 0) lines.push(`Among the dead letters: ${counted(damagedRows, 'row')} whose checksum fails.`);
-  if (missingMessages !== 0) {
-    const lost = missingMessages === undefined ? 'Some messages may be' : `Of its messages, ${missingMessages} are`;
-    lines.push(`${lost} lost. A source that still has them reads them again after \`tiffin buffer positions reset\`.`);
-  }
+  lines.push(...describeLosses(salvaged));
   const facts = { messages, positions, dead_letters: deadLetters, damaged_rows: damagedRows };
   await report(options, { path: to, ...facts, missing_messages: missingMessages ?? null }, ...lines);
 }

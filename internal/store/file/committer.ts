@@ -27,7 +27,7 @@ interface Change {
 
 export interface CommitterEvents {
   changed(state: StoreState): void;
-  /** The file is damaged, or cannot even be read. Nothing more is committed. */
+  /** The file is damaged, or cannot even be read. Nothing more is committed until `resume`. */
   broken(error: unknown): void;
 }
 
@@ -79,10 +79,22 @@ export class Committer {
   }
 
   stop(): void {
+    this.pause();
+    clearTimeout(this.quiet);
+  }
+
+  /** The changes that are waiting stay in line. */
+  pause(): void {
     this.stopped = true;
     this.cancelRound?.();
-    clearTimeout(this.quiet);
     clearTimeout(this.deletion);
+    this.cancelRound = this.deletion = undefined;
+  }
+
+  resume(): void {
+    this.stopped = false;
+    this.events.changed(this.state());
+    this.schedule();
   }
 
   state(): StoreState {
@@ -129,7 +141,7 @@ export class Committer {
   }
 
   private giveUp(error: unknown): void {
-    this.stop();
+    this.pause();
     this.events.broken(error);
   }
 
@@ -173,6 +185,8 @@ export class Committer {
       return false;
     }
 
+    // At once, or damage that is met below would have them made again.
+    changes.forEach((_, at) => (at < upkeep.length ? this.upkeep : this.input).shift()!.resolve(results[at]));
     this.counts.commits++;
     this.writeError = undefined;
     this.backoff.reset();
@@ -181,7 +195,6 @@ export class Committer {
     space.measure();
     space.disk.prepare();
     this.events.changed(this.state());
-    changes.forEach((_, at) => (at < upkeep.length ? this.upkeep : this.input).shift()!.resolve(results[at]));
     return true;
   }
 

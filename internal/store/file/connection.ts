@@ -9,14 +9,20 @@ export const sqlite = lazyPackage<typeof Sqlite>('node-sqlite3-wasm');
 export type Bound = number | string | Uint8Array | null;
 
 export class Connection {
-  private readonly database: Sqlite.Database;
+  private database!: Sqlite.Database;
   private readonly statements = new Map<string, Sqlite.Statement>();
 
   /** The caller must be the file's only user: the library's own lock keeps nobody out. */
-  constructor(path: string, options?: { readOnly: boolean }) {
-    this.database = new (sqlite().Database)(path, options);
+  constructor(private readonly path: string) {
+    this.reopen();
+  }
+
+  /** After `close`, opens the file that has the path now. */
+  reopen(): this {
+    this.database = new (sqlite().Database)(this.path);
     // Without shared memory, the library can use a write-ahead log only in this mode.
     this.exec('PRAGMA locking_mode = EXCLUSIVE');
+    return this;
   }
 
   exec(sql: string): void {
@@ -65,6 +71,7 @@ export class Connection {
 
   close(): void {
     for (const statement of this.statements.values()) discard(statement);
+    this.statements.clear();
     this.database.close();
   }
 }

@@ -1,6 +1,6 @@
 /** Tells what a file is from its first page, so that one which is not ours is never opened as a database. */
 import { fsyncSync, readSync, writeSync } from 'node:fs';
-import { describeError, FatalError } from '../../core/base/errors.ts';
+import { FatalError } from '../../core/base/errors.ts';
 import type { Connection } from './connection.ts';
 import { APPLICATION_ID, FORMAT_VERSION } from './schema.ts';
 
@@ -14,7 +14,7 @@ const LARGEST_PAGE = 65_536;
 /** A file of ours is `at rest` once it has been built or closed, and `used` while it is open or after a crash. */
 export type FileKind = 'empty' | 'bento' | 'at rest' | 'used';
 
-/** Throws a `FatalError` for any other file. */
+/** Throws an error that `isCorruption` knows if it may be ours without its header, and a `FatalError` for any other file. */
 export function identify(descriptor: number, path: string): FileKind {
   const start = startOf(descriptor);
   if (start.length === 0) return 'empty';
@@ -22,7 +22,8 @@ export function identify(descriptor: number, path: string): FileKind {
     refuseNewer(descriptor, path);
     return isAtRest(descriptor) ? 'at rest' : 'used';
   }
-  if (start.includes('CREATE INDEX replays_due ON dead_letters')) throw damaged(path, 'its header is overwritten');
+  const isBlank = start.subarray(0, HEADER_BYTES).every((byte) => byte === 0);
+  if (isBlank || start.includes('CREATE INDEX replays_due ON dead_letters')) throw new Error('its header is malformed');
   if (isDatabase(start) && /CREATE TABLE messages \([^)]*\brequeue\b/.test(start.toString('latin1'))) return 'bento';
   throw new FatalError(
     `${path} is not a Tiffin or Bento buffer, and was left untouched. Choose another path or, if it was a buffer, ` +
@@ -50,6 +51,10 @@ export function raiseFormat(connection: Connection, descriptor: number): void {
   fsyncSync(descriptor);
 }
 
+export function hasOurHeader(descriptor: number): boolean {
+  return isOurs(startOf(descriptor));
+}
+
 export function isAtRest(descriptor: number): boolean {
   const start = startOf(descriptor);
   return isOurs(start) && start[WRITE_VERSION_AT] === 1;
@@ -66,11 +71,4 @@ function isDatabase(start: Buffer): boolean {
 
 function isOurs(start: Buffer): boolean {
   return isDatabase(start) && start.readUInt32BE(APPLICATION_ID_AT) === APPLICATION_ID;
-}
-
-export function damaged(path: string, error: unknown): FatalError {
-  return new FatalError(
-    `${path} is damaged (${describeError(error)}), and was left as it is. Copy out what is readable with ` +
-      `\`tiffin buffer salvage ${path} NEW_PATH\`, and use the new file in its place.`,
-  );
 }

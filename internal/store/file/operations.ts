@@ -44,7 +44,6 @@ export class Operations {
     this.space = new Space(file.tables, disk, settings);
     this.committer = new Committer(file.tables, this.space, events);
     this.readBytes = Math.min(READ_BYTES, disk.largestCommit);
-    disk.prepare();
   }
 
   state(): StoreState {
@@ -165,6 +164,14 @@ export class Operations {
     this.space.disk.release();
     this.file.close();
     return state;
+  }
+
+  /** Follows an error. If that is damage, all goes on in a file with what could be read. Any other is thrown. */
+  async mend(error: unknown): Promise<void> {
+    this.committer.pause();
+    await this.file.mend(error);
+    this.space.takeOver();
+    this.committer.resume();
   }
 
   /** Commits nothing more. */

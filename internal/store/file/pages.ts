@@ -20,6 +20,7 @@ const FREE_PAGE_ENTRY = Buffer.from([2, 0, 0, 0, 0]);
 const LOG_HEADER_BYTES = 32;
 const FRAME_HEADER_BYTES = 24;
 const LEAST_LOCAL = Math.floor(((PAGE_BYTES - 12) * 32) / 255) - 23;
+const DEEPEST_TREE = 20;
 const INTEGER_BYTES = [0, 1, 2, 3, 4, 6, 8];
 
 export class Pages {
@@ -45,6 +46,14 @@ export class Pages {
         if (!entries.subarray(entry, entry + 5).equals(FREE_PAGE_ENTRY)) yield* this.rowsOf(this.page(number));
       }
     }
+  }
+
+  /** Whether every page of the index that starts at this one is still a page of an index. */
+  isWholeIndex(number: number, depth: number = 0): boolean {
+    const page = this.page(number);
+    if (page[0] !== INDEX_BRANCH || depth > DEEPEST_TREE) return page[0] === INDEX_LEAF;
+    const children = [8, ...cellStarts(page)].map((at) => (at + 4 <= PAGE_BYTES ? page.readUInt32BE(at) : 0));
+    return children.every((child) => child > 0 && this.isWholeIndex(child, depth + 1));
   }
 
   close(): void {
@@ -83,12 +92,10 @@ export class Pages {
   private *rowsOf(page: Buffer): Generator<FoundRow> {
     const type = page[0]!;
     if (![INDEX_BRANCH, INDEX_LEAF, TABLE_LEAF].includes(type)) return;
-    const pointers = type === INDEX_BRANCH ? 12 : 8;
-    const end = Math.min(pointers + 2 * page.readUInt16BE(3), PAGE_BYTES);
-    for (let pointer = pointers; pointer < end; pointer += 2) {
+    for (const start of cellStarts(page)) {
       let row: FoundRow;
       try {
-        row = this.cell(page, type, page.readUInt16BE(pointer));
+        row = this.cell(page, type, start);
       } catch {
         // A damaged cell points outside its page.
         continue;
@@ -116,6 +123,12 @@ export class Pages {
     }
     return { id, columns: columnsOf(Buffer.concat(parts, Math.min(size, found))) };
   }
+}
+
+function* cellStarts(page: Buffer): Generator<number> {
+  const pointers = page[0] === INDEX_BRANCH ? 12 : 8;
+  const end = Math.min(pointers + 2 * page.readUInt16BE(3), PAGE_BYTES);
+  for (let pointer = pointers; pointer < end; pointer += 2) yield page.readUInt16BE(pointer);
 }
 
 function columnsOf(payload: Buffer): Column[] {

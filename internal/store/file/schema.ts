@@ -6,6 +6,8 @@ export const FORMAT_VERSION = 2;
 export const PAGE_BYTES = 16_384;
 /** The pages of a file with nothing in it. */
 export const EMPTY_PAGES = 8;
+/** The page at which the tree of `positions` starts, since the tables are made in one order. */
+export const POSITIONS_ROOT = 5;
 
 export const NEW_FILE_ID = 'lower(hex(randomblob(8)))';
 

@@ -20,8 +20,15 @@ export class Space {
     readonly disk: Disk,
     private readonly settings: StoreSettings,
   ) {
+    this.takeOver();
+  }
+
+  /** Call it whenever the file has been opened. */
+  takeOver(): void {
+    this.disk.release();
     this.limitLog();
     this.measure();
+    this.disk.prepare();
   }
 
   /** Call it before a commit that carries `bytes`. */

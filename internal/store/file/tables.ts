@@ -34,22 +34,26 @@ export function sealWrite(write: Write): SealedWrite {
 
 /** The contents of a file. Its totals are stored, so that nothing has to count a backlog. */
 export class Tables {
-  readonly totals: Totals;
+  readonly totals = { setAside: 0 } as Totals;
   readonly queue: QueueTable;
   readonly positions: PositionTable;
   readonly letters: LetterTable;
 
   constructor(readonly connection: Connection) {
-    const [totals] = connection.all<Totals>(
-      `SELECT file_id AS fileId, next_id AS nextId, messages, bytes, dead_letters AS deadLetters, dead_bytes AS deadBytes,
-         0 AS setAside
+    this.reload();
+    this.queue = new QueueTable(connection, this.totals);
+    this.positions = new PositionTable(connection);
+    this.letters = new LetterTable(connection, this.totals);
+  }
+
+  reload(): this {
+    const [stored] = this.connection.all<Totals>(
+      `SELECT file_id AS fileId, next_id AS nextId, messages, bytes, dead_letters AS deadLetters, dead_bytes AS deadBytes
        FROM totals`,
     );
-    if (totals === undefined) throw new Error('its totals are malformed');
-    this.totals = totals;
-    this.queue = new QueueTable(connection, totals);
-    this.positions = new PositionTable(connection);
-    this.letters = new LetterTable(connection, totals);
+    if (stored === undefined) throw new Error('its totals are malformed');
+    Object.assign(this.totals, stored);
+    return this;
   }
 
   /** Every change to the tables is made inside this. */
