@@ -185,3 +185,19 @@ test('ends with exit code 1 if something removes a staging file', async () => {
   run.child.stdin.end();
   expect(await run.exited).toMatchObject({ code: 1, log: expect.stringContaining('removed their staging file') });
 });
+
+test('finds the next number of each path without trying all the earlier ones', async () => {
+  const countCalls = `
+    const { promises } = require('node:fs');
+    for (const [name, real] of Object.entries({ link: promises.link, access: promises.access }))
+      promises[name] = (...args) => (process.stderr.write('[call]'), real(...args));`;
+  const work = workspace({ 'count.cjs': countCalls });
+  for (const site of ['a', 'b']) for (let n = 0; n < 1000; n++) work.write(`out/${site}${n ? `_${n}` : ''}.csv`, '');
+  const { log } = await work.run(config({ path: 'out/${! this.site }.csv', rotate: { count: 1 } }), {
+    stdin: lines(...['a', 'b', 'a', 'b'].map((site) => [{ site }])),
+    env: { NODE_OPTIONS: '--require ./count.cjs' },
+  });
+  const written = Object.keys(files(work)).filter((name) => work.read(`out/${name}`) !== '');
+  expect(written).toEqual(['a_1000.csv', 'a_1001.csv', 'b_1000.csv', 'b_1001.csv']);
+  expect(log.match(/\[call]/g)!.length).toBeLessThan(100);
+});

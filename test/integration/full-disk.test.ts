@@ -1,12 +1,22 @@
-/** The buffer on a small tmpfs. Mounting one needs root, or sudo without a password. */
+/** The buffer and `csv_file` on a small tmpfs. Mounting one needs root, or sudo without a password. */
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import {
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { bufferSpace, expectIntact, numbered, range, TO_FILE } from '../support/buffer.ts';
+import { bufferSpace, expectIntact, NO_INPUT, numbered, OPEN_INPUT, range, TO_FILE } from '../support/buffer.ts';
+import { startReady } from '../support/running.ts';
 import { eventually } from '../support/tiffin.ts';
 
 const SIZE = 24 * 2 ** 20;
@@ -25,9 +35,11 @@ function smallDisk() {
     rmSync(folder, { recursive: true });
   });
   return {
+    folder,
     path: join(folder, 'buffer.db'),
     free: () => statfsSync(folder).bavail * statfsSync(folder).bsize,
     fill: () => expect(() => writeFileSync(join(folder, 'filler'), FILLER, { flag: 'a' })).toThrow('ENOSPC'),
+    giveUp: (bytes: number) => truncateSync(join(folder, 'filler'), statSync(join(folder, 'filler')).size - bytes),
     clear: () => rmSync(join(folder, 'filler')),
   };
 }
@@ -128,4 +140,50 @@ test('a damaged buffer with no room to be rebuilt says what to do, and is rebuil
   disk.clear();
   expect((await space.drain({ path: disk.path })).code).toBe(0);
   expect(space.delivered()).toEqual(range(1000));
+});
+
+const toPackedCsv = (folder: string) => ({ csv_file: { path: join(folder, '@CurrentDate.csv'), compression: 'gzip' } });
+const RANDOM_ROWS = { mapping: 'root.n = counter()\nroot.note = "a \\"b\\"\\n" + uuid_v4().repeat(4)' };
+
+/** Takes the finished files away, as a collector does, and returns the numbers of their rows. */
+function collect(folder: string) {
+  const names = readdirSync(folder).filter((name) => name.endsWith('.csv.gz'));
+  const inOrder = (name: string) => name.slice(0, 23) + (/^.{23}_(\d+)/.exec(name)?.[1] ?? '').padStart(6, '0');
+  return names
+    .toSorted((left, right) => (inOrder(left) < inOrder(right) ? -1 : 1))
+    .flatMap((name) => {
+      const text = gunzipSync(readFileSync(join(folder, name))).toString();
+      rmSync(join(folder, name));
+      expect(text).toMatch(/^n,note\n\d+,"a[^]*"\n$/);
+      return Array.from(text.matchAll(/^(\d+),"/gm), ([, n]) => Number(n));
+    });
+}
+
+test('csv_file with gzip writes more in a minute than its disk holds', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  const { code } = await space.run({ input: numbered(200_000, 0, RANDOM_ROWS), output: toPackedCsv(disk.folder) });
+  expect([code, collect(disk.folder)]).toEqual([0, range(200_000)]);
+});
+
+test('a staging file with no room to be compressed comes out in parts, also over restarts', async () => {
+  const [disk, space] = [smallDisk(), bufferSpace()];
+  const output = toPackedCsv(disk.folder);
+  const first = await startReady(
+    { input: { broker: { inputs: [numbered(50_000, 0, RANDOM_ROWS), OPEN_INPUT] } }, output },
+    space,
+  );
+  await eventually(async () => expect(await first.metric('output_sent')).toBe(50_000));
+  await first.stop('SIGKILL');
+  disk.fill();
+
+  const second = space.start({ input: OPEN_INPUT, output });
+  await eventually(() => expect(second.log()).toContain('ENOSPC'));
+  disk.giveUp(32_768);
+  await eventually(() => expect(readdirSync(disk.folder).join()).toContain('_2.csv.gz'));
+  await second.stop('SIGKILL');
+
+  expect((await space.run({ input: NO_INPUT, output })).code).toBe(0);
+  // The kill may have come between a part and the note of it.
+  expect([...new Set(collect(disk.folder))]).toEqual(range(50_000));
+  expect(readdirSync(disk.folder)).toEqual(['filler']);
 });

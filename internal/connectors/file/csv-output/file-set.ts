@@ -5,6 +5,7 @@ import { inParallel } from '../../../core/base/parallel.ts';
 import type { Logger } from '../../../core/component/context.ts';
 import type { Batch, Message, Metadata } from '../../../core/message/message.ts';
 import { isObject } from '../../../core/message/value.ts';
+import { freeBytes } from './disk.ts';
 import type { ChooseHeader, Header } from './headers.ts';
 import type { FileNames } from './names.ts';
 import type { RowWriter } from './rows.ts';
@@ -81,6 +82,7 @@ export class FileSet {
       }
     }
     await this.sync();
+    if (this.options.gzip) await this.leaveRoomToCompress();
     return refused;
   }
 
@@ -159,6 +161,13 @@ export class FileSet {
   private finish(file: OpenFile): void {
     if (this.open.get(file.key) === file) this.open.delete(file.key);
     this.finished.add(file);
+  }
+
+  /** Files are finished early rather than fill the disk, where nothing could be published to make room. */
+  private async leaveRoomToCompress(): Promise<void> {
+    const staged = [...this.open.values()].reduce((sum, { length }) => sum + length, 0);
+    const free = await freeBytes(this.options.names.root).catch(() => Infinity);
+    if (free < staged) for (const file of this.open.values()) this.finish(file);
   }
 
   private async sync(): Promise<void> {

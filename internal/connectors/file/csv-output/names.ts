@@ -8,7 +8,7 @@ import type { Batch } from '../../../core/message/message.ts';
 import { Timestamp } from '../../../core/time/timestamp.ts';
 import { tokenFormat } from '../../../core/time/token-format.ts';
 import type { RowSource } from './source.ts';
-import { HIDDEN_PREFIX } from './staging.ts';
+import { HIDDEN_PREFIX } from './visible-names.ts';
 
 const VARIABLE = /@(?:ConnectorName|ItemName|CurrentDate)/g;
 const HOLE = '\0';

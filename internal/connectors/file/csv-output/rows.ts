@@ -78,6 +78,15 @@ export function inSourceOrder(names: Iterable<string>, declared: readonly string
 
 /** How much of a file that a crash cut short is whole rows. 0 if it has no more than a header. */
 export async function wholeLength(chunks: AsyncIterable<Buffer>): Promise<number> {
+  const { end, lines } = await countLines(chunks, Infinity);
+  return lines > 1 ? end : 0;
+}
+
+export async function headerLength(chunks: AsyncIterable<Buffer>): Promise<number> {
+  return (await countLines(chunks, 1)).end;
+}
+
+async function countLines(chunks: AsyncIterable<Buffer>, most: number): Promise<{ end: number; lines: number }> {
   let [offset, end, lines, quoted] = [0, 0, 0, false];
   reading: for await (const chunk of chunks) {
     for (let index = 0; index < chunk.length; index++) {
@@ -85,10 +94,10 @@ export async function wholeLength(chunks: AsyncIterable<Buffer>): Promise<number
       if (byte === 0x22) quoted = !quoted;
       else if (quoted) continue;
       // After a power cut, what was never synced may read as zeros.
-      else if (byte === 0) break reading;
+      else if (byte === 0 || lines === most) break reading;
       else if (byte === 0x0a) [end, lines] = [offset + index + 1, lines + 1];
     }
     offset += chunk.length;
   }
-  return lines > 1 ? end : 0;
+  return { end, lines };
 }

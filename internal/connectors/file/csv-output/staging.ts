@@ -6,43 +6,45 @@
  *     ROOT/.tiffin-ID.json      the name that a file is to have; synced before any row is acknowledged, and removed last
  *     FOLDER/.tiffin-ID.rows    its header and rows, in the folder where it will appear
  *     FOLDER/.tiffin-ID.gzip    the same, compressed, while it is being published
+ *     FOLDER/.tiffin-ID.part    its first rows, compressed, when there is no room for all
+ *     ROOT/.tiffin-ID.next      what the note becomes once that part is published
  *
- * Publishing is a hard link, since a rename would replace what is there. A staging file that is also there under a
- * visible name has been published.
+ * A staging file that is also there under a visible name has been published.
  */
 import { randomBytes } from 'node:crypto';
-import { createReadStream, createWriteStream, existsSync, lstatSync } from 'node:fs';
-import { link, open, readdir, readFile, rename, rm, stat, type FileHandle } from 'node:fs/promises';
+import { open, readdir, readFile, rename, rm, stat, type FileHandle } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
 import { z } from 'zod';
 import { errorCode, ExpectedError, Refusal } from '../../../core/base/errors.ts';
 import { tryLock } from '../../../core/base/file-lock.ts';
 import { makeFolder, syncFolder } from '../../../core/base/files.ts';
-import { MIB } from '../../../core/base/units.ts';
-import { wholeLength } from './rows.ts';
+import { exists, freeBytes, isNoRoom, synced } from './disk.ts';
+import { endOfRows, goneAfterPart, NOTHING_GONE, giveBack, pack, type Gone } from './packing.ts';
+import { hasVisibleName, HIDDEN_PREFIX, VisibleNames } from './visible-names.ts';
 
-export const HIDDEN_PREFIX = '.tiffin-';
 const RUN_FILE = /^\.tiffin-([0-9a-f]{16})(?:-(\d+)\.json|\.lock)$/;
-/** What FAT and some network shares answer when asked for a hard link. */
-const NO_HARD_LINKS = new Set(['EPERM', 'ENOTSUP', 'ENOSYS']);
+/** Rows seldom shrink by less than this. */
+const COMPRESSION = 3;
 
-const note = z.object({ path: z.string(), gzip: z.boolean() });
+const note = z.object({
+  path: z.string(),
+  gzip: z.boolean(),
+  gone: z.object({ start: z.int(), end: z.int(), parts: z.int() }).default(NOTHING_GONE),
+});
 
 export interface StagedFile {
   readonly id: string;
   /** Where it is to appear. */
   readonly path: string;
   readonly gzip: boolean;
+  gone: Gone;
 }
 
 export class Staging {
   private readonly run = randomBytes(8).toString('hex');
   private lock: FileHandle | undefined;
   private files = 0;
-  /** The last name that was taken, so that a fixed path does not try all its earlier numbers again. */
-  private lastClash = { path: '', number: 0 };
+  private readonly names = new VisibleNames();
 
   constructor(private readonly root: string) {}
 
@@ -77,7 +79,7 @@ export class Staging {
 
   /** Nothing is on the disk until the first `write`. */
   plan(path: string, gzip: boolean): StagedFile {
-    return { id: `${this.run}-${this.files++}`, path, gzip };
+    return { id: `${this.run}-${this.files++}`, path, gzip, gone: NOTHING_GONE };
   }
 
   /** Once it resolves, these bytes survive a crash. */
@@ -85,8 +87,7 @@ export class Staging {
     const rows = hidden(file, 'rows');
     if (position > 0) return synced(rows, 'r+', (handle) => writeAt(handle, bytes, position));
     await this.makeFolderFor(file);
-    const text = JSON.stringify({ path: relative(this.root, file.path), gzip: file.gzip });
-    await synced(this.noteOf(file.id), 'w', (handle) => handle.writeFile(text));
+    await this.writeNote(file, this.noteOf(file.id));
     await synced(rows, 'w', (handle) => handle.writeFile(bytes));
     for (const folder of new Set([this.root, dirname(file.path)])) await syncFolder(folder);
   }
@@ -96,14 +97,57 @@ export class Staging {
     const [rows, packed] = [hidden(file, 'rows'), hidden(file, 'gzip')];
     const whole = file.gzip ? packed : rows;
     let name: string | undefined;
-    if (length > 0 && existsSync(rows) && !(await isPublished(whole))) {
+    if (length > 0 && (await exists(rows)) && !(await hasVisibleName(whole))) {
       if ((await stat(rows)).size > length) await synced(rows, 'r+', (handle) => handle.truncate(length));
-      if (file.gzip) await compress(rows, packed);
-      name = await this.giveName(whole, file.path);
-      await syncFolder(dirname(file.path));
+      if (file.gzip) await this.compress(file, length);
+      name = await this.giveName(whole, file);
     }
-    for (const path of [rows, packed, this.noteOf(file.id)]) if (existsSync(path)) await rm(path);
+    const leftovers = file.gzip ? [packed, hidden(file, 'part'), this.noteOf(file.id, 'next')] : [];
+    for (const path of [rows, ...leftovers, this.noteOf(file.id)]) if (await exists(path)) await rm(path);
     return name;
+  }
+
+  /** Publishes parts for as long as the rest has no room. Throws once not even one row has. */
+  private async compress(file: StagedFile, length: number): Promise<void> {
+    const rows = hidden(file, 'rows');
+    for (let end = length; ;) {
+      try {
+        if (end === length) return await pack(rows, file.gone, length, hidden(file, 'gzip'));
+        await this.publishPart(file, end);
+        end = length;
+      } catch (error) {
+        if (!isNoRoom(error)) throw error;
+        const bytes = Math.min((end - file.gone.end) / 2, COMPRESSION * (await freeBytes(rows)));
+        end = bytes < 1 ? 0 : await endOfRows(rows, file.gone, file.gone.end + Math.floor(bytes));
+        if (end === 0) throw error;
+      }
+    }
+  }
+
+  /** A crash just after the part has its name makes a repeat of it. */
+  private async publishPart(file: StagedFile, end: number): Promise<void> {
+    const [rows, part, next] = [hidden(file, 'rows'), hidden(file, 'part'), this.noteOf(file.id, 'next')];
+    const gone = await goneAfterPart(rows, file.gone, end);
+    // First, so that a part which is published can always be noted.
+    await this.writeNote({ ...file, gone }, next);
+    await pack(rows, file.gone, end, part);
+    await this.giveName(part, file);
+    file.gone = gone;
+    await rename(next, this.noteOf(file.id));
+    await syncFolder(this.root);
+    await rm(part, { force: true });
+    await giveBack(rows, gone);
+  }
+
+  private async giveName(whole: string, { path, gone }: StagedFile): Promise<string> {
+    const name = await this.names.give(whole, path, gone.parts);
+    await syncFolder(dirname(path));
+    return name;
+  }
+
+  private writeNote({ path, gzip, gone }: StagedFile, to: string): Promise<void> {
+    const text = JSON.stringify({ path: relative(this.root, path), gzip, gone });
+    return synced(to, 'w', (handle) => handle.writeFile(text));
   }
 
   private async recover(id: string): Promise<string | undefined> {
@@ -113,9 +157,9 @@ export class Staging {
       await rm(this.noteOf(id), { force: true });
       return undefined;
     }
-    const file = { id, path: join(this.root, written.path), gzip: written.gzip };
+    const file = { id, path: join(this.root, written.path), gzip: written.gzip, gone: written.gone };
     const rows = hidden(file, 'rows');
-    return this.publish(file, existsSync(rows) ? await wholeLength(createReadStream(rows, { highWaterMark: MIB })) : 0);
+    return this.publish(file, (await exists(rows)) ? await endOfRows(rows, file.gone) : 0);
   }
 
   private async readNote(id: string): Promise<z.output<typeof note> | undefined> {
@@ -124,15 +168,6 @@ export class Staging {
     } catch (error) {
       if (error instanceof SyntaxError || errorCode(error) === 'ENOENT') return undefined;
       throw error;
-    }
-  }
-
-  private async giveName(whole: string, path: string): Promise<string> {
-    for (let number = 0; ; number = Math.max(number, this.lastClash.path === path ? this.lastClash.number : 0) + 1) {
-      const name = number === 0 ? path : path.replace(/(?<=[^/])(?:\.[^./]+)?(?:\.gz)?$/, `_${number}$&`);
-      if (!(await linkIfFree(whole, name))) continue;
-      if (number > 0) this.lastClash = { path, number };
-      return name;
     }
   }
 
@@ -146,8 +181,8 @@ export class Staging {
     }
   }
 
-  private noteOf(id: string): string {
-    return join(this.root, `${HIDDEN_PREFIX}${id}.json`);
+  private noteOf(id: string, ending: string = 'json'): string {
+    return join(this.root, `${HIDDEN_PREFIX}${id}.${ending}`);
   }
 
   private lockOf(run: string): string {
@@ -171,47 +206,8 @@ function hidden({ id, path }: StagedFile, ending: string): string {
   return join(dirname(path), `${HIDDEN_PREFIX}${id}.${ending}`);
 }
 
-async function synced(path: string, flags: string, change?: (handle: FileHandle) => Promise<void>): Promise<void> {
-  const handle = await open(path, flags);
-  try {
-    await change?.(handle);
-    await handle.datasync();
-  } finally {
-    await handle.close();
-  }
-}
-
 async function writeAt(handle: FileHandle, bytes: Uint8Array, position: number): Promise<void> {
   for (let done = 0; done < bytes.length;) {
     done += (await handle.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
   }
-}
-
-async function compress(from: string, to: string): Promise<void> {
-  // What an earlier attempt left may by now be a published file that was moved elsewhere.
-  await rm(to, { force: true });
-  await pipeline(createReadStream(from, { highWaterMark: MIB }), createGzip({ chunkSize: MIB }), createWriteStream(to));
-  await synced(to, 'r+');
-}
-
-/** A second link alone proves nothing, since backups make them too. */
-async function isPublished(path: string): Promise<boolean> {
-  const own = existsSync(path) ? await stat(path, { bigint: true }) : undefined;
-  if (own === undefined || own.nlink < 2) return false;
-  const visible = (await readdir(dirname(path))).filter((name) => !name.startsWith(HIDDEN_PREFIX));
-  return visible.some(
-    (name) => lstatSync(join(dirname(path), name), { bigint: true, throwIfNoEntry: false })?.ino === own.ino,
-  );
-}
-
-async function linkIfFree(from: string, to: string): Promise<boolean> {
-  try {
-    await link(from, to);
-  } catch (error) {
-    const code = errorCode(error) ?? '';
-    if (code !== 'EEXIST' && !NO_HARD_LINKS.has(code)) throw error;
-    if (code === 'EEXIST' || existsSync(to)) return false;
-    await rename(from, to);
-  }
-  return true;
 }
