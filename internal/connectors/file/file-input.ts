@@ -1,5 +1,4 @@
 /** Reads files once, one after another, through a scanner. */
-import type { Stats } from 'node:fs';
 import { stat, unlink } from 'node:fs/promises';
 import { z } from 'zod';
 import { describeError, errorCode } from '../../core/base/errors.ts';
@@ -12,7 +11,7 @@ import { countMessages } from '../../core/message/message.ts';
 import { compareText } from '../../core/message/value.ts';
 import { Timestamp } from '../../core/time/timestamp.ts';
 import { emitPages, PAGE_MESSAGES } from '../../formats/scan/scanning.ts';
-import { FileOpener, type OpenFile } from './open-file.ts';
+import { FileOpener, type FileStats, type OpenFile } from './open-file.ts';
 import { expand } from './paths.ts';
 
 /** Reads grow while they give few messages, so that long records do not cost a read and a transaction each. */
@@ -37,7 +36,7 @@ export function fileInput(
   let done = 0;
   const deletions = new Set<Promise<void>>();
 
-  function remove(path: string, asRead: Stats): void {
+  function remove(path: string, asRead: FileStats): void {
     const deletion = removeUnchanged(path, asRead)
       .catch((error: unknown) => context.log.warn(`${path} was not deleted: ${describeError(error)}`))
       .finally(() => deletions.delete(deletion));
@@ -47,7 +46,7 @@ export function fileInput(
   async function readFile(path: string, file: OpenFile, emit: Emit, signal: AbortSignal): Promise<void> {
     const { stats } = file;
     const seconds = Math.floor(stats.mtimeMs / 1000);
-    const modified = new Timestamp(seconds, 0, -60 * stats.mtime.getTimezoneOffset());
+    const modified = new Timestamp(seconds, 0, -60 * new Date(stats.mtimeMs).getTimezoneOffset());
     const metadata = { path, mod_time: modified.toString(), mod_time_unix: seconds };
     let unsettled = 1;
     let deletable = config.delete_on_finish;
@@ -80,6 +79,19 @@ export function fileInput(
   const isAwaited = (path: string, error: unknown): boolean =>
     errorCode(error) === 'ENOENT' && config.paths.includes(path);
 
+  async function readNext(path: string, opener: FileOpener, emit: Emit, signal: AbortSignal): Promise<void> {
+    let file: OpenFile | undefined;
+    try {
+      file = await opener.next();
+      await readFile(path, file, emit, signal);
+    } catch (error) {
+      if (isAwaited(path, error)) throw error;
+      context.incomplete(`${path} was not read to its end: ${describeError(error)}`);
+    } finally {
+      await file?.close();
+    }
+  }
+
   return {
     replayNacks: config.auto_replay_nacks,
     async connect() {
@@ -88,19 +100,11 @@ export function fileInput(
       if (path !== undefined && config.paths.includes(path)) await stat(path);
     },
     async run(emit, signal) {
-      const opener = new FileOpener();
-      for (; done < paths!.length && !signal.aborted; done++) {
-        const path = paths![done]!;
-        let file: OpenFile | undefined;
-        try {
-          file = await opener.open(path);
-          await readFile(path, file, emit, signal);
-        } catch (error) {
-          if (isAwaited(path, error)) throw error;
-          context.incomplete(`${path} was not read to its end: ${describeError(error)}`);
-        } finally {
-          await file?.close();
-        }
+      const opener = new FileOpener(paths!, done);
+      try {
+        for (; done < paths!.length && !signal.aborted; done++) await readNext(paths![done]!, opener, emit, signal);
+      } finally {
+        opener.close();
       }
     },
     async close() {
@@ -114,7 +118,7 @@ async function listFiles(patterns: readonly string[]): Promise<string[]> {
   return [...new Set(matches.flat())];
 }
 
-async function removeUnchanged(path: string, asRead: Stats): Promise<void> {
+async function removeUnchanged(path: string, asRead: FileStats): Promise<void> {
   const { ino, size, mtimeMs } = await stat(path);
   if (ino !== asRead.ino || size !== asRead.size || mtimeMs !== asRead.mtimeMs) {
     throw new Error('it has changed since it was opened');
