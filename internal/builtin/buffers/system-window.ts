@@ -53,7 +53,7 @@ export default define({
   kind: 'buffer',
   name: 'system_window',
   summary: 'Gathers messages into windows of time, and sends each as a batch when the clock passes its end.',
-  details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once.
+  details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once. So are windows of arrival time that a clock which was set back has left in the future.
 
 A message whose windows have all closed becomes a dead letter, and is counted in \`buffer_late\`. A replay puts it in a window if \`allowed_lateness\` has been raised far enough meanwhile. One whose time cannot be worked out is flagged and sent on by itself.
 
@@ -123,7 +123,8 @@ class SystemWindow implements MessageBuffer {
       await this.somethingDue();
       isLast = this.ended;
       for (const transaction of this.untimed.splice(0)) await replayer.send(transaction);
-      for (const { end, items, leaving } of this.windows.takeBefore(isLast ? Infinity : Date.now() - this.lateness)) {
+      const before = isLast || this.clockWentBack ? Infinity : Date.now() - this.lateness;
+      for (const { end, items, leaving } of this.windows.takeBefore(before)) {
         const joins = [...new Set(items.map(({ join }) => join))].map((join) => join.part());
         for (const { release } of leaving) release();
         const ack = (): void => joins.forEach((done) => done());
@@ -134,6 +135,11 @@ class SystemWindow implements MessageBuffer {
 
   close(): Promise<void> {
     return untilAborted(this.memory.empty(), this.context.stopped);
+  }
+
+  /** Messages that seem to have arrived in the future would wait for as long as the clock was set back. */
+  private get clockWentBack(): boolean {
+    return this.settings.timestamp_mapping.source === ARRIVAL_TIME && this.windows.anyStartsAfter(Date.now());
   }
 
   /** False if all its windows have closed. */
@@ -174,7 +180,7 @@ class SystemWindow implements MessageBuffer {
     while (!this.ended && this.untimed.length === 0) {
       this.awaited = this.windows.nextEnd;
       const left = this.awaited + this.lateness - Date.now();
-      if (left < 0) return;
+      if (left < 0 || this.clockWentBack) return;
       const timer = setTimeout(() => this.changed.notify(), Math.min(left + 1, LONGEST_TIMER_MS));
       await this.changed.next();
       clearTimeout(timer);

@@ -6,6 +6,7 @@ import { autoReplayNacks, count, mapping } from '../../core/component/fields.ts'
 import { ignoreAck } from '../../core/component/transaction.ts';
 import { Message, weighBatch, type Batch } from '../../core/message/message.ts';
 import { parseSchedule } from '../../core/time/schedule.ts';
+import { nextTurn } from '../../core/time/turns.ts';
 
 /** With no interval, batches are made in pages: up to this many batches, this much memory, or this much time. */
 const PAGE = { batches: 1000, bytes: 256 * 1024, ms: 4 };
@@ -59,15 +60,14 @@ export default define({
     return {
       replayNacks: settings.auto_replay_nacks,
       async run(emit, signal) {
-        let due = schedule.intervalMs === undefined ? schedule.next(Date.now()) : Date.now();
+        const { intervalMs } = schedule;
+        let due = intervalMs === undefined ? nextTurn(schedule) : performance.now();
         while (left > 0) {
-          // A turn that back-pressure made late is taken at once, but missed turns are not made up for.
-          await sleep(Math.min(due - Date.now(), schedule.intervalMs ?? Infinity), signal);
+          await sleep(due - performance.now(), signal);
           if (signal.aborted) return;
           await emit({ batches: nextPage(), ack: ignoreAck });
-          const now = Date.now();
-          due =
-            schedule.intervalMs === undefined ? schedule.next(Math.max(due, now)) : Math.max(schedule.next(due), now);
+          // A turn that back-pressure made late is taken at once, but missed turns are not made up for.
+          due = intervalMs === undefined ? nextTurn(schedule) : Math.max(due + intervalMs, performance.now());
         }
       },
     };

@@ -50,6 +50,11 @@ export class Windows<T> {
     return this.endOf(first);
   }
 
+  /** Whether a window that has anything in it starts after `time`. */
+  anyStartsAfter(time: number): boolean {
+    return [...this.waiting.keys()].some((window) => this.endOf(window) - this.shape.size > time);
+  }
+
   /** Takes out, in order, the windows that end before `time`. `leaving` are the items that are in no later one. */
   *takeBefore(time: number): Generator<{ end: number; items: T[]; leaving: T[] }> {
     for (const first of [...this.waiting.keys()].sort((a, b) => a - b)) {

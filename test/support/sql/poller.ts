@@ -14,8 +14,20 @@ import type { Value } from '../../../internal/core/message/value.ts';
 /** Stops `Date` at this time. Timers keep running. */
 export function useClock(time: string) {
   vi.useFakeTimers({ toFake: ['Date'], now: new Date(time) });
-  onTestFinished(() => void vi.useRealTimers());
-  return { pass: (ms: number) => void vi.setSystemTime(Date.now() + ms) };
+  const realNow = performance.now.bind(performance);
+  let passed = 0;
+  const steady = vi.spyOn(performance, 'now').mockImplementation(() => realNow() + passed);
+  onTestFinished(() => {
+    steady.mockRestore();
+    vi.useRealTimers();
+  });
+  return {
+    /** Less than nothing sets `Date` back. */
+    pass(ms: number) {
+      passed += Math.max(ms, 0);
+      vi.setSystemTime(Date.now() + ms);
+    },
+  };
 }
 
 /** Counts the statements that inputs run on their tables from now on, and the rows that they are given. */

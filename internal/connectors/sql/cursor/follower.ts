@@ -10,13 +10,13 @@ import type { InputContext, Logger, SourcePositions } from '../../../core/compon
 import type { Input } from '../../../core/component/contracts.ts';
 import type { Emit } from '../../../core/component/transaction.ts';
 import type { Schedule } from '../../../core/time/schedule.ts';
+import { firstTurn, nextTurn } from '../../../core/time/turns.ts';
 import type { Database } from '../database.ts';
 import { ServerTimes } from '../drivers/mysql/server-times.ts';
 import { HashBag } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, PositionWriter, type Fingerprint } from '../polling/positions.ts';
 import { TransactionWatch } from '../polling/transactions.ts';
-import { firstTurn, nextTurn } from '../polling/turns.ts';
 import { inputArguments } from '../select.ts';
 import type { FollowerSettings } from './fields.ts';
 import { Gaps } from './gaps.ts';

@@ -17,6 +17,7 @@
 import { FatalError } from '../../../core/base/errors.ts';
 import { jsonText } from '../../../core/message/json-write.ts';
 import { isArray, isObject, type Value } from '../../../core/message/value.ts';
+import { steadyNow, toSteadyTime, toWallTime } from '../../../core/time/steady.ts';
 import { joinHashes, packHashes, unpackHashes } from '../polling/hashes.ts';
 import type { Fingerprint, PositionWriter } from '../polling/positions.ts';
 import type { Settlement } from '../polling/transactions.ts';
@@ -42,7 +43,7 @@ type StoredSpan = {
   /** Null if only the rows that tie with `through` matter. */
   after: Key | null;
   readonly through: Key;
-  /** When reading left it or, for a front, reached it. */
+  /** When reading left it or, for a front, reached it. It is held as a steady time, and stored as a wall time. */
   at: number;
   /** The ledger's step at that moment. */
   step: number;
@@ -138,7 +139,7 @@ export class Ledger {
 
   add(after: Key | null, through: Key, before: Key | null = null): Span {
     const id = ++this.step;
-    const span: Span = { id, after, through, before, at: Date.now(), step: id, checkedAt: 0, parts: [], count: 0 };
+    const span: Span = { id, after, through, before, at: steadyNow(), step: id, checkedAt: 0, parts: [], count: 0 };
     this.spans.push(span);
     this.change(span, {});
     return span;
@@ -163,12 +164,12 @@ export class Ledger {
 
   change(span: Span, changes: Partial<StoredSpan>): void {
     const { id, after, through, at, step, before } = Object.assign(span, changes);
-    this.writer.put(`.span/${id}`, { after, through, at, step, before });
+    this.writer.put(`.span/${id}`, { after, through, at: toWallTime(at), step, before });
   }
 
   /** Changes the span, and starts its watch again. */
   renew(span: Span, changes: Partial<StoredSpan>): void {
-    this.change(span, { ...changes, at: Date.now(), step: ++this.step });
+    this.change(span, { ...changes, at: steadyNow(), step: ++this.step });
   }
 
   drop(span: Span): void {
@@ -228,7 +229,7 @@ function storedSpans(stored: ReadonlyMap<string, Value>): Span[] {
       step = id,
       before = null,
     } = value as Partial<StoredSpan> & Omit<StoredSpan, 'step' | 'before'>;
-    spans.push({ id, after, through, at, step, before, checkedAt: 0, parts: [], count: 0 });
+    spans.push({ id, after, through, at: toSteadyTime(at), step, before, checkedAt: 0, parts: [], count: 0 });
   }
   return spans.sort((left, right) => left.id - right.id);
 }

@@ -6,6 +6,7 @@
  * Neighbours merge as they age, and the oldest give up their hashes for a tally, so what is kept has a fixed limit.
  */
 import { jsonText } from '../../../core/message/json-write.ts';
+import { steadyNow, toWallTime } from '../../../core/time/steady.ts';
 import type { TransactionWatch } from '../polling/transactions.ts';
 import type { CursorSettings } from './fields.ts';
 import { isEmpty, type Ledger, type Span } from './ledger.ts';
@@ -34,7 +35,7 @@ export class LookBack {
 
   async run(poll: Poll): Promise<void> {
     const { ledger } = poll;
-    const now = Date.now();
+    const now = steadyNow();
     const old = ledger.spans.filter((span) => this.isOld(ledger, span, now));
     await this.settle(poll, old);
     for (const span of old) if (span.step <= ledger.settlement.settled) await this.retire(poll, span);
@@ -69,7 +70,8 @@ export class LookBack {
   private isOld(ledger: Ledger, span: Span, now: number): boolean {
     const { look_back, timezone } = this.settings;
     const age = now - span.at;
-    if (age < look_back || age < look_back + repeatsAfterMs(span.through[0], span.at, timezone)) return false;
+    if (age < look_back || age < look_back + repeatsAfterMs(span.through[0], toWallTime(span.at), timezone))
+      return false;
     // A front stays, and these have nothing left to give up.
     return !ledger.isFront(span) || (span.after !== null && !isEmpty(span));
   }
@@ -98,7 +100,7 @@ export class LookBack {
     const count = await this.sweeper.count(span, poll.signal);
     // To a tally, the rows near those that have gone look new, so mere pruning must not lead to a sweep.
     if (span.tally !== undefined && count < span.count) poll.ledger.setTally(span, span.tally, count);
-    if (count === span.count) span.checkedAt = Date.now();
+    if (count === span.count) span.checkedAt = steadyNow();
     else await this.sweeper.sweepSpan(poll, span);
   }
 

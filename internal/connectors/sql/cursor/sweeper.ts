@@ -5,6 +5,7 @@
 import type { Counter } from '../../../core/component/context.ts';
 import type { Emit } from '../../../core/component/transaction.ts';
 import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
+import { steadyNow } from '../../../core/time/steady.ts';
 import { present, RowShape } from '../cells.ts';
 import type { Database } from '../database.ts';
 import type { RowPage, Statement } from '../driver.ts';
@@ -63,7 +64,7 @@ export class Sweeper {
     const rows = this.queries.rows(boundsOf(span));
     if (span.tally !== undefined) await this.recall(poll, span, span.tally, rows);
     if (!isEmpty(span)) await this.sweep(poll, span, rows);
-    span.checkedAt = Date.now();
+    span.checkedAt = steadyNow();
   }
 
   async sweep({ ledger, emit, signal, early }: Poll, sent: Sent, rows: Statement): Promise<void> {

@@ -28,6 +28,7 @@ import { HOUR_MS, spellingOf } from '../polling/time-text.ts';
 import { TransactionWatch } from '../polling/transactions.ts';
 import { ItemLedger, type Window } from './item-ledger.ts';
 import { Outbox } from './outbox.ts';
+import { PollClock } from './poll-clock.ts';
 import { NEAR_MS, Reach } from './reach.ts';
 import { columnIndex, presentTimes } from './row-times.ts';
 import { Sieve } from './sieve.ts';
@@ -67,6 +68,7 @@ export class Item {
   private unchecked: ReadonlyMap<string, Value> | undefined;
   private readonly metrics: PollMetrics;
   private readonly shape = new RowShape();
+  private readonly clock = new PollClock();
   private readonly createdAt = Date.now();
   /** An item with no reference has none, and sends its whole result each time. */
   private ledger: ItemLedger | undefined;
@@ -131,7 +133,7 @@ export class Item {
   async poll(emit: Emit, signal: AbortSignal): Promise<void> {
     await this.checkZone(signal);
     const { ledger } = this;
-    const now = Date.now();
+    const now = this.clock.now(ledger?.cursor.toMillis());
     if (ledger === undefined) await this.read({ start: isoText(now), end: now, isLatest: true }, emit, signal);
     else if (now >= ledger.since) await this.catchUp(ledger, now, emit, signal);
     this.metrics.succeeded();
@@ -147,15 +149,15 @@ export class Item {
   }
 
   private async catchUp(ledger: ItemLedger, now: number, emit: Emit, signal: AbortSignal): Promise<void> {
-    const reach = this.reach!;
+    const [reach, startedAt] = [this.reach!, performance.now()];
     if (ledger.unfinished !== null) await this.read(ledger.unfinished, emit, signal);
-    if (!reach.isDeepDue(now) && !(await this.hasBacklog(ledger, now, signal))) {
+    if (!reach.isDeepDue && !(await this.hasBacklog(ledger, now, signal))) {
       const limits = { usual: ledger.since, crowded: ledger.since };
       return this.walk(ledger, { from: reach.near(ledger), limits, now }, emit, signal);
     }
     try {
       await this.walk(ledger, { from: ledger.since, limits: await reach.limits(ledger, signal), now }, emit, signal);
-      reach.rest(ledger, now);
+      reach.rest(ledger, startedAt);
     } catch (error) {
       reach.putOff();
       throw error;

@@ -4,9 +4,9 @@ import { describeError, ExpectedError } from '../../../core/base/errors.ts';
 import type { Logger, SourcePositions } from '../../../core/component/context.ts';
 import type { Input } from '../../../core/component/contracts.ts';
 import type { Schedule } from '../../../core/time/schedule.ts';
+import { firstTurn, nextTurn } from '../../../core/time/turns.ts';
 import type { Database } from '../database.ts';
 import type { PositionWriter } from '../polling/positions.ts';
-import { firstTurn, nextTurn } from '../polling/turns.ts';
 import type { Item } from './item.ts';
 
 export interface ScheduledItem {

@@ -20,8 +20,8 @@ const CATCH_UP_MS = 24 * HOUR_MS;
 
 export class Reach {
   private readonly createdAt = Date.now();
-  /** Between deep polls. Not stored, so the first poll of a run is deep. */
-  private pause = { from: 0, until: 0 };
+  /** By `performance.now()`. Not stored, so the first poll of a run is deep. */
+  private deepDueAt = 0;
 
   /** Without `transactions`, only `look_back` waits for them. */
   constructor(
@@ -40,8 +40,8 @@ export class Reach {
     return Math.max(since, this.sinceFor(cursor.toMillis(), NEAR_MS));
   }
 
-  isDeepDue(now: number): boolean {
-    return now < this.pause.from || now >= this.pause.until;
+  get isDeepDue(): boolean {
+    return performance.now() >= this.deepDueAt;
   }
 
   /** How much a deep poll may forget. It must be asked before the poll reads anything. */
@@ -60,14 +60,11 @@ export class Reach {
   /** Follows a deep poll. However busy the table, the next comes within half of the time that it would reach over. */
   rest(ledger: ItemLedger, startedAt: number): void {
     const reachMs = Math.max(this.lookBackMs, ledger.cursor.toMillis() - ledger.since);
-    this.pause = {
-      from: startedAt,
-      until: startedAt + Math.min((ledger.rowCount - FEW_ROWS) * REST_PER_ROW_MS, reachMs / 2),
-    };
+    this.deepDueAt = startedAt + Math.min((ledger.rowCount - FEW_ROWS) * REST_PER_ROW_MS, reachMs / 2);
   }
 
   /** Follows a deep poll that failed. It may be too much for the database, and must not hold up the new rows. */
   putOff(): void {
-    this.pause = { from: Date.now(), until: Date.now() + NEAR_MS };
+    this.deepDueAt = performance.now() + NEAR_MS;
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextTurn } from '../../../internal/connectors/sql/polling/turns.ts';
+import { nextTurn } from '../../../internal/core/time/turns.ts';
 import { parseSchedule } from '../../../internal/core/time/schedule.ts';
 import { useClock } from '../../support/sql/poller.ts';
 

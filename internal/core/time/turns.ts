@@ -1,5 +1,5 @@
-/** When to poll, on the clock of `performance.now()`, so that setting the host's clock back does not stop polling. */
-import type { Schedule } from '../../../core/time/schedule.ts';
+/** When a schedule's turns come, on the clock of `performance.now()`, so that setting the host's clock back does not stop them. */
+import type { Schedule } from './schedule.ts';
 
 /** The two clocks drift, so a turn of cron may begin just before its time. It must not then be the next turn too. */
 const EARLY_MS = 250;
