@@ -11,7 +11,9 @@ export default define({
   summary: "Decompresses each message's payload.",
   details: `A message is flagged and left as it was if its payload is cut short, fails its checksum, has other data after its end, or is larger than \`max_size\` once decompressed. \`flate\` and \`snappy\` have no checksum.
 
-Several \`gzip\`, \`bzip2\`, \`lz4\` or \`zstd\` files joined end to end are read as one. \`max_size\` does not apply to a \`binary\` archive that Tiffin itself compressed and still holds as messages.`,
+Several \`gzip\`, \`bzip2\`, \`lz4\` or \`zstd\` files joined end to end are read as one. \`max_size\` does not apply to a \`binary\` archive that Tiffin itself compressed and still holds as messages.
+
+A batch is in memory whole. If one holds many large files, as it may after \`unarchive\`, put \`split\` in front.`,
   stateless: true,
   config: z.strictObject({
     algorithm: z.enum(DECOMPRESS_ALGORITHMS).describe('The format to read.'),
