@@ -11,7 +11,7 @@ import type { Value } from '../message/value.ts';
 export interface Transaction {
   /** No batch is empty. There are none when only the progress moved. */
   readonly batches: readonly Batch[];
-  /** Commits with the batches or not at all, so a transaction that has it is never cut in two before a store. */
+  /** Commits with the batches or not at all, so a transaction that has it is cut before a store only if it is too large to hold. */
   readonly progress?: Progress | undefined;
   readonly ack: Ack;
 }
