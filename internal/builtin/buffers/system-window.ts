@@ -16,17 +16,22 @@ import {
   type Failures,
   type Transaction,
 } from '../../core/component/transaction.ts';
-import { weighBatches, type Batch, type Message, type Metadata } from '../../core/message/message.ts';
+import type { Batch, Message, Metadata } from '../../core/message/message.ts';
 import { Timestamp } from '../../core/time/timestamp.ts';
 import { Failure } from '../../languages/bloblang/failure.ts';
 import { timeKind } from '../../languages/bloblang/times.ts';
 import { toText } from '../../languages/bloblang/values.ts';
 import { AckJoin } from '../../runtime/flow/ack-join.ts';
 import { Replayer } from '../../runtime/flow/replayer.ts';
+import { footprint } from '../shared/footprint.ts';
 import { Windows, type WindowShape } from '../shared/windows.ts';
 
 const ARRIVAL_TIME = 'root = now()';
 const TOO_LATE = 'its window had closed; see allowed_lateness';
+/** What a message's place in a window takes. */
+const ENTRY_BYTES = 112;
+/** A window leaves as one batch, so what is made of all its messages is in memory beside them. */
+const COPIES = 2;
 
 const config = z.strictObject({
   timestamp_mapping: mapping
@@ -39,14 +44,16 @@ const config = z.strictObject({
     .default('')
     .describe('Shift the windows by this much, such as `-6h`, from the turn of the UTC clock.'),
   allowed_lateness: optionalDuration.describe('Keep a window open for this long after its end.'),
-  limit: size.prefault(524_288_000).describe('Push back on the input at about this much memory.'),
+  limit: size
+    .prefault(524_288_000)
+    .describe('Push back on the input at about this much memory. Half is left for sending a window on.'),
 });
 
 export default define({
   kind: 'buffer',
   name: 'system_window',
   summary: 'Gathers messages into windows of time, and sends each as a batch when the clock passes its end.',
-  details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once.
+  details: `Messages are held in memory, and acknowledged once all their windows are delivered. A window that fails is offered again, and none is dropped while the output is slow. When the input ends or the program stops, the open windows are sent at once. So are windows of arrival time that a clock which was set back has left in the future.
 
 A message whose windows have all closed becomes a dead letter, and is counted in \`buffer_late\`. A replay puts it in a window if \`allowed_lateness\` has been raised far enough meanwhile. One whose time cannot be worked out is flagged and sent on by itself.
 
@@ -89,14 +96,15 @@ class SystemWindow implements MessageBuffer {
   }
 
   readonly send: Emit = ({ batches, ack }) => {
-    const weight = weighBatches(batches);
     const join = new AckJoin((failures) => {
       this.memory.release(weight);
       ack(failures);
     });
-    void this.memory.take(weight);
     const now = Date.now();
     const late = batches.flatMap((batch) => batch.filter((_, index) => !this.place(batch, index, now, join)));
+    // Only now, since a `timestamp_mapping` leaves them parsed.
+    const weight = COPIES * footprint(batches, ENTRY_BYTES);
+    void this.memory.take(weight);
     if (late.length > 0) void this.setAside(late).then(join.part());
     join.seal();
     return this.memory.pressure();
@@ -115,7 +123,8 @@ class SystemWindow implements MessageBuffer {
       await this.somethingDue();
       isLast = this.ended;
       for (const transaction of this.untimed.splice(0)) await replayer.send(transaction);
-      for (const { end, items, leaving } of this.windows.takeBefore(isLast ? Infinity : Date.now() - this.lateness)) {
+      const before = isLast || this.clockWentBack ? Infinity : Date.now() - this.lateness;
+      for (const { end, items, leaving } of this.windows.takeBefore(before)) {
         const joins = [...new Set(items.map(({ join }) => join))].map((join) => join.part());
         for (const { release } of leaving) release();
         const ack = (): void => joins.forEach((done) => done());
@@ -126,6 +135,11 @@ class SystemWindow implements MessageBuffer {
 
   close(): Promise<void> {
     return untilAborted(this.memory.empty(), this.context.stopped);
+  }
+
+  /** Messages that seem to have arrived in the future would wait for as long as the clock was set back. */
+  private get clockWentBack(): boolean {
+    return this.settings.timestamp_mapping.source === ARRIVAL_TIME && this.windows.anyStartsAfter(Date.now());
   }
 
   /** False if all its windows have closed. */
@@ -166,7 +180,7 @@ class SystemWindow implements MessageBuffer {
     while (!this.ended && this.untimed.length === 0) {
       this.awaited = this.windows.nextEnd;
       const left = this.awaited + this.lateness - Date.now();
-      if (left < 0) return;
+      if (left < 0 || this.clockWentBack) return;
       const timer = setTimeout(() => this.changed.notify(), Math.min(left + 1, LONGEST_TIMER_MS));
       await this.changed.next();
       clearTimeout(timer);
