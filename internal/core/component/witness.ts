@@ -14,15 +14,18 @@ export class Witness<Request> {
   /** What `repeat` gives is thrown away. It should change as little on the server as it can. */
   constructor(private readonly repeat: (request: Request, signal: AbortSignal) => Promise<unknown>) {}
 
-  async ask<Answer>(request: Request, signal: AbortSignal, send: () => Promise<Answer>): Promise<Answer> {
-    const answer = await send().catch(async (error: unknown) => {
+  ask<Answer>(request: Request, signal: AbortSignal, send: () => Promise<Answer>): Promise<Answer> {
+    const note = (answer: Answer): Answer => {
+      this.worked = request;
+      this.doubtedSince = undefined;
+      return answer;
+    };
+    return send().then(note, async (error: unknown) => {
       if (!(error instanceof Doubt) || !(await this.showsServerWorks(signal))) throw error;
-      return send().catch((again: unknown) => {
+      return send().then(note, (again: unknown) => {
         throw again instanceof Doubt ? new Refusal(again.message, { cause: again }) : again;
       });
     });
-    [this.worked, this.doubtedSince] = [request, undefined];
-    return answer;
   }
 
   private async showsServerWorks(signal: AbortSignal): Promise<boolean> {
