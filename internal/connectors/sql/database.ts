@@ -9,6 +9,7 @@ import { comparePaths, expand } from '../file/paths.ts';
 import { RowShape } from './cells.ts';
 import { dialects } from './dialects.ts';
 import {
+  allPages,
   socketsOf,
   type Cell,
   type Connection,
@@ -84,16 +85,12 @@ export class Database {
   }
 
   async rows(statement: Statement, signal: AbortSignal): Promise<ValueObject[]> {
-    const rows: ValueObject[] = [];
-    for await (const page of this.pages(statement, signal)) rows.push(...this.shape.rows(page));
-    return rows;
+    return (await this.whole(statement, signal)).flatMap((page) => this.shape.rows(page));
   }
 
   /** The exact cells of a small result, row after row. */
   async cells(statement: Statement, signal: AbortSignal): Promise<Cell[]> {
-    const pages: Cell[][] = [];
-    for await (const { cells } of this.pages(statement, signal)) pages.push(cells);
-    return pages.flat();
+    return (await this.whole(statement, signal)).flatMap(({ cells }) => cells);
   }
 
   execute(statement: Statement, signal: AbortSignal): Promise<void> {
@@ -120,6 +117,10 @@ export class Database {
   async close(): Promise<void> {
     this.retireIdle();
     await untilAborted(Promise.all(this.closing), this.context.stopped);
+  }
+
+  private whole(statement: Statement, signal: AbortSignal): Promise<RowPage[]> {
+    return this.use((connection) => allPages(connection.query(statement)), signal, statement.sql);
   }
 
   private async acquire(signal: AbortSignal): Promise<Pooled> {

@@ -38,6 +38,12 @@ export interface Result {
   next(): Promise<RowPage | undefined>;
 }
 
+export async function allPages(result: Result): Promise<RowPage[]> {
+  const pages: RowPage[] = [];
+  for (let page; (page = await result.next());) pages.push(page);
+  return pages;
+}
+
 /** Runs a short statement, and gives its cells. */
 export type Ask = (sql: string) => Promise<Cell[]>;
 

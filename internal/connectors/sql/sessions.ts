@@ -3,7 +3,7 @@
  * hold its locks for hours, since the server does not know, so it is ended there.
  */
 import { Silence, type Wait } from '../../runtime/net/patience.ts';
-import type { Ask, Cell, Connection, Session, Target } from './driver.ts';
+import { allPages, type Ask, type Connection, type Session, type Target } from './driver.ts';
 import { SideLine } from './side-line.ts';
 
 const QUIET_MS = 12_000;
@@ -85,10 +85,5 @@ export function askIfAble(connection: Connection): Ask {
 }
 
 function askOn(connection: Connection): Ask {
-  return async (sql) => {
-    const result = connection.query({ sql, args: [] });
-    const cells: Cell[] = [];
-    for (let page; (page = await result.next());) cells.push(...page.cells);
-    return cells;
-  };
+  return async (sql) => (await allPages(connection.query({ sql, args: [] }))).flatMap(({ cells }) => cells);
 }

@@ -21,9 +21,9 @@ was. See [SQL](../sql.md).`,
     const database = new Database(config, context, 'read');
     const lookUps = new LookUps(database, selectText(config, database.dialect), context.lanes);
     const witness = new Witness<readonly Cell[]>((args, signal) => lookUps.rows(args, signal));
-    const processor = eachMessage(askingServer(context), async (message, index, batch, signal) => {
+    const processor = eachMessage(askingServer(context), (message, index, batch, signal) => {
       const args = argumentsOf(config.args_mapping, batch, index);
-      return message.withValue(await witness.ask(args, signal, () => lookUps.rows(args, signal)));
+      return witness.ask(args, signal, () => lookUps.rows(args, signal)).then((rows) => message.withValue(rows));
     });
     return { ...processor, close: () => database.close() };
   },
