@@ -112,7 +112,9 @@ export class Inquiry {
         // The witness may have come just after a repair, which only another try of the first row shows.
         const isPlain = error instanceof Objection && witnessed === 1 && waitedMs === 0;
         if (witnessed > 0) return this.convict(round, witnessed, isPlain ? 0 : isSure ? 1 : RECHECKS);
-        if (await this.presumesGuilt(error, rows, rehearse, lastedMs)) return this.convict(round, rows.length, 0);
+        // So may the rehearsal of a row that it took before.
+        if (await this.presumesGuilt(error, rows, rehearse, lastedMs))
+          return this.convict(round, rows.length, rehearse ? 1 : 0);
         this.queue.lookAhead(true);
       }
       this.trials.failing?.(error);
