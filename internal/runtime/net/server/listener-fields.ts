@@ -13,7 +13,9 @@ export const listenerFields = {
   max_connections: maxConnections,
   read_timeout: duration
     .prefault('2m')
-    .describe('A client that takes longer to send a request gets 408; 0s for no limit.'),
+    .describe(
+      'A client gets 408 if its headers take longer, or if its body comes at under 500 bytes a second for this long; 0s for no limit.',
+    ),
 };
 
 export type ListenerSettings = z.output<z.ZodObject<typeof listenerFields>>;

@@ -14,6 +14,7 @@ import type { ListenerSettings } from './listener-fields.ts';
 import { passwordCheck, type PasswordCheckSettings } from './password-check.ts';
 import { replyText } from './reply.ts';
 import type { Router } from './router.ts';
+import { SlowSenders } from './slow-senders.ts';
 
 /** Above the 60 s for which load balancers usually keep an idle connection, so that they are the ones to close it. */
 const IDLE_MS = 65_000;
@@ -36,6 +37,7 @@ class UpgradesOnlyToWebSocket extends http.IncomingMessage {
 
 export class Listener {
   private server: http.Server | undefined;
+  private sweeper: NodeJS.Timeout | undefined;
   private readonly sockets = new Set<Socket>();
   private readonly checkPassword: ReturnType<typeof passwordCheck> | undefined;
 
@@ -53,12 +55,13 @@ export class Listener {
   /** Returns the URL that it listens at. */
   async start(): Promise<string> {
     const { address, cert_file: cert, key_file: key, max_connections: most, read_timeout: patience } = this.settings;
+    const checkEveryMs = Math.ceil(Math.min(patience / 4 || 1000, 1000));
     const options = {
       IncomingMessage: UpgradesOnlyToWebSocket,
       maxHeaderSize: HEADER_BYTES,
-      requestTimeout: Math.ceil(patience),
+      requestTimeout: 0,
       headersTimeout: Math.ceil(patience),
-      connectionsCheckingInterval: Math.ceil(Math.min(patience / 4 || 1000, 1000)),
+      connectionsCheckingInterval: checkEveryMs,
       keepAliveTimeout: IDLE_MS,
       keepAlive: true,
       keepAliveInitialDelay: KEEP_ALIVE_MS,
@@ -73,6 +76,11 @@ export class Listener {
     server.on('request', this.serve).on('upgrade', this.serveUpgrade).on('connection', this.track);
     await listen(server, parseAddress(address), most, this.log);
     this.server = server;
+    if (patience > 0) {
+      const slowSenders = new SlowSenders(patience);
+      server.on('request', (_, response) => slowSenders.watch(response));
+      this.sweeper = setInterval(() => slowSenders.sweep(), checkEveryMs).unref();
+    }
     return `${cert ? 'https' : 'http'}://${formatAddress(server.address()!)}`;
   }
 
@@ -80,6 +88,7 @@ export class Listener {
     const { server } = this;
     this.server = undefined;
     server?.close();
+    clearInterval(this.sweeper);
     for (const deadline = performance.now() + GOODBYE_MS; this.sockets.size > 0 && performance.now() < deadline;) {
       server?.closeIdleConnections();
       await sleep(5);
