@@ -10,7 +10,7 @@ import { emitPages, scannerFields, scannerOf } from '../../formats/scan/scanning
 import { httpClientFields, verbField } from './client-fields.ts';
 import { HttpClient } from './client.ts';
 import { requestBuilder, responseMessages, responseMetadata } from './messages.ts';
-import type { HttpRequest } from './transport.ts';
+import type { HttpRequest, HttpResponse } from './transport.ts';
 
 export default define({
   kind: 'input',
@@ -18,6 +18,8 @@ export default define({
   summary: 'Makes HTTP requests one after another, and takes each response as a message, or reads one as a stream.',
   details: `Requests follow each other as fast as the pipeline takes them, so set a \`rate_limit\` to poll. Queries in \`url\`,
 \`headers\` and \`payload\` see the previous message, which allows paging; that place is not kept across restarts.
+
+A stream may be quiet for any time. Only TCP's keep-alive notices that its link has gone silent.
 
 Metadata: \`http_status_code\` (not when streaming), and the headers that \`extract_headers\` names. A multipart response is
 a batch.`,
@@ -49,6 +51,8 @@ a batch.`,
     const scanner = settings.stream.enabled ? scannerOf(settings.stream, context) : undefined;
     const blank = (): Batch => [Message.of('')];
     let previous = blank();
+    let isFailing = false;
+    let firstResponse: HttpResponse | undefined;
 
     function nextRequest(): HttpRequest {
       const request = build.one(previous, 0);
@@ -60,7 +64,10 @@ a batch.`,
     }
 
     async function poll(emit: Emit, signal: AbortSignal): Promise<void> {
-      const batch = keep(responseMessages(await client.send(nextRequest(), signal), settings.extract_headers, blank()));
+      isFailing = true;
+      const response = firstResponse ?? (await client.send(nextRequest(), signal));
+      [isFailing, firstResponse] = [false, undefined];
+      const batch = keep(responseMessages(response, settings.extract_headers, blank()));
       if (batch.length === 0) return;
       previous = batch;
       await emit({ batches: [batch], ack: ignoreAck });
@@ -85,7 +92,11 @@ a batch.`,
 
     return {
       replayNacks: settings.auto_replay_nacks,
-      connect: () => Promise.resolve(void client.prepare()),
+      async connect(signal) {
+        client.prepare();
+        // Only an answer shows that an outage is over.
+        if (isFailing) firstResponse = await client.send(nextRequest(), signal);
+      },
       async run(emit, signal) {
         // A server with nothing to say is not asked again at once.
         const idle = new Backoff(5, 1000);
