@@ -1,6 +1,7 @@
+import type { Socket } from 'node:net';
 import { untilAborted } from '../../core/base/clock.ts';
 import { describeError, ExpectedError, FatalError } from '../../core/base/errors.ts';
-import { SILENCE_MS } from '../../runtime/net/patience.ts';
+import { Patience, SILENCE_MS } from '../../runtime/net/patience.ts';
 import type { Address } from './fields.ts';
 
 /** How long a goodbye may hold up a shutdown or a reconnection. */
@@ -13,6 +14,7 @@ export async function firstToAnswer<Connection extends { close(): Promise<void> 
   dial: (address: Address) => Promise<Connection>,
 ): Promise<Connection> {
   const problems: string[] = [];
+  const causes: unknown[] = [];
   for (const address of addresses) {
     signal.throwIfAborted();
     const dialling = dial(address);
@@ -22,24 +24,29 @@ export async function firstToAnswer<Connection extends { close(): Promise<void> 
       void dialling.then((late) => late.close()).catch(() => {});
     } catch (error) {
       if (error instanceof FatalError) throw error;
+      causes.push(error);
       problems.push(`${address.host}:${address.port}: ${describeError(error ?? 'the connection was closed')}`);
     }
   }
   signal.throwIfAborted();
-  throw new ExpectedError(problems.join('; '));
+  throw new ExpectedError(problems.join('; '), { cause: causes });
 }
 
 /** Runs `setUp` on a new connection, and closes the connection if that fails or is given up. */
 export async function closingOnFailure<T extends object>(
-  connection: { close(): Promise<void> },
+  connection: { sockets?(): readonly Socket[]; close(): Promise<void> },
   signal: AbortSignal,
   setUp: () => Promise<T>,
 ): Promise<T> {
+  // The server may send messages ahead of its last answer.
+  const wait = { sockets: () => connection.sockets?.() ?? [], limitMs: SILENCE_MS };
+  const patience = new Patience();
   try {
-    const result = await untilAborted(within(SILENCE_MS, setUp()), signal);
+    const result = await untilAborted(patience.within(wait, setUp), signal);
     if (result === undefined) throw signal.reason;
     return result;
   } catch (error) {
+    for (const watch of patience.open) watch.cancel();
     await connection.close();
     throw error;
   }

@@ -1,12 +1,13 @@
 /** One connection to an MQTT broker: the handshake, pings and the goodbye. */
 import { once } from 'node:events';
-import { Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { IConnackPacket, IConnectPacket, Packet } from 'mqtt-packet';
 import { ByteWriter } from '../../core/base/bytes.ts';
 import { asError, ExpectedError } from '../../core/base/errors.ts';
 import { politely, within } from '../broker/dial.ts';
 import { describeReason, encode, PacketReader, type PacketHandler, type Version } from './packets.ts';
+import type { Transport } from './transport.ts';
 
 /** A kept session's messages follow the handshake at once, so the listener is there from the start. */
 export interface Listener extends Partial<Omit<PacketHandler, 'other'>> {
@@ -18,7 +19,20 @@ export type Listen = (connection: MqttConnection) => Listener;
 const PINGREQ = Buffer.of(0xc0, 0);
 const DISCONNECT = Buffer.of(0xe0, 0);
 
-export class VersionRefused extends ExpectedError {}
+/** The share of the keepalive after which a ping is sent, so that a late timer still keeps to it. */
+const PING_AFTER = 0.75;
+
+/** The broker answered the handshake with a no. */
+export class TurnedAway extends ExpectedError {}
+
+export class VersionRefused extends TurnedAway {}
+
+/** The broker ended the connection, and said why. */
+export class Disconnected extends ExpectedError {
+  constructor(readonly reason: number) {
+    super(`the broker closed the connection: ${describeReason(reason)}`);
+  }
+}
 
 /** The other end closed the connection in good order, and gave no reason. */
 export class HungUp extends ExpectedError {}
@@ -28,20 +42,23 @@ export class MqttConnection {
   limits: NonNullable<IConnackPacket['properties']> = {};
   /** Whether the broker had kept the session. MQTT 3.1 does not say. */
   isResumed = false;
+  /** How long connecting took, which is a few round trips. */
+  handshakeMs = 0;
   /** Packets written here leave at the next `flush`. */
   readonly out = new ByteWriter();
+  private readonly stream: Duplex;
   private readonly listener: Listener;
   private state: 'opening' | 'open' | 'closed' = 'opening';
   private awaited: { cmd: Packet['cmd']; resolve(packet: Packet): void; reject(error: Error): void } | undefined;
   private readonly pongs: (() => void)[] = [];
-  private heardSincePing = true;
   private pinger: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly stream: Duplex,
+    private readonly transport: Transport,
     readonly version: Version,
     listen: Listen,
   ) {
+    const stream = (this.stream = transport.stream);
     const listener = (this.listener = listen(this));
     const reader = new PacketReader(version, {
       publication: (publication) => listener.publication?.(publication),
@@ -49,7 +66,6 @@ export class MqttConnection {
       other: (packet) => this.receive(packet),
     });
     stream.on('data', (chunk: Buffer) => {
-      this.heardSincePing = true;
       try {
         reader.read(chunk);
         this.flush();
@@ -63,6 +79,7 @@ export class MqttConnection {
   }
 
   async handshake(packet: IConnectPacket, timeoutMs: number, signal: AbortSignal): Promise<void> {
+    const began = performance.now();
     const giveUp = (): void => this.lose(asError(signal.reason));
     signal.addEventListener('abort', giveUp);
     try {
@@ -74,8 +91,10 @@ export class MqttConnection {
     } finally {
       signal.removeEventListener('abort', giveUp);
     }
+    this.handshakeMs = performance.now() - began;
     const seconds = this.limits.serverKeepAlive ?? packet.keepalive!;
-    if (seconds > 0 && this.state === 'open') this.pinger = setInterval(() => this.keepAlive(), seconds * 1000);
+    // These only keep the broker content. An answer may be minutes behind a large message, so none is waited for.
+    if (seconds > 0 && this.state === 'open') this.pinger = setTimeout(() => this.ping(), PING_AFTER * seconds * 1000);
   }
 
   /** One at a time. */
@@ -96,13 +115,16 @@ export class MqttConnection {
   }
 
   flush(): void {
-    if (this.out.length > 0 && this.state !== 'closed') this.stream.write(Buffer.from(this.out.view()));
+    if (this.out.length > 0 && this.state !== 'closed') {
+      this.stream.write(Buffer.from(this.out.view()));
+      this.pinger?.refresh();
+    }
     this.out.length = 0;
   }
 
-  get sockets(): Socket[] {
-    return this.stream instanceof Socket ? [this.stream] : [];
-  }
+  readonly pong = (): Promise<void> => new Promise((answered) => this.ping(answered));
+
+  readonly sockets = (): readonly Socket[] => this.transport.sockets;
 
   get isPaused(): boolean {
     return this.stream.isPaused();
@@ -112,10 +134,7 @@ export class MqttConnection {
   pauseUntil(resume: () => Promise<void>): void {
     if (this.isPaused) return;
     this.stream.pause();
-    void resume().then(() => {
-      this.heardSincePing = true;
-      this.stream.resume();
-    });
+    void resume().then(() => this.stream.resume());
   }
 
   async close(): Promise<void> {
@@ -131,12 +150,10 @@ export class MqttConnection {
 
   private receive(packet: Packet): void {
     if (packet.cmd === 'pingresp') this.pongs.shift()?.();
-    if (packet.cmd === 'disconnect') {
-      throw new ExpectedError(`the broker closed the connection: ${describeReason(packet.reasonCode ?? 0)}`);
-    }
+    if (packet.cmd === 'disconnect') throw new Disconnected(packet.reasonCode ?? 0);
     if (packet.cmd === 'connack') {
       const code = packet.reasonCode ?? packet.returnCode ?? 0;
-      const Failure = code === 0x01 || code === 0x84 ? VersionRefused : ExpectedError;
+      const Failure = code === 0x01 || code === 0x84 ? VersionRefused : TurnedAway;
       if (code !== 0) throw new Failure(`the broker refused the connection: ${describeReason(code)}`);
       this.limits = packet.properties ?? {};
       this.isResumed = packet.sessionPresent;
@@ -145,18 +162,10 @@ export class MqttConnection {
     if (packet.cmd === this.awaited?.cmd) this.awaited.resolve(packet);
   }
 
-  private keepAlive(): void {
-    if (!this.heardSincePing && !this.isPaused) {
-      return this.lose(new ExpectedError('the broker stopped answering pings'));
-    }
-    this.heardSincePing = false;
-    this.ping();
-  }
-
   private lose(error: Error): void {
     const wasOpen = this.state === 'open';
     this.state = 'closed';
-    clearInterval(this.pinger);
+    clearTimeout(this.pinger);
     this.stream.destroy();
     this.awaited?.reject(error);
     if (wasOpen) this.listener.lost(error);

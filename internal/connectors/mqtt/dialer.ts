@@ -21,7 +21,8 @@ export interface Session {
   readonly properties?: IConnectPacket['properties'];
 }
 
-export type MqttDialer = (signal: AbortSignal, listen: Listen) => Promise<MqttConnection>;
+/** `keepalive` takes the place of the setting. */
+export type MqttDialer = (signal: AbortSignal, listen: Listen, keepalive?: number) => Promise<MqttConnection>;
 
 type Open = (version: Version, listen: Listen) => Promise<MqttConnection>;
 
@@ -40,12 +41,12 @@ export function mqttDialer(settings: MqttSettings, session: Session, log: Logger
   /** What each broker has spoken. It is never offered less. */
   const spoken = new Map<Address, Version>();
 
-  return (signal, listen) =>
+  return (signal, listen, keepalive = settings.keepalive) =>
     firstToAnswer(settings.urls, signal, async (address) => {
       const open: Open = async (version, listener) => {
         const connection = new MqttConnection(openTransport(address, tlsOptions(settings.tls)), version, listener);
         await connection.handshake(
-          connectPacket(settings, address, session, version),
+          connectPacket({ ...settings, keepalive }, address, session, version),
           settings.connect_timeout,
           signal,
         );

@@ -133,7 +133,7 @@ export class PacketReader {
       let body = start + 1;
       let length = 0;
       for (let shift = 0, more = true; more; shift += 7) {
-        if (shift > 21) throw new ExpectedError('the server does not speak MQTT');
+        if (shift > 21) throw malformed();
         const byte = data[body++] ?? 0;
         length |= (byte & 0x7f) << shift;
         more = byte >= 0x80;
@@ -153,12 +153,14 @@ export class PacketReader {
     const first = data[start]!;
     const type = first >> 4;
     if (type >= PUBACK && type <= PUBCOMP) {
+      if ((first & 15) !== (type === PUBREL ? 2 : 0) || end < body + 2) throw malformed();
       return this.handler.acknowledgement(type, data.readUInt16BE(body), end > body + 2 ? data[body + 2]! : 0);
     }
     if (type === PUBLISH) {
       const qos = (first >> 1) & 3;
       const topicEnd = body + 2 + data.readUInt16BE(body);
       const idEnd = qos > 0 ? topicEnd + 2 : topicEnd;
+      if (qos === 3 || idEnd + Number(this.version === 5) > end) throw malformed();
       if (this.version < 5 || data[idEnd] === 0) {
         return this.handler.publication({
           topic: data.toString('utf8', body + 2, topicEnd),
@@ -174,14 +176,20 @@ export class PacketReader {
   }
 }
 
+function malformed(): Error {
+  return new ExpectedError('the server does not speak MQTT');
+}
+
 const REASONS: Readonly<Record<number, string>> = {
   0x01: 'unsupported protocol version',
   0x02: 'client id not valid',
   0x03: 'server unavailable',
   0x04: 'bad user name or password',
   0x05: 'not authorized',
+  0x80: 'unspecified error',
   0x81: 'malformed packet',
   0x82: 'protocol error',
+  0x83: 'an error of its own',
   0x84: 'unsupported protocol version',
   0x85: 'client id not valid',
   0x86: 'bad user name or password',
@@ -194,17 +202,29 @@ const REASONS: Readonly<Record<number, string>> = {
   0x8e: 'another client took this client id',
   0x8f: 'topic filter not valid',
   0x90: 'topic not valid',
+  0x93: 'too many messages in flight',
   0x95: 'packet too large',
+  0x96: 'message rate too high',
   0x97: 'quota exceeded',
+  0x98: 'an administrator ended it',
   0x99: 'payload format not valid',
   0x9a: 'retained messages not supported',
   0x9b: 'QoS not supported',
+  0x9c: 'use another server',
+  0x9d: 'server moved',
   0x9e: 'shared subscriptions not supported',
+  0x9f: 'connecting too often',
+  0xa0: 'connected for too long',
   0xa2: 'wildcards not supported',
 };
 
 /** Reason codes from this one up are failures. */
 export const FIRST_FAILURE = 0x80;
+export const NOT_AUTHORIZED = 0x87;
+export const KEEPALIVE_TIMEOUT = 0x8d;
+export const TOPIC_NOT_VALID = 0x90;
+/** The others are too large a packet and an invalid payload. */
+export const FAULTS_OF_THE_MESSAGE: ReadonlySet<number> = new Set([TOPIC_NOT_VALID, 0x95, 0x99]);
 
 export function describeReason(code: number): string {
   return REASONS[code] ?? `reason code 0x${code.toString(16)}`;

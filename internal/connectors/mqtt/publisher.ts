@@ -1,21 +1,29 @@
-import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { Doubt, ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
+import type { Logger } from '../../core/component/context.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
 import { selectMetadata, type KeyFilter } from '../../runtime/net/metadata-filter.ts';
 import { metadataText } from '../../runtime/net/metadata-text.ts';
-import { quoted, tooLarge, type Answers, type Publisher } from '../broker/output.ts';
+import { quoted, tooLarge, type Answers, type OpenPublisher, type Publisher } from '../broker/output.ts';
+import { checkWhenIdle } from '../broker/pulse.ts';
+import { TurnedAway, type Listen, type MqttConnection } from './connection.ts';
 import type { MqttDialer } from './dialer.ts';
+import { HangUps, type Sent } from './hang-ups.ts';
 import {
   describeReason,
+  FAULTS_OF_THE_MESSAGE,
   FIRST_FAILURE,
   LARGEST_PACKET,
   LAST_PACKET_ID,
+  NOT_AUTHORIZED,
   PUBREC,
   PUBREL,
+  TOPIC_NOT_VALID,
   writeAcknowledgement,
   writePublish,
 } from './packets.ts';
 import type { MqttSettings, Qos } from './settings.ts';
+import { stringProblem, topicProblem } from './topics.ts';
 
 export interface PublisherSettings extends MqttSettings {
   readonly topic: Interpolation;
@@ -30,52 +38,92 @@ export interface PublisherSettings extends MqttSettings {
 
 /** Before MQTT 5 a broker cannot say how many it takes at QoS 2, and past its limit Mosquitto confirms what it drops. */
 const UNANNOUNCED_QOS_2_WINDOW = 20;
-/** An invalid topic, too large a packet and an invalid payload. */
-const FAULTS_OF_THE_MESSAGE = new Set([0x90, 0x95, 0x99]);
+/** Reasons that could be about one message or about all: an unspecified error, and one of the broker's own. */
+const VAGUE_REASONS = new Set([0x80, 0x83]);
+const NO_RETAINING = 'the broker does not retain messages';
+/** As in Bento, anything that is not a spelling of true counts as false. */
+const TRUE = /^(1|t|true)$/i;
 
-export async function openMqttPublisher(
+export function mqttPublisher(settings: PublisherSettings, dial: MqttDialer, log: Logger): OpenPublisher {
+  const hangUps = new HangUps(settings.keepalive, log);
+  return (answers, signal) =>
+    openPublisher(settings, hangUps, answers, (listen) =>
+      dial(signal, listen, hangUps.keepalive).catch((error: Error) => {
+        if (Array.isArray(error.cause) && error.cause.some((cause) => cause instanceof TurnedAway))
+          hangUps.turnedAway();
+        throw error;
+      }),
+    );
+}
+
+async function openPublisher(
   settings: PublisherSettings,
-  dial: MqttDialer,
+  hangUps: HangUps,
   answers: Answers,
-  signal: AbortSignal,
+  connect: (listen: Listen) => Promise<MqttConnection>,
 ): Promise<Publisher> {
-  const { qos } = settings;
-  const idsInUse = new Uint8Array(LAST_PACKET_ID + 1);
+  const { qos, keepalive } = settings;
+  const unanswered = new Map<number, Sent>();
   let id = 0;
+  /** When a write last began, or got an answer. */
+  let movedAt = 0;
+  let isAlone = false;
 
   function settle(answered: number, error?: Error): void {
-    idsInUse[answered] = 0;
+    const sent = unanswered.get(answered);
+    if (sent !== undefined && error === undefined) hangUps.taken(sent);
+    unanswered.delete(answered);
     answers.settle(answered, error);
   }
 
-  const connection = await dial(signal, (self) => ({
+  const connection = await connect((self) => ({
     acknowledgement(type, answered, reason) {
-      if (reason >= FIRST_FAILURE) {
-        const Failure = FAULTS_OF_THE_MESSAGE.has(reason) ? Refusal : ExpectedError;
-        settle(answered, new Failure(`the broker turned the message down: ${describeReason(reason)}`));
-      } else if (type === PUBREC) writeAcknowledgement(self.out, PUBREL, answered);
+      if (reason >= FIRST_FAILURE) settle(answered, turnedDown(reason, settings));
+      else if (type === PUBREC) writeAcknowledgement(self.out, PUBREL, answered);
       else settle(answered);
     },
-    lost: (error) => answers.fail(error),
+    lost(error) {
+      const waiting = [...unanswered.values()];
+      const doubt = hangUps.explain(error, self, waiting, performance.now() - movedAt);
+      if (doubt) settle(waiting[0]!.id, doubt);
+      answers.fail(error);
+    },
   }));
 
-  const { out, version, limits } = connection;
+  const { out, version, limits, sockets } = connection;
+  const mismatch = settingAtFault(settings, limits);
+  if (mismatch !== undefined) {
+    await connection.close();
+    throw new ExpectedError(mismatch);
+  }
   const largest = Math.min(settings.max_packet_size || LARGEST_PACKET, limits.maximumPacketSize ?? LARGEST_PACKET);
   const unannounced = version < 5 && qos === 2 ? UNANNOUNCED_QOS_2_WINDOW : LAST_PACKET_ID;
   const brokerWindow = qos === 0 ? LAST_PACKET_ID : (limits.receiveMaximum ?? unannounced);
+  const window = Math.min(settings.max_in_flight, brokerWindow);
+  // A write is timed by its own progress.
+  const pulse = {
+    sockets,
+    ping: connection.pong,
+    isExcused: () => unanswered.size > 0,
+    idleMs: 1000 * keepalive || Infinity,
+  };
+  const endChecks = checkWhenIdle(pulse, (error) => answers.fail(error));
 
   return {
-    window: Math.min(settings.max_in_flight, brokerWindow),
+    get window() {
+      return isAlone ? 1 : window;
+    },
     timeoutMs: settings.write_timeout || Infinity,
-    sockets: () => connection.sockets,
+    sockets,
 
     publish(batch, index) {
       const message = batch[index]!;
       const topic = checkedTopic(settings.topic.text(batch, index));
       const retain = isRetained(settings, batch, index);
+      if (retain && limits.retainAvailable === false) throw new Objection(NO_RETAINING, 'retain');
       const userProperties = version === 5 ? propertiesOf(message, settings.metadata) : undefined;
       do id = (id % LAST_PACKET_ID) + 1;
-      while (idsInUse[id] === 1);
+      while (unanswered.has(id));
       const start = out.length;
       try {
         writePublish(out, { topic, qos, retain, id, userProperties }, message);
@@ -84,11 +132,13 @@ export async function openMqttPublisher(
         out.length = start;
         throw error;
       }
-      idsInUse[id] = 1;
+      unanswered.set(id, { id, message, bytes: out.length - start });
+      isAlone = hangUps.isSuspect(message);
       return id;
     },
 
     flush(ids) {
+      movedAt = performance.now();
       if (qos === 0) return connection.ping(() => ids.forEach((each) => settle(each)));
       if (ids.length > 0) return connection.flush();
       // A broker that uses Nagle's algorithm, as Mosquitto does, holds its last answers until TCP has acknowledged the
@@ -98,26 +148,27 @@ export async function openMqttPublisher(
       connection.ping(() => id !== last && answers.heard());
     },
 
-    close: () => connection.close(),
+    close: () => (endChecks(), connection.close()),
   };
 }
 
-const LONGEST_STRING = 65_535;
-/** Mosquitto's limit. It hangs up on more, as any broker may on these characters. */
-const MOST_LEVELS = 200;
-const UNFIT_CHARACTER = /[\p{Control}\p{Noncharacter_Code_Point}]/u;
-
-function stringProblem(text: string): string | undefined {
-  if (text.length * 3 > LONGEST_STRING && Buffer.byteLength(text) > LONGEST_STRING) return 'is too long';
-  return UNFIT_CHARACTER.test(text) ? 'holds a control character' : undefined;
+/** No message is to blame for a setting that is the same for all, so they wait as in any outage. */
+function settingAtFault(settings: PublisherSettings, limits: MqttConnection['limits']): string | undefined {
+  const { qos, retained, retained_interpolated: byMessage } = settings;
+  if (qos > (limits.maximumQoS ?? 2)) return `qos is ${qos}, and the broker takes at most ${limits.maximumQoS}`;
+  const retainsAll = byMessage.fixed === '' ? retained : TRUE.test(byMessage.fixed ?? '');
+  if (!retainsAll || limits.retainAvailable !== false) return undefined;
+  return `${byMessage.fixed === '' ? 'retained' : 'retained_interpolated'} is true, and ${NO_RETAINING}`;
 }
 
-function topicProblem(topic: string): string | undefined {
-  if (topic === '') return 'is empty';
-  if (topic.includes('+') || topic.includes('#')) return 'holds a wildcard';
-  if (topic.startsWith('$SYS') || topic.startsWith('$share')) return "is the broker's own";
-  if (topic.length >= MOST_LEVELS && topic.split('/').length > MOST_LEVELS) return 'has too many levels';
-  return stringProblem(topic);
+function turnedDown(reason: number, { topic }: PublisherSettings): Error {
+  const text = `the broker turned the message down: ${describeReason(reason)}`;
+  if ((reason === NOT_AUTHORIZED || reason === TOPIC_NOT_VALID) && topic.fixed !== undefined)
+    return new ExpectedError(`${text}, for the topic ${quoted(topic.fixed)}`);
+  if (FAULTS_OF_THE_MESSAGE.has(reason)) return new Refusal(text);
+  return reason === NOT_AUTHORIZED || VAGUE_REASONS.has(reason)
+    ? new Doubt(text, String(reason))
+    : new ExpectedError(text);
 }
 
 export function checkedTopic(topic: string): string {
@@ -137,6 +188,5 @@ function propertiesOf(message: Message, filter: KeyFilter): [string, string][] {
 
 function isRetained({ retained, retained_interpolated }: PublisherSettings, batch: Batch, index: number): boolean {
   if (retained_interpolated.fixed === '') return retained;
-  // As in Bento, anything that is not a spelling of true counts as false.
-  return /^(1|t|true)$/i.test(retained_interpolated.text(batch, index));
+  return TRUE.test(retained_interpolated.text(batch, index));
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { duration, secret } from '../../core/component/fields.ts';
 import { tlsField } from '../../runtime/net/tls.ts';
 import { urlsField } from '../broker/fields.ts';
+import { topicProblem } from './topics.ts';
 
 export const qos = z.literal([0, 1, 2]);
 
@@ -40,12 +41,20 @@ export const mqttFields = {
       topic: z.string().default('').describe('Its topic.'),
       payload: z.string().default('').describe('Its payload.'),
     })
-    .refine(({ enabled, topic }) => !enabled || topic !== '', 'a will needs a topic')
+    .superRefine(({ enabled, topic }, context) => {
+      const problem = enabled && topicProblem(topic);
+      if (problem) context.addIssue(`the topic of the will ${problem}`);
+    })
     .prefault({})
     .describe('A message that the broker publishes if this client vanishes.'),
   user: z.string().default('').describe('The name to log in with.'),
   password: secret.prefault('').describe('The password to log in with.'),
-  keepalive: z.int().min(0).max(65_535).default(30).describe('Seconds between pings; 0 for none.'),
+  keepalive: z
+    .int()
+    .min(0)
+    .max(65_535)
+    .default(30)
+    .describe('Most seconds between packets to the broker; 0 for no pings.'),
   tls: tlsField,
 };
 

@@ -211,7 +211,7 @@ describe('the output', () => {
     });
     relay.lose();
     tiffin.child.stdin.end('slow\n');
-    await eventually(() => expect(tiffin.log()).toContain('confirmed nothing for 0.1s'));
+    await eventually(() => expect(tiffin.log()).toContain('no progress for 0.1s'));
     relay.cut();
     expect((await tiffin.exited).code).toBe(0);
     await eventually(() => expect(payloads()).toContain('slow'));

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { HOST, startServer } from './process.ts';
 
 interface Options {
@@ -18,6 +19,7 @@ export async function startMosquitto({ settings = [], login, acl }: Options = {}
     prepare({ folder, port }) {
       const lines = [
         `user ${userInfo().username}`,
+        'pid_file pid',
         'persistence true',
         `persistence_location ${folder}/`,
         'max_queued_messages 1000000',
@@ -35,5 +37,13 @@ export async function startMosquitto({ settings = [], login, acl }: Options = {}
       return ['mosquitto', '-c', 'mosquitto.conf'];
     },
   });
-  return { ...server, url: `tcp://${HOST}:${server.port}` };
+  /** For a server that was started with an `acl`. Its clients stay connected. */
+  async function replaceAcl(text: string) {
+    const reloads = () => server.log().split('Reloading config').length;
+    const before = reloads();
+    writeFileSync(join(server.folder, 'acl'), text);
+    process.kill(Number(readFileSync(join(server.folder, 'pid'), 'utf8')), 'SIGHUP');
+    while (reloads() === before) await sleep(25);
+  }
+  return { ...server, url: `tcp://${HOST}:${server.port}`, replaceAcl };
 }

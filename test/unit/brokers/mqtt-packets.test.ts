@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { generate, parser, type IPublishPacket, type Packet } from 'mqtt-packet';
 import { expect, test } from 'vitest';
 import { PacketReader, writePublish, type Publication } from '../../../internal/connectors/mqtt/packets.ts';
+import { filterProblem } from '../../../internal/connectors/mqtt/topics.ts';
 import { ByteWriter } from '../../../internal/core/base/bytes.ts';
 import { Message } from '../../../internal/core/message/message.ts';
 
@@ -87,7 +88,20 @@ test('packets are read the same however the stream is cut', () => {
   );
 });
 
-test('a stream that is not MQTT is an error', () => {
+test.each([
+  ['a length of five bytes', 'ffffffffffffffff'],
+  ['a PUBLISH at QoS 3', '36050001610001'],
+  ['a topic that runs past its packet', '3003000961d000d000d000d000d000'],
+  ['a PUBACK with flags', '41020001'],
+  ['a PUBREL without its flag', '60020001'],
+  ['a PUBACK without an id', '4000d000'],
+])('%s is an error', (_, hex) => {
   const reader = new PacketReader(4, { publication() {}, acknowledgement() {}, other() {} });
-  expect(() => reader.read(Buffer.alloc(8, 0xff))).toThrow('does not speak MQTT');
+  expect(() => reader.read(Buffer.from(hex, 'hex'))).toThrow('does not speak MQTT');
+});
+
+test('a topic filter is checked as the specification says', () => {
+  const good = ['#', '+', 'a/#', '+/+', '/+', 'a/+/b/#', 'a//b', '$SYS/#', '$share/g/#', '$share/g//a', '$shared'];
+  const bad = ['a#', 'a/#/b', '#/', 'a+', '+a', '++', 'a/\0', '$share/g', '$share/g/', '$share//a', '$share/+/a'];
+  expect([...good, ...bad].filter((filter) => filterProblem(filter) === undefined)).toEqual(good);
 });
