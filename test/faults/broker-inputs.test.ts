@@ -32,6 +32,11 @@ const BORROWS = { remembers: true, idleBytesPerSecond: IS_REAL_TIME ? 120 : 300 
 
 inputFaults('mqtt', {}, () => mqttSource(mosquitto));
 
+// Mosquitto sends twenty at a time, and each takes two round trips.
+inputFaults('mqtt (3.1.1, QoS 2)', { remembers: true, window: 10 }, () =>
+  mqttSource(mosquitto, { protocol_version: '3.1.1', qos: 2 }),
+);
+
 inputFaults('nats', { unconfirmed: true }, () => natsSource(nats));
 
 inputFaults('nats_jetstream', { ...BORROWS, redeliversLate: true }, () => jetStreamSource(nats));

@@ -38,7 +38,9 @@ export async function consumeQueue(
       await channel.assertQueue(queue, { durable: declare.durable, autoDelete: declare.auto_delete });
     for (const { exchange, key } of settings.bindings_declare) await channel.bindQueue(queue, exchange, key);
     // With the server's own automatic acks, or with no limit, it would send the whole queue at once.
-    await channel.prefetch((!auto_ack && settings.prefetch_count) || PAGE_MESSAGES);
+    const setPrefetch = (): Promise<unknown> =>
+      channel.prefetch((!auto_ack && settings.prefetch_count) || PAGE_MESSAGES);
+    await setPrefetch();
 
     /** In the order of arrival. */
     const unsettled = new Set<AmqpArrival>();
@@ -71,6 +73,8 @@ export async function consumeQueue(
     }
 
     return {
+      // AMQP has no ping that is answered, and this request changes nothing.
+      pulse: { sockets: link.sockets, ping: setPrefetch },
       stop: () => channel.cancel(consumerTag),
       close: link.close,
       ...(auto_ack ? { taken: settle } : { settle }),

@@ -83,17 +83,23 @@ export function overflowReporter({ log, metrics }: Pick<Context, 'log' | 'metric
   };
 }
 
-/** How many messages to ask a broker for. It starts small, since they may be large, and grows to fill a page. */
+/** Long enough that the round trip between two fetches costs little, and well within a lease. */
+const FETCH_MS = 6_000;
+/** The first messages say little about the size of the next, or about the link. */
+const MOST_GROWTH = 8;
+
+/** How many messages to ask a broker for: enough to fill a page, if the link carries that in a few seconds. */
 export class FetchSize {
-  count: number;
+  count = 1;
 
-  constructor(private readonly most: number = PAGE_MESSAGES) {
-    this.count = Math.min(8, most);
-  }
+  constructor(private readonly most: number = PAGE_MESSAGES) {}
 
-  received(messages: number, bytes: number): void {
+  /** `began` is when the fetch did, by the monotonic clock. */
+  received(messages: number, bytes: number, began: number): void {
     if (messages === 0) return;
-    const fit = Math.ceil((2 * PAGE_BYTES * messages) / bytes);
-    this.count = Math.min(fit, Math.max(this.count, 2 * messages), this.most);
+    const growth = Math.min(FETCH_MS / (performance.now() - began), MOST_GROWTH);
+    const byTime = Math.max(messages * growth, growth < 1 ? 1 : this.count);
+    const byBytes = Math.ceil((2 * PAGE_BYTES * messages) / bytes);
+    this.count = Math.min(Math.floor(byTime), byBytes, this.most);
   }
 }

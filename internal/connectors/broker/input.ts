@@ -6,9 +6,12 @@ import type { Failures, Transaction } from '../../core/component/transaction.ts'
 import { Unwanted } from '../../runtime/flow/replayer.ts';
 import { politely } from './dial.ts';
 import { Inbox, type Arrival } from './inbox.ts';
+import { checkWhenIdle, type Pulse } from './pulse.ts';
 
 /** One connection's subscription, which fills an inbox. */
 export interface Subscription<A extends Arrival> {
+  /** Nothing else times a subscription's waits for its server. */
+  readonly pulse: Pulse;
   /** Asks the broker for no more, and resolves when the last has arrived. Acknowledging still works afterwards. */
   stop?(): Promise<unknown>;
   /** A page is entering the pipeline. */
@@ -21,14 +24,15 @@ export interface Subscription<A extends Arrival> {
 export type Subscribe<A extends Arrival> = (inbox: Inbox<A>, signal: AbortSignal) => Promise<Subscription<A>>;
 
 export function brokerInput<A extends Arrival>(replayNacks: boolean, subscribe: Subscribe<A>): Input {
-  let current: { inbox: Inbox<A>; subscription: Subscription<A> } | undefined;
+  let current: { inbox: Inbox<A>; subscription: Subscription<A>; endChecks(): void } | undefined;
 
   return {
     replayNacks,
 
     async connect(signal) {
       const inbox = new Inbox<A>();
-      current = { inbox, subscription: await subscribe(inbox, signal) };
+      const subscription = await subscribe(inbox, signal);
+      current = { inbox, subscription, endChecks: checkWhenIdle(subscription.pulse, (error) => inbox.fail(error)) };
     },
 
     async run(emit, signal) {
@@ -47,6 +51,7 @@ export function brokerInput<A extends Arrival>(replayNacks: boolean, subscribe: 
     async close() {
       const closing = current;
       current = undefined;
+      closing?.endChecks();
       await closing?.subscription.close();
       closing?.inbox.fail(new ExpectedError('the connection was closed'));
     },

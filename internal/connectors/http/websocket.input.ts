@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { describeError, ExpectedError, FatalError } from '../../core/base/errors.ts';
 import { define } from '../../core/component/define.ts';
@@ -32,7 +33,10 @@ export default define({
   name: 'websocket',
   summary: 'Connects to a WebSocket server, and takes each of its messages.',
   details: `It connects again whenever the connection ends. The protocol has no acknowledgements, so what is on its way at a
-crash or shutdown is lost.`,
+crash or shutdown is lost.
+
+A server that has sent nothing for 5 seconds is pinged, and the connection is replaced after 20 more seconds of silence. That
+starts once the server has answered a first ping, since some never do.`,
   cannotRedeliver: true,
   config,
   create(settings, { log }) {
@@ -62,7 +66,12 @@ async function subscribe(
   inbox: Inbox<Arrival>,
   signal: AbortSignal,
 ): Promise<Subscription<Arrival>> {
+  let wire: Socket;
+  let ponged: (() => void) | undefined;
+  let answersPings = false;
   const socket = await openWebSocket(settings, settings.max_message_size, signal, (opening) => {
+    opening.on('upgrade', (response) => (wire = response.socket));
+    opening.on('pong', () => ((answersPings = true), ponged?.()));
     opening.on('message', (frame: Buffer) => {
       inbox.add({ message: Message.of(frame) });
       if (!inbox.isFull || opening.isPaused) return;
@@ -77,7 +86,13 @@ async function subscribe(
     : settings.open_messages) {
     socket.send(text, { binary: settings.open_message_type === 'binary' });
   }
+  socket.ping();
+  const pulse = {
+    sockets: () => [wire],
+    ping: () => new Promise<void>((resolve) => ((ponged = resolve), socket.ping())),
+    isExcused: () => socket.isPaused || !answersPings,
+  };
   const close = (): Promise<void> => closeWebSocket(socket);
   // What the server sends before it has heard our goodbye is still taken.
-  return { stop: close, close };
+  return { pulse, stop: close, close };
 }

@@ -5,8 +5,17 @@ import { brokerInput } from '../broker/input.ts';
 import { mqttDialer } from './dialer.ts';
 import { chooseClientId, mqttFields, qos } from './settings.ts';
 import { mqttSubscriber } from './subscriber.ts';
+import { filterProblem } from './topics.ts';
 
 const NEVER_EXPIRES = 0xffff_ffff;
+
+const filter = z
+  .string()
+  .min(1)
+  .superRefine((text, context) => {
+    const problem = filterProblem(text);
+    if (problem) context.addIssue(`the filter ${problem}`);
+  });
 
 export default define({
   kind: 'input',
@@ -16,7 +25,7 @@ export default define({
 **Delivery** is at least once with \`qos\` 1 or 2 and a fixed \`client_id\`. A message is acknowledged only when it is
 stored or delivered, and the broker keeps the session while Tiffin is away. With \`qos: 0\`, no \`client_id\` or
 \`clean_session: true\`, the broker forgets what was in flight when a connection ends, so delivery is at most once.
-\`qos: 2\` does not prevent a repeat after a crash. A message that was published at QoS 0 is delivered at most once
+\`qos: 2\` prevents a repeat after a lost connection, but not after a crash. A message that was published at QoS 0 is delivered at most once
 whatever \`qos\` is, and so is every message if the broker grants only QoS 0, which is logged as a warning.
 
 A kept session gets a topic's retained message once, not at every start. Under MQTT 3.1.1 nothing tells a new subscription
@@ -29,6 +38,9 @@ A session also keeps its subscriptions. To be rid of one that is no longer in \`
 Under back-pressure the input stops reading and stays connected. The broker then queues messages up to a limit of its
 own, and drops the rest: Mosquitto's \`max_queued_messages\` is 1,000 unless raised.
 
+A broker that has sent nothing for a sixth of \`keepalive\`, and at least 5 seconds, is pinged. The connection is replaced after
+20 more seconds of silence. On a metered link, raise \`keepalive\` for fewer pings.
+
 To share a topic among instances, give each its own \`client_id\` and subscribe to \`$share/GROUP/TOPIC\`. What a dead
 member had not acknowledged stays in its session until it returns, unless the broker hands it on.
 
@@ -38,7 +50,7 @@ each user property and, where the message has them, \`mqtt_content_type\`, \`mqt
   config: z
     .strictObject({
       ...mqttFields,
-      topics: z.array(z.string().min(1)).min(1).describe('Topic filters to subscribe to.'),
+      topics: z.array(filter).min(1).describe('Topic filters to subscribe to.'),
       qos: qos.default(1).describe('The highest quality of service to receive at.'),
       clean_session: z
         .boolean()

@@ -1,6 +1,7 @@
 /** Finds or makes the JetStream consumer that an input reads from. */
 import type * as JetStream from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
+import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
 import { ExpectedError } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 
@@ -36,15 +37,16 @@ export async function findConsumer(
   previous: string | undefined,
 ): Promise<JetStream.ConsumerInfo> {
   const { streams, consumers } = await manager(client);
-  const stream = settings.stream || (await streams.find(settings.subject).catch(ifMissing));
+  const ask = <T>(answer: Promise<T>): Promise<T> => answeredWithin(API_TIMEOUT_MS, client, 'JetStream', answer);
+  const stream = settings.stream || (await ask(streams.find(settings.subject)).catch(ifMissing));
   if (stream === undefined) throw new ExpectedError(`no stream holds the subject ${settings.subject}`);
   const name = durableName(settings) || previous;
-  const existing = name === undefined ? undefined : await consumers.info(stream, name).catch(ifMissing);
+  const existing = name === undefined ? undefined : await ask(consumers.info(stream, name)).catch(ifMissing);
 
   if (existing === undefined) {
     if (settings.bind && durableName(settings) !== '')
       throw new ExpectedError(`the stream ${stream} has no consumer ${name}`);
-    return consumers.add(stream, newConsumer(settings));
+    return ask(consumers.add(stream, newConsumer(settings)));
   }
   const { filter_subject: filter, deliver_subject: pushesTo } = existing.config;
   if (filter && settings.subject && ![filter, pushesTo].includes(settings.subject)) {
@@ -66,8 +68,18 @@ export async function removeConsumer(
   await (await manager(client)).consumers.delete(stream_name, name);
 }
 
+/** Gives the server `ms` to send its answer, and the link any time to carry it: it is missing once a ping overtakes it. */
+export function answeredWithin<T>(ms: number, client: NatsConnection, who: string, answer: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(new ExpectedError(`${who} does not answer`));
+    // The library passes on an answer a few steps later than a pong.
+    const timer = setTimeout(() => client.flush().then(() => setImmediate(giveUp), reject), ms).unref();
+    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 function manager(client: NatsConnection): Promise<JetStream.JetStreamManager> {
-  return jetstream().jetstreamManager(client, { checkAPI: false, timeout: API_TIMEOUT_MS });
+  return jetstream().jetstreamManager(client, { checkAPI: false, timeout: LONGEST_TIMER_MS });
 }
 
 function newConsumer(settings: ConsumerSettings): Partial<JetStream.ConsumerConfig> {

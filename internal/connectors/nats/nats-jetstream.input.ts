@@ -20,7 +20,12 @@ and one that fails is handed back to the server. Without either name, each start
 \`deliver\` says.
 
 Instances with the same name share the work. While one holds a message it keeps telling the server so, however long that
-takes. What a dead instance held goes to the others after \`ack_wait\`.
+takes. What a dead instance held goes to the others after \`ack_wait\`. What was on its way when a connection failed also
+comes again after that time, and so after later messages.
+
+On a slow link the input asks for only as many messages as arrive in a few seconds. The server counts \`ack_wait\` from when
+it sends a message. With several instances or a push consumer, set it above the time that the largest download takes, or that
+message is delivered twice.
 
 A consumer that Tiffin makes is a pull consumer. One that exists already, pull or push, is used as it is: \`deliver\`,
 \`ack_wait\` and \`max_ack_pending\` apply only when it is made. Tiffin never makes the stream. It does not read a consumer

@@ -38,7 +38,8 @@ export default define({
 it crashes, is lost. For at-least-once delivery, use \`nats_jetstream\`.
 
 The server cannot be asked to wait either. Under back-pressure the input holds up to \`prefetch_count\` messages or 64 MiB,
-and then drops new ones, logging that and counting them in \`input_dropped\`.
+and then drops new ones, logging that and counting them in \`input_dropped\`. The server in turn drops a client whose link
+needs longer than its \`write_deadline\`, 10 seconds unless raised, for what is waiting to be sent.
 
 A request is answered once it has been stored or delivered: with what \`sync_response\` gave, or else with \`+ACK\`.
 
@@ -92,6 +93,7 @@ flag set.`,
         await client.flush();
         if (inbox.failure !== undefined) throw inbox.failure;
         return {
+          pulse: { sockets: link.sockets, ping: () => client.flush() },
           stop: () => subscription.drain(),
           settle(page, failures) {
             for (const { message, request } of page) if (request) answer(request, failures?.has(message) ?? false);

@@ -3,11 +3,11 @@ import type { z } from 'zod';
 import { duration } from '../../core/component/fields.ts';
 import type { Failures } from '../../core/component/transaction.ts';
 import { SILENCE_MS } from '../../runtime/net/patience.ts';
-import { closingOnFailure, within } from '../broker/dial.ts';
+import { closingOnFailure } from '../broker/dial.ts';
 import type { Arrival } from '../broker/inbox.ts';
 import { keepFetching, type Subscribe } from '../broker/input.ts';
 import { Leases } from '../broker/leases.ts';
-import { connectRedis, type RedisClient, type RedisSettings } from './connection.ts';
+import { connectRedis, isReplyError, socketsOf, type RedisClient, type RedisSettings } from './connection.ts';
 
 export const claimAfter: z.ZodType<number, string | undefined> = duration
   .refine((ms) => ms >= 100, 'must be 100ms or more')
@@ -37,7 +37,8 @@ export function redisReader<A extends Arrival>(
 ): Subscribe<A> {
   const leases = new Leases<A>();
   const reclaimEveryMs = settings.claim_after / 2;
-  const waitMs = Math.ceil(Math.min(settings.timeout || Infinity, reclaimEveryMs));
+  // A ping is answered only after the wait.
+  const waitMs = Math.ceil(Math.min(settings.timeout || Infinity, reclaimEveryMs, SILENCE_MS / 2));
 
   return async (inbox, signal) => {
     const fail = (error: unknown): void => inbox.fail(error);
@@ -58,19 +59,23 @@ export function redisReader<A extends Arrival>(
       return borrower.wait(waiter.client, waitMs).catch((error: unknown) => (isStopping ? [] : Promise.reject(error)));
     }
 
-    const stopFetching = keepFetching(inbox, async () => {
-      for (const arrival of await within(waitMs + SILENCE_MS, fetch())) {
-        leases.held.add(arrival);
-        inbox.add(arrival);
-      }
-    });
+    const stopFetching = keepFetching(inbox, () =>
+      leases.outlast(async () => {
+        for (const arrival of await fetch()) {
+          leases.held.add(arrival);
+          inbox.add(arrival);
+        }
+      }),
+    );
 
     async function stop(): Promise<void> {
       isStopping = true;
       await Promise.all([stopFetching(), waiter.close()]);
     }
 
+    const clients = (): RedisClient[] => (isStopping ? [main.client] : [main.client, waiter.client]);
     return {
+      pulse: { sockets: () => clients().flatMap(socketsOf), ping: () => Promise.all(clients().flatMap(pingNodes)) },
       stop,
       settle: leases.settle,
       async close() {
@@ -82,4 +87,16 @@ export function redisReader<A extends Arrival>(
       },
     };
   };
+}
+
+/** A cluster's own ping goes to any one node. */
+function pingNodes(client: RedisClient): Promise<unknown>[] {
+  return ('stream' in client ? [client] : client.nodes()).flatMap((node) =>
+    node.status === 'ready' ? node.ping() : [],
+  );
+}
+
+/** Whether Redis turned a command down because it is at `maxmemory`. */
+export function isOutOfMemory(error: unknown): boolean {
+  return isReplyError(error) && /\bOOM\b/.test(String(error));
 }

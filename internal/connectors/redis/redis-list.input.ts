@@ -16,7 +16,8 @@ export default define({
 the list after \`claim_after\`, by way of any instance that reads it. Without \`auto_replay_nacks\`, an item that failed is
 dropped.
 
-It needs Redis 6.2 or later, and a user that may run scripts and write those keys.`,
+It needs Redis 6.2 or later, and a user that may run scripts and write those keys. It keeps reading when the server is at
+\`maxmemory\`.`,
   config: z.strictObject({
     ...redisFields,
     key: z.string().describe('The list.'),
@@ -25,13 +26,15 @@ It needs Redis 6.2 or later, and a user that may run scripts and write those key
       .default('blpop')
       .describe('`blpop` takes from the head, and `brpop` from the tail.'),
     max_in_flight: count.default(0).describe('Most items that are taken and not yet safe; 0 for no limit of its own.'),
-    timeout: duration.prefault('5s').describe('How long one request waits for new items.'),
+    timeout: duration.prefault('5s').describe('How long one request waits for new items, up to 10s.'),
     claim_after: claimAfter,
     auto_replay_nacks: autoReplayNacks,
   }),
-  create: (settings, { stopping }) =>
-    brokerInput(
+  create(settings, { stopping }) {
+    const arriving = new Set<string>();
+    return brokerInput(
       settings.auto_replay_nacks,
-      redisReader<ListItem>(settings, async (client, held) => borrowFromList(settings, stopping, client, held)),
-    ),
+      redisReader<ListItem>(settings, (client, held) => borrowFromList(settings, stopping, client, held, arriving)),
+    );
+  },
 });

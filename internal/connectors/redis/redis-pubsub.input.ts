@@ -1,12 +1,13 @@
+import type { Socket } from 'node:net';
+import type { Redis } from 'ioredis';
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks } from '../../core/component/fields.ts';
 import { Message } from '../../core/message/message.ts';
-import { SILENCE_MS } from '../../runtime/net/patience.ts';
-import { closingOnFailure, within } from '../broker/dial.ts';
+import { closingOnFailure } from '../broker/dial.ts';
 import { overflowReporter } from '../broker/inbox.ts';
 import { brokerInput } from '../broker/input.ts';
-import { connectRedis, redisFields } from './connection.ts';
+import { connectRedis, redisFields, type RedisClient } from './connection.ts';
 
 export default define({
   kind: 'input',
@@ -37,18 +38,26 @@ logging that and counting them in \`input_dropped\`.`,
       client.on('messageBuffer', (_channel: Buffer, payload: Buffer) => receive(payload));
       client.on('pmessageBuffer', (_pattern: Buffer, _channel: Buffer, payload: Buffer) => receive(payload));
 
-      await closingOnFailure(link, signal, async () => {
-        await (use_patterns ? client.psubscribe(...channels) : client.subscribe(...channels));
-        return link;
+      const subscribe = (names: string[]): Promise<unknown> =>
+        use_patterns ? client.psubscribe(...names) : client.subscribe(...names);
+      const sockets = (): Socket[] => subscriberSockets(client);
+
+      return closingOnFailure({ ...link, sockets }, signal, async () => {
+        await subscribe(channels);
+        return {
+          // A cluster would send a ping on another connection. Subscribing again changes nothing.
+          pulse: { sockets, ping: () => (client.isCluster ? subscribe(channels.slice(0, 1)) : client.ping()) },
+          stop: () => (use_patterns ? client.punsubscribe() : client.unsubscribe()),
+          close: link.close,
+        };
       });
-      // A subscriber sends nothing, so it would never learn that the server is gone.
-      const pinger = setInterval(() => {
-        within(SILENCE_MS, client.ping()).catch((error: unknown) => inbox.fail(error));
-      }, SILENCE_MS);
-      return {
-        stop: () => (use_patterns ? client.punsubscribe() : client.unsubscribe()),
-        close: () => (clearInterval(pinger), link.close()),
-      };
     });
   },
 });
+
+/** A cluster's client subscribes on a connection of its own, which it does not list. */
+function subscriberSockets(client: RedisClient): Socket[] {
+  type WithSubscriber = { subscriber: { getInstance(): Redis | null } };
+  const stream = ('stream' in client ? client : (client as unknown as WithSubscriber).subscriber.getInstance())?.stream;
+  return stream ? [stream] : [];
+}

@@ -16,7 +16,11 @@ reads what its \`client_id\` was given and never acknowledged. While it holds an
 takes over those that any member has left untouched for \`claim_after\`. Without \`auto_replay_nacks\`, an entry that failed
 comes back that way too. An entry that is trimmed from the stream before then cannot come back, which is logged as an error.
 
-It needs Redis 6.2 or later. In a cluster, all of \`streams\` must be in one slot.
+It needs Redis 6.2 or later. In a cluster, all of \`streams\` must be in one slot. It keeps reading when the server is at
+\`maxmemory\`; to make a new group then, its user must be allowed to run scripts.
+
+A claim cannot be renewed while its entry is still on the way. With several instances on a slow link, set \`claim_after\` above
+the time that the largest download takes, or another instance delivers that entry too.
 
 **Metadata:** \`redis_stream\`, which is the entry's id, and each field other than the body. An entry with no body becomes an
 empty message with its error flag set.`,
@@ -36,8 +40,10 @@ empty message with its error flag set.`,
       .describe('Have a new group begin at the oldest entry instead of the next.'),
     limit: count
       .optional()
-      .describe('Most entries to ask for at once. By default up to 1,000, and fewer when they are large.'),
-    timeout: duration.prefault('1s').describe('How long one request waits for new entries.'),
+      .describe(
+        'Most entries to ask for at once. By default up to 1,000, and fewer when they are large or the link is slow.',
+      ),
+    timeout: duration.prefault('5s').describe('How long one request waits for new entries, up to 10s.'),
     claim_after: claimAfter,
     commit_period: optionalDuration.describe('Has no effect: entries are acknowledged as soon as they are safe.'),
     auto_replay_nacks: autoReplayNacks,

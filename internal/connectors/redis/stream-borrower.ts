@@ -4,7 +4,7 @@ import { setField, type Value } from '../../core/message/value.ts';
 import { textOrBytes } from '../../runtime/net/metadata-text.ts';
 import { FetchSize } from '../broker/inbox.ts';
 import type { RedisClient } from './connection.ts';
-import type { Borrower } from './reader.ts';
+import { isOutOfMemory, type Borrower } from './reader.ts';
 
 export interface StreamEntry {
   readonly message: Message;
@@ -43,6 +43,8 @@ export async function borrowFromStreams(
   const abandoned = new Map<string, string>();
   const heldAtConnect = new Set([...held].map(({ stream, id }) => `${id} ${stream}`));
 
+  let askedAt = 0;
+
   function reportTrimmed(stream: string, count: number): void {
     if (count > 0)
       log.limited.error(
@@ -64,7 +66,7 @@ export async function borrowFromStreams(
         entries.push({ message, stream, id });
       }
     }
-    size.received(entries.length, bytes);
+    size.received(entries.length, bytes, askedAt);
     reportTrimmed(stream, raw.length - entries.length);
     // A failure here shows in the next command too.
     if (trimmed.length > 0) client.xack(stream, group, ...trimmed).catch(() => {});
@@ -72,6 +74,7 @@ export async function borrowFromStreams(
   }
 
   function read(from: RedisClient, options: (string | number)[]): Promise<ReadReply> {
+    askedAt = performance.now();
     return from.callBuffer('XREADGROUP', [
       'GROUP',
       group,
@@ -96,6 +99,7 @@ export async function borrowFromStreams(
 
   async function claim(stream: string, from: string): Promise<StreamEntry[]> {
     const args = [stream, group, consumer, Math.ceil(settings.claim_after), from, 'COUNT', size.count];
+    askedAt = performance.now();
     const [next, raw, trimmed = []] = (await client.callBuffer('XAUTOCLAIM', args)) as ClaimReply;
     reportTrimmed(stream, trimmed.length);
     if (next.toString() === '0-0') abandoned.delete(stream);
@@ -132,10 +136,19 @@ export async function borrowFromStreams(
   };
 }
 
+/** The XACK finds nothing, but a script that has begun to write may go on when Redis is out of memory. */
+const CREATE_WHEN_FULL = `redis.call('XACK', KEYS[1], ARGV[1], '0-0')
+return redis.call('XGROUP', 'CREATE', KEYS[1], unpack(ARGV))`;
+
 async function createGroup(settings: GroupSettings, client: RedisClient, stream: string): Promise<void> {
-  const args = ['CREATE', stream, settings.consumer_group, settings.start_from_oldest ? '0' : '$'];
+  const { consumer_group: group } = settings;
+  const args = [group, settings.start_from_oldest ? '0' : '$', ...(settings.create_streams ? ['MKSTREAM'] : [])];
   try {
-    await client.call('XGROUP', settings.create_streams ? [...args, 'MKSTREAM'] : args);
+    await client.call('XGROUP', ['CREATE', stream, ...args]).catch(async (error: unknown) => {
+      if (!isOutOfMemory(error)) throw error;
+      // A full server says so even of a group that exists, and this user may not be one that runs scripts.
+      await client.xpending(stream, group).catch(() => client.call('EVAL', [CREATE_WHEN_FULL, 1, stream, ...args]));
+    });
   } catch (error) {
     if (!String(error).includes('BUSYGROUP')) throw error;
   }

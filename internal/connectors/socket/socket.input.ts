@@ -13,7 +13,8 @@ export default define({
   name: 'socket',
   summary: 'Connects to a TCP or Unix socket, and cuts what it sends into messages.',
   details: `It connects again whenever the connection ends. Sockets have no acknowledgements, so what is on its way at a crash or
-shutdown is lost.`,
+shutdown is lost. They have no pings either, so a silent link is noticed by TCP's keep-alive, which a proxy may answer in the
+server's place.`,
   cannotRedeliver: true,
   config: z.strictObject({
     network: z.enum(['unix', 'tcp']).describe('The kind of socket.'),

@@ -26,7 +26,7 @@ describe.each(['5', '3.1.1'])('with a kept session under MQTT %s', (protocol_ver
       const tiffin = await start(filters);
       await publish(filters.at(-1).replace('#', 'last'), 'last', false);
       await eventually(() => expect(tiffin.lines()).toContain('last'));
-      return (await tiffin.stop()).lines.slice(0, -1);
+      return (await tiffin.stop()).lines.filter((line) => line !== 'last');
     }
     return { publish, start, read };
   }

@@ -171,13 +171,19 @@ describe('redis_list', () => {
     await eventually(async () => expect(await redis.keys(`*${key}*`)).toEqual([]));
   });
 
-  test('drains a server that is out of memory', async () => {
+  test('drains a server that is out of memory, takes back a lapsed loan there, and then waits for more', async () => {
     const full = await own(startRedis());
     const redis = redisClient(full.url);
     await redis.rpush('list', ...numbered(100));
+    await redis.multi().rpush('loan', 'lapsed').zadd('list:tiffin:loans', 0, 'loan').exec();
     await redis.config('SET', 'maxmemory', '1');
-    const tiffin = workspace().start({ input: { redis_list: { url: full.url, key: 'list' } }, output: { stdout: {} } });
-    await eventually(() => expect(tiffin.lines()).toEqual(numbered(100)));
+    const tiffin = workspace().start({
+      input: { redis_list: { url: full.url, key: 'list', claim_after: '1m' } },
+      output: { stdout: {} },
+    });
+    await eventually(() => expect(tiffin.lines()).toEqual(['lapsed', ...numbered(100)]));
+    await eventually(async () => expect(await redis.info('commandstats')).toMatch(/blmove:.*rejected_calls=[2-9]/));
+    expect(tiffin.log()).not.toContain('Cannot');
   });
 
   test('refuses too large a message or a key of another type, and sends the rest', async () => {
@@ -350,4 +356,19 @@ describe('connecting', () => {
       await eventually(async () => expect(await client.cluster('INFO')).toContain('cluster_state:ok'));
     await roundTrip({ url: nodes[0].url, kind: 'cluster' });
   });
+});
+
+test.each(['old', 'new'])('redis_streams reads a server that is out of memory, as the %s group', async (group) => {
+  const full = await own(startRedis());
+  const redis = redisClient(full.url);
+  for (const body of numbered(100)) await redis.xadd('stream', '*', 'body', body);
+  await redis.xgroup('CREATE', 'stream', 'old', 0);
+  await redis.config('SET', 'maxmemory', '1');
+  const tiffin = workspace().start({
+    input: { redis_streams: { url: full.url, streams: ['stream'], consumer_group: group } },
+    output: { stdout: {} },
+  });
+  await eventually(() => expect(tiffin.lines(), tiffin.log()).toEqual(numbered(100)));
+  await eventually(async () => expect((await redis.xpending('stream', group))[0]).toBe(0));
+  expect(tiffin.log()).not.toContain('Cannot');
 });

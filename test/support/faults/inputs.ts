@@ -98,7 +98,9 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
     let job: ReturnType<Space['start']> | undefined;
     /** A finite input starts when the case first looks at it. */
     const running = () => tiffin ?? (job ??= space.start(config(), { env }));
-    const log = () => running().log();
+    // On a busy machine, starting can outlast a timeout of the fast clock.
+    const startUp = tiffin?.log().length ?? 0;
+    const log = () => running().log().slice(startUp);
     const arrived = () => (running(), space.lines('arrived.txt'));
     const sent: string[] = [];
 
@@ -191,15 +193,16 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
   }
 
   if (!traits.isLocal && !traits.unconfirmed) {
-    faultCase('comes through a reset, and a silence, in the middle of reads', async () => {
+    faultCase('comes through a link that fails in the middle of reads', async () => {
       const { relay, send, moving, expectAccount, log } = await begin();
       relay.slowDown(slowLink());
       await send(numbered(Math.min(60, 15 * (traits.window ?? Infinity))), 5000);
       await pass(3).then(relay.reset);
-      await moving();
       if (isClient && !traits.finite) {
+        await pass(1);
+        await Promise.all([moving(), send(['between'])]);
         relay.silence();
-        await within(30, () => expect(log()).toMatch(/no progress|silent|Heartbeat timeout/));
+        await within(30, () => expect(log()).toMatch(/no progress|not answer|timeout/));
         relay.cut();
       }
       await expectAccount({ repeats: mostRepeats(10), seconds: 120, afterLoss: true });

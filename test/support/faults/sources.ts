@@ -18,7 +18,7 @@ export async function mqttSource(server: Broker, settings: { qos?: 1 | 2; protoc
     server,
     relay,
     input: { mqtt: { urls: [relay.address], topics: [topic], client_id: topic, ...settings } },
-    async supply(payloads: string[]) {
+    supply: async (payloads: string[]) => {
       const publish = (payload: string) => client.publishAsync(topic, payload, { qos: settings.qos ?? 1 });
       // Mosquitto takes twenty at a time, and the client does not count.
       for (let at = 0; at < payloads.length; at += 20) await Promise.all(payloads.slice(at, at + 20).map(publish));
@@ -33,7 +33,7 @@ export async function natsSource(server: Broker) {
     relay,
     input: { nats: { urls: [relay.address], subject } },
     rejoin: () => eventually(() => client.rtt()),
-    async supply(payloads: string[]) {
+    supply: async (payloads: string[]) => {
       for (const payload of payloads) client.publish(subject, payload);
       await client.flush();
     },
