@@ -137,7 +137,10 @@ concurrentTest('mqtt: waits for a slow upload over a WebSocket', async () => {
 });
 
 // Mosquitto counts a part of a packet as a sign of life. Aedes keeps to the letter of the specification.
-for (const keepaliveLimit of [0, 3]) {
+for (const [keepaliveLimit, qos] of [
+  [0, 0],
+  [3, 1],
+]) {
   const broker = keepaliveLimit ? 'a broker that limits the keepalive' : 'a strict broker';
   concurrentTest(`mqtt: gets a packet that outlasts the keepalive to ${broker}`, async () => {
     const aedes = await Aedes.createBroker({ keepaliveLimit });
@@ -148,7 +151,7 @@ for (const keepaliveLimit of [0, 3]) {
     aedes.on('keepaliveTimeout', () => timeouts++);
     const { relay } = await relayed(createServer(aedes.handle));
     relay.slowDown({ bytesPerSecond: 100_000, roundTripMs: 20, bufferBytes: Infinity });
-    const mqtt = { urls: [relay.address], topic: 'good', protocol_version: '3.1.1', keepalive: 1 };
+    const mqtt = { urls: [relay.address], topic: 'good', protocol_version: '3.1.1', keepalive: 1, qos };
     const tiffin = sending([padded('large', 220_000), 'late'], mqtt, { hasOwnClock: false });
     await eventually(() => expect(ids, tiffin.log()).toEqual(['large', 'late']), 60_000);
     expect(timeouts).toBeGreaterThan(0);

@@ -56,16 +56,14 @@ export class HangUps {
   explain(error: Error, connection: MqttConnection, unanswered: readonly Sent[], quietMs: number): Doubt | undefined {
     const [first] = unanswered;
     if (first === undefined) return undefined;
-    const reason = error instanceof Disconnected ? error.reason : undefined;
-    if (reason === KEEPALIVE_TIMEOUT && connection.limits.serverKeepAlive !== undefined)
-      return new Doubt(`${first.bytes} bytes take longer to send than the broker's own keepalive allows`, 'keepalive');
-    if (reason !== undefined && (FAULTS_OF_THE_MESSAGE.has(reason) || reason === NOT_AUTHORIZED)) {
+    const stated = error instanceof Disconnected ? statedDoubt(error, connection) : undefined;
+    if (stated !== undefined) {
       for (const { message } of unanswered) this.suspects.add(message);
-      return new Doubt(error.message, String(reason));
+      return stated;
     }
     // A ping may have been nearly due as the upload began, so a broker can run out of patience well within a keepalive.
-    if (quietMs >= 500 * this.keepalive) this.lengthenKeepalive(first);
-    if (reason !== undefined || quietMs > 2 * connection.handshakeMs + AT_ONCE_MS) return undefined;
+    if (quietMs >= 500 * this.keepalive) this.lengthenKeepalive(unanswered);
+    if (error instanceof Disconnected || quietMs > 2 * connection.handshakeMs + AT_ONCE_MS) return undefined;
 
     const isOdd = ({ message, bytes }: Sent): boolean => bytes > this.largestTaken || this.involved.has(message);
     const upToLastOdd = unanswered.slice(0, unanswered.findLastIndex(isOdd) + 1);
@@ -75,7 +73,8 @@ export class HangUps {
     return doubt;
   }
 
-  private lengthenKeepalive({ bytes }: Sent): void {
+  private lengthenKeepalive(unanswered: readonly Sent[]): void {
+    const bytes = unanswered.reduce((most, sent) => Math.max(most, sent.bytes), 0);
     const longer = Math.min(4 * this.keepalive, Math.ceil(bytes / SLOWEST_RATE), LONGEST_KEEPALIVE);
     if (longer <= this.keepalive) return;
     this.log.info(
@@ -91,4 +90,13 @@ export class HangUps {
         : 'a message; it may not allow its size, its topic, or the setting of qos or retained';
     return new Doubt(`the broker hung up on ${cause}`, 'hang-up');
   }
+}
+
+/** For an MQTT 5 broker whose reason to disconnect points at a message, though not at which. */
+function statedDoubt({ reason, message }: Disconnected, { limits }: MqttConnection): Doubt | undefined {
+  if (reason === KEEPALIVE_TIMEOUT && limits.serverKeepAlive !== undefined)
+    return new Doubt("the message takes longer to send than the broker's own keepalive allows", 'keepalive');
+  return FAULTS_OF_THE_MESSAGE.has(reason) || reason === NOT_AUTHORIZED
+    ? new Doubt(message, String(reason))
+    : undefined;
 }
