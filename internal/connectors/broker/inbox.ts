@@ -83,6 +83,7 @@ export function overflowReporter({ log, metrics }: Pick<Context, 'log' | 'metric
   };
 }
 
+export const FETCH_BYTES = 2 * PAGE_BYTES;
 /** Long enough that the round trip between two fetches costs little, and well within a lease. */
 const FETCH_MS = 6_000;
 /** The first messages say little about the size of the next, or about the link. */
@@ -99,7 +100,7 @@ export class FetchSize {
     if (messages === 0) return;
     const growth = Math.min(FETCH_MS / (performance.now() - began), MOST_GROWTH);
     const byTime = Math.max(messages * growth, growth < 1 ? 1 : this.count);
-    const byBytes = Math.ceil((2 * PAGE_BYTES * messages) / bytes);
+    const byBytes = Math.ceil((FETCH_BYTES * messages) / bytes);
     this.count = Math.min(Math.floor(byTime), byBytes, this.most);
   }
 }

@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { sleep, untilAborted } from '../../core/base/clock.ts';
 import { Notifier } from '../../core/base/notifier.ts';
 import { Message, weighBatch } from '../../core/message/message.ts';
-import { FetchSize } from '../broker/inbox.ts';
+import { FETCH_BYTES, FetchSize } from '../broker/inbox.ts';
 import { wasCutShort } from '../broker/input.ts';
 import type { RedisClient } from './connection.ts';
 import { isOutOfMemory, type Borrower } from './reader.ts';
@@ -35,11 +35,16 @@ const NOW = `local time = redis.call('TIME') local now = time[1] * 1000 + math.f
 /** It finds nothing. A script that has begun to write may go on when Redis is out of memory, when draining matters most. */
 const BEGIN_WRITING = `redis.call('ZREM', KEYS[2], '')`;
 
-/** A script that fails is not undone, so items leave the list last. */
+/** The items may be far larger than the last were. A script that fails is not undone, so they leave the list last. */
 const BORROW = `${NOW}
 local count, fromLeft = tonumber(ARGV[2]), ARGV[1] == 'LEFT'
-local items = redis.call('LRANGE', KEYS[1], fromLeft and 0 or -count, fromLeft and count - 1 or -1)
+local function nearest(n) return redis.call('LRANGE', KEYS[1], fromLeft and 0 or -n, fromLeft and n - 1 or -1) end
+local items, bytes = nearest(count), 0
 if #items == 0 then return items end
+for i = 1, #items - 1 do
+  bytes = bytes + #items[fromLeft and i or #items + 1 - i]
+  if bytes >= ${FETCH_BYTES} then items = nearest(i) break end
+end
 ${BEGIN_WRITING}
 redis.call('ZADD', KEYS[2], now + ARGV[3], KEYS[3])
 redis.call('RPUSH', KEYS[3], unpack(items))

@@ -372,3 +372,21 @@ test.each(['old', 'new'])('redis_streams reads a server that is out of memory, a
   await eventually(async () => expect((await redis.xpending('stream', group))[0]).toBe(0));
   expect(tiffin.log()).not.toContain('Cannot');
 });
+
+test.each(['blpop', 'brpop'])('redis_list under %s borrows few items at once when they turn large', async (command) => {
+  const [key, redis] = [uniqueName(), redisClient(url)];
+  const ids = numbered(13);
+  const payloads = ids.map((id, place) => id.padEnd(place === 0 ? 0 : 600_000, '.'));
+  await redis.rpush(key, ...(command === 'blpop' ? payloads : payloads.toReversed()));
+  const [monitor, loanSizes] = [await redis.monitor(), [] as number[]];
+  onTestFinished(() => monitor.disconnect());
+  monitor.on('monitor', (_, [name, list, ...items]) => {
+    if (name === 'RPUSH' && list.startsWith(`${key}:tiffin:loans`)) loanSizes.push(items.length);
+  });
+  const tiffin = workspace().start({
+    input: { redis_list: { url, key, command } },
+    output: { stdout: {}, processors: [{ mapping: 'root = content().string().trim(".")' }] },
+  });
+  await eventually(() => expect(tiffin.lines()).toEqual(ids));
+  expect(Math.max(...loanSizes)).toBe(2);
+});
