@@ -32,8 +32,7 @@ const BORROWS = { remembers: true, idleBytesPerSecond: IS_REAL_TIME ? 120 : 300 
 
 inputFaults('mqtt', {}, () => mqttSource(mosquitto));
 
-// Mosquitto sends twenty at a time, and each takes two round trips.
-inputFaults('mqtt (3.1.1, QoS 2)', { remembers: true, window: 10 }, () =>
+inputFaults('mqtt (3.1.1, QoS 2)', { remembers: true }, () =>
   mqttSource(mosquitto, { protocol_version: '3.1.1', qos: 2 }),
 );
 

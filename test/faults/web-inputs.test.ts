@@ -7,6 +7,7 @@ import { idOf } from '../support/conformance/load.ts';
 import { inputFaults, LARGE_BYTES } from '../support/faults/inputs.ts';
 import { runThoseAlone } from '../support/faults/outputs.ts';
 import { asLines } from '../support/faults/sources.ts';
+import { IS_REAL_TIME } from '../support/faults/time.ts';
 import { relayed } from '../support/faults/web.ts';
 import { relayTo } from '../support/relay.ts';
 import { freePort, HOST } from '../support/servers/process.ts';
@@ -32,13 +33,17 @@ function linesTo(current: () => Socket | ServerResponse | undefined) {
 // It asks for the row after the last that it got, and once a second while there is none.
 inputFaults('http_client', { remembers: true, window: 1, idleBytesPerSecond: 500 }, async () => {
   const rows: string[] = [];
+  // On a fast clock the default timeout is one second, for which a busy machine may hold up the relay.
+  const limits = IS_REAL_TIME ? {} : { timeout: '20s', retries: 0 };
   const after = (id: string) => rows[rows.findIndex((row) => idOf(row) === id) + 1];
   const rig = await relayed(
     createServer({ keepAliveTimeout: 600_000 }, ({ url }, response) => response.end(after(url!.split('=')[1]))),
   );
   return {
     ...rig,
-    input: { http_client: { url: `http://${rig.relay.address}/?after=\${! content().string().trim(".") }` } },
+    input: {
+      http_client: { url: `http://${rig.relay.address}/?after=\${! content().string().trim(".") }`, ...limits },
+    },
     supply: (payloads) => rows.push(...payloads),
   };
 });
