@@ -7,13 +7,7 @@ import type { Logger } from '../../core/component/context.ts';
 import type { Message } from '../../core/message/message.ts';
 import { Disconnected, type MqttConnection } from './connection.ts';
 import { FAULTS_OF_THE_MESSAGE, KEEPALIVE_TIMEOUT, NOT_AUTHORIZED } from './packets.ts';
-
-/** A message that has no answer yet. */
-export interface Sent {
-  readonly id: number;
-  readonly message: Message;
-  readonly bytes: number;
-}
+import type { Sent } from './unanswered.ts';
 
 /** How long a broker may take to hang up on a packet's header, beside the round trip. */
 const AT_ONCE_MS = 1_000;
@@ -38,7 +32,7 @@ export class HangUps {
     this.keepalive = this.acceptedKeepalive = keepalive;
   }
 
-  taken({ bytes }: Sent): void {
+  taken(bytes: number): void {
     if (bytes > this.largestTaken) this.largestTaken = bytes;
   }
 

@@ -8,7 +8,7 @@ import { quoted, tooLarge, type Answers, type OpenPublisher, type Publisher } fr
 import { checkWhenIdle } from '../broker/pulse.ts';
 import { TurnedAway, type Listen, type MqttConnection } from './connection.ts';
 import type { MqttDialer } from './dialer.ts';
-import { HangUps, type Sent } from './hang-ups.ts';
+import { HangUps } from './hang-ups.ts';
 import {
   describeReason,
   FAULTS_OF_THE_MESSAGE,
@@ -24,6 +24,7 @@ import {
 } from './packets.ts';
 import type { MqttSettings, Qos } from './settings.ts';
 import { stringProblem, topicProblem } from './topics.ts';
+import { Unanswered } from './unanswered.ts';
 
 export interface PublisherSettings extends MqttSettings {
   readonly topic: Interpolation;
@@ -63,16 +64,13 @@ async function openPublisher(
   connect: (listen: Listen) => Promise<MqttConnection>,
 ): Promise<Publisher> {
   const { qos, keepalive } = settings;
-  const unanswered = new Map<number, Sent>();
-  let id = 0;
+  const unanswered = new Unanswered();
   /** When a write last began, or got an answer. */
   let movedAt = 0;
-  let isAlone = false;
 
   function settle(answered: number, error?: Error): void {
-    const sent = unanswered.get(answered);
-    if (sent !== undefined && error === undefined) hangUps.taken(sent);
-    unanswered.delete(answered);
+    const bytes = unanswered.remove(answered);
+    if (error === undefined) hangUps.taken(bytes);
     answers.settle(answered, error);
   }
 
@@ -83,7 +81,7 @@ async function openPublisher(
       else settle(answered);
     },
     lost(error) {
-      const waiting = [...unanswered.values()];
+      const waiting = unanswered.oldestFirst();
       const doubt = hangUps.explain(error, self, waiting, performance.now() - movedAt);
       if (doubt) settle(waiting[0]!.id, doubt);
       answers.fail(error);
@@ -104,15 +102,13 @@ async function openPublisher(
   const pulse = {
     sockets,
     ping: connection.pong,
-    isExcused: () => unanswered.size > 0,
+    isExcused: () => unanswered.count > 0,
     idleMs: 1000 * keepalive || Infinity,
   };
   const endChecks = checkWhenIdle(pulse, (error) => answers.fail(error));
 
-  return {
-    get window() {
-      return isAlone ? 1 : window;
-    },
+  const publisher: Publisher & { window: number } = {
+    window,
     timeoutMs: settings.write_timeout || Infinity,
     sockets,
 
@@ -122,8 +118,7 @@ async function openPublisher(
       const retain = isRetained(settings, batch, index);
       if (retain && limits.retainAvailable === false) throw new Objection(NO_RETAINING, 'retain');
       const userProperties = version === 5 ? propertiesOf(message, settings.metadata) : undefined;
-      do id = (id % LAST_PACKET_ID) + 1;
-      while (unanswered.has(id));
+      const id = unanswered.freeId();
       const start = out.length;
       try {
         writePublish(out, { topic, qos, retain, id, userProperties }, message);
@@ -132,8 +127,8 @@ async function openPublisher(
         out.length = start;
         throw error;
       }
-      unanswered.set(id, { id, message, bytes: out.length - start });
-      isAlone = hangUps.isSuspect(message);
+      unanswered.add(id, message, out.length - start);
+      publisher.window = hangUps.isSuspect(message) ? 1 : window;
       return id;
     },
 
@@ -143,13 +138,14 @@ async function openPublisher(
       if (ids.length > 0) return connection.flush();
       // A broker that uses Nagle's algorithm, as Mosquitto does, holds its last answers until TCP has acknowledged the
       // earlier ones. With nothing to carry that, it would take 40 ms.
-      const last = id;
+      const last = unanswered.lastId;
       // An answer that arrives behind later messages holds theirs back in the same way.
-      connection.ping(() => id !== last && answers.heard());
+      connection.ping(() => unanswered.lastId !== last && answers.heard());
     },
 
     close: () => (endChecks(), connection.close()),
   };
+  return publisher;
 }
 
 /** No message is to blame for a setting that is the same for all, so they wait as in any outage. */
