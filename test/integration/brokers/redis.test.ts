@@ -354,7 +354,19 @@ describe('connecting', () => {
     await clients[0].call('CLUSTER', 'MEET', '127.0.0.1', nodes[1].port, nodes[1].busPort);
     for (const client of clients)
       await eventually(async () => expect(await client.cluster('INFO')).toContain('cluster_state:ok'));
-    await roundTrip({ url: nodes[0].url, kind: 'cluster' });
+    const settings = { url: nodes[0].url, kind: 'cluster' };
+    const listener = await startReady({
+      input: { redis_pubsub: { ...settings, channels: ['c'] } },
+      output: { stdout: {} },
+    });
+    await roundTrip(settings);
+
+    // An idle subscriber checks its own connection, by subscribing again.
+    const stats = () => Promise.all(clients.map((client) => client.info('commandstats')));
+    await eventually(async () => expect((await stats()).join()).toMatch(/cmdstat_subscribe:calls=[2-9]/));
+    await clients[0].publish('c', 'heard');
+    await eventually(() => expect(listener.lines()).toEqual(['heard']));
+    expect(await listener.metric('input_connection_lost')).toBe(0);
   });
 });
 
