@@ -298,6 +298,23 @@ describe('connecting', () => {
     await roundTrip({ urls: [`${down.url},ws://127.0.0.1:${(bridge.address() as AddressInfo).port}/mqtt`] });
   });
 
+  test('not to a WebSocket server that sends text', async () => {
+    const server = new WebSocketServer({ host: '127.0.0.1', port: 0 }).on('connection', (socket) => socket.send('hi'));
+    onTestFinished(() => server.close());
+    await once(server, 'listening');
+    const url = `ws://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const tiffin = workspace().start({ input: { mqtt: { urls: [url], topics: ['a'] } }, output: { drop: {} } });
+    await eventually(() => expect(tiffin.log()).toContain('the server sent text'));
+  });
+
+  test('not with a filter or a will that the specification forbids', async () => {
+    const mqtt = { urls, topics: ['a/#/b'], will: { enabled: true, topic: 'a/+' } };
+    const { code, log } = await workspace().run({ input: { mqtt }, output: { drop: {} } });
+    expect(code).toBe(1);
+    expect(log).toContain('the filter goes on after #');
+    expect(log).toContain('the topic of the will holds a wildcard');
+  });
+
   test('to a broker that lacks MQTT 5', async () => {
     const { Aedes } = await import('aedes');
     const old = await Aedes.createBroker();
