@@ -4,7 +4,7 @@ function project(name: string, testTimeout: number): TestProjectInlineConfigurat
   return {
     test: {
       name,
-      maxConcurrency: process.env.TIFFIN_REAL_TIME ? 30 : 8,
+      maxConcurrency: process.env.TIFFIN_REAL_TIME ? 16 : 8,
       include: [`test/${name}/**/*.test.ts`],
       testTimeout,
       hookTimeout: testTimeout,

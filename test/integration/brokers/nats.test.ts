@@ -364,7 +364,7 @@ describe('nats_jetstream', () => {
       buffer: { sqlite: { path: 'buffer.db' } },
       output: { nats_jetstream: { urls, subject: name } },
     });
-    await eventually(() => expect(tiffin.log()).toContain('no stream takes this subject'));
+    await eventually(() => expect(tiffin.log()).toContain('no stream takes the subject'));
     await manager.streams.add({ name, subjects: [name], max_msg_size: 400 });
     expect((await tiffin.exited).log).toContain('exceeds maximum');
     expect((await stored(name)).map((message) => message.string()).sort()).toEqual(['one', 'two']);

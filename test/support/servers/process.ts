@@ -2,7 +2,7 @@
 import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, mkdtempSync, rmSync } from 'node:fs';
-import { connect, createServer, type AddressInfo } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -43,12 +43,19 @@ export interface Server extends Place {
   log(): string;
 }
 
-export async function freePort() {
-  const server = createServer().listen(0, HOST);
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+/** Below the ports that the system gives to outgoing connections, and apart for each of the test runner's workers. */
+const PORTS = { first: 11_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 4) * 5000, count: 5000 };
+let portsTaken = Math.floor(Math.random() * PORTS.count);
+
+export async function freePort(): Promise<number> {
+  const port = PORTS.first + (portsTaken++ % PORTS.count);
+  const server = createServer().listen(port, HOST);
+  const isFree = await once(server, 'listening').then(
+    () => true,
+    () => false,
+  );
   await new Promise((resolve) => server.close(resolve));
-  return port;
+  return isFree ? port : freePort();
 }
 
 export async function accepts(port: number) {
