@@ -211,7 +211,7 @@ describe('the output', () => {
     });
     relay.lose();
     tiffin.child.stdin.end('slow\n');
-    await eventually(() => expect(tiffin.log()).toContain('confirmed nothing for 0.1s'));
+    await eventually(() => expect(tiffin.log()).toContain('no progress for 0.1s'));
     relay.cut();
     expect((await tiffin.exited).code).toBe(0);
     await eventually(() => expect(payloads()).toContain('slow'));
@@ -296,6 +296,23 @@ describe('connecting', () => {
     const down = await ownBroker({});
     await down.stop();
     await roundTrip({ urls: [`${down.url},ws://127.0.0.1:${(bridge.address() as AddressInfo).port}/mqtt`] });
+  });
+
+  test('not to a WebSocket server that sends text', async () => {
+    const server = new WebSocketServer({ host: '127.0.0.1', port: 0 }).on('connection', (socket) => socket.send('hi'));
+    onTestFinished(() => server.close());
+    await once(server, 'listening');
+    const url = `ws://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const tiffin = workspace().start({ input: { mqtt: { urls: [url], topics: ['a'] } }, output: { drop: {} } });
+    await eventually(() => expect(tiffin.log()).toContain('the server sent text'));
+  });
+
+  test('not with a filter or a will that the specification forbids', async () => {
+    const mqtt = { urls, topics: ['a/#/b'], will: { enabled: true, topic: 'a/+' } };
+    const { code, log } = await workspace().run({ input: { mqtt }, output: { drop: {} } });
+    expect(code).toBe(1);
+    expect(log).toContain('the filter goes on after #');
+    expect(log).toContain('the topic of the will holds a wildcard');
   });
 
   test('to a broker that lacks MQTT 5', async () => {

@@ -171,13 +171,19 @@ describe('redis_list', () => {
     await eventually(async () => expect(await redis.keys(`*${key}*`)).toEqual([]));
   });
 
-  test('drains a server that is out of memory', async () => {
+  test('drains a server that is out of memory, takes back a lapsed loan there, and then waits for more', async () => {
     const full = await own(startRedis());
     const redis = redisClient(full.url);
     await redis.rpush('list', ...numbered(100));
+    await redis.multi().rpush('loan', 'lapsed').zadd('list:tiffin:loans', 0, 'loan').exec();
     await redis.config('SET', 'maxmemory', '1');
-    const tiffin = workspace().start({ input: { redis_list: { url: full.url, key: 'list' } }, output: { stdout: {} } });
-    await eventually(() => expect(tiffin.lines()).toEqual(numbered(100)));
+    const tiffin = workspace().start({
+      input: { redis_list: { url: full.url, key: 'list', claim_after: '1m' } },
+      output: { stdout: {} },
+    });
+    await eventually(() => expect(tiffin.lines()).toEqual(['lapsed', ...numbered(100)]));
+    await eventually(async () => expect(await redis.info('commandstats')).toMatch(/blmove:.*rejected_calls=[2-9]/));
+    expect(tiffin.log()).not.toContain('Cannot');
   });
 
   test('refuses too large a message or a key of another type, and sends the rest', async () => {
@@ -348,6 +354,51 @@ describe('connecting', () => {
     await clients[0].call('CLUSTER', 'MEET', '127.0.0.1', nodes[1].port, nodes[1].busPort);
     for (const client of clients)
       await eventually(async () => expect(await client.cluster('INFO')).toContain('cluster_state:ok'));
-    await roundTrip({ url: nodes[0].url, kind: 'cluster' });
+    const settings = { url: nodes[0].url, kind: 'cluster' };
+    const listener = await startReady({
+      input: { redis_pubsub: { ...settings, channels: ['c'] } },
+      output: { stdout: {} },
+    });
+    await roundTrip(settings);
+
+    // An idle subscriber checks its own connection, by subscribing again.
+    const stats = () => Promise.all(clients.map((client) => client.info('commandstats')));
+    await eventually(async () => expect((await stats()).join()).toMatch(/cmdstat_subscribe:calls=[2-9]/));
+    await clients[0].publish('c', 'heard');
+    await eventually(() => expect(listener.lines()).toEqual(['heard']));
+    expect(await listener.metric('input_connection_lost')).toBe(0);
   });
+});
+
+test.each(['old', 'new'])('redis_streams reads a server that is out of memory, as the %s group', async (group) => {
+  const full = await own(startRedis());
+  const redis = redisClient(full.url);
+  for (const body of numbered(100)) await redis.xadd('stream', '*', 'body', body);
+  await redis.xgroup('CREATE', 'stream', 'old', 0);
+  await redis.config('SET', 'maxmemory', '1');
+  const tiffin = workspace().start({
+    input: { redis_streams: { url: full.url, streams: ['stream'], consumer_group: group } },
+    output: { stdout: {} },
+  });
+  await eventually(() => expect(tiffin.lines(), tiffin.log()).toEqual(numbered(100)));
+  await eventually(async () => expect((await redis.xpending('stream', group))[0]).toBe(0));
+  expect(tiffin.log()).not.toContain('Cannot');
+});
+
+test.each(['blpop', 'brpop'])('redis_list under %s borrows few items at once when they turn large', async (command) => {
+  const [key, redis] = [uniqueName(), redisClient(url)];
+  const ids = numbered(13);
+  const payloads = ids.map((id, place) => id.padEnd(place === 0 ? 0 : 600_000, '.'));
+  await redis.rpush(key, ...(command === 'blpop' ? payloads : payloads.toReversed()));
+  const [monitor, loanSizes] = [await redis.monitor(), [] as number[]];
+  onTestFinished(() => monitor.disconnect());
+  monitor.on('monitor', (_, [name, list, ...items]) => {
+    if (name === 'RPUSH' && list.startsWith(`${key}:tiffin:loans`)) loanSizes.push(items.length);
+  });
+  const tiffin = workspace().start({
+    input: { redis_list: { url, key, command } },
+    output: { stdout: {}, processors: [{ mapping: 'root = content().string().trim(".")' }] },
+  });
+  await eventually(() => expect(tiffin.lines()).toEqual(ids));
+  expect(Math.max(...loanSizes)).toBe(2);
 });
