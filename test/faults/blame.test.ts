@@ -141,3 +141,11 @@ test('a job that writes to a socket ends only when TCP has delivered it all', as
   // The rest is in the relay's own buffers.
   expect(relay.traffic('up').bytes).toBeGreaterThan(500_000);
 });
+
+test('a processor is not held up for ever by a first row that always gets a 500', async () => {
+  const { url } = await answering((id, response) => (response.statusCode = id === 'bad' ? 500 : 200));
+  const processors = [{ branch: { processors: [{ http: { url } }] } }];
+  const { exited, letters } = job(['bad', 'm0'], { pipeline: { processors, threads: 1 }, output: { stdout: {} } });
+  expect(await exited).toMatchObject({ code: 1, lines: ['m0'] });
+  expect(await letters()).toEqual(['bad']);
+});

@@ -2,6 +2,8 @@ import { Doubt, Refusal } from '../base/errors.ts';
 
 /** A `Doubt` often passes by itself, or the config handles it and goes on. */
 const GRACE_MS = 5_000;
+/** How long the very first message may hold up the rest, while no request has worked. */
+const FIRST_MESSAGE_MS = 60_000;
 
 /**
  * Settles a processor's `Doubt`. No later message can show that the server works, since they all wait their turn. So
@@ -10,6 +12,7 @@ const GRACE_MS = 5_000;
 export class Witness<Request> {
   private worked: Request | undefined;
   private doubtedSince: number | undefined;
+  private hasPresumed = false;
 
   /** What `repeat` gives is thrown away. It should change as little on the server as it can. */
   constructor(private readonly repeat: (request: Request, signal: AbortSignal) => Promise<unknown>) {}
@@ -30,7 +33,10 @@ export class Witness<Request> {
 
   private async showsServerWorks(signal: AbortSignal): Promise<boolean> {
     this.doubtedSince ??= performance.now();
-    if (this.worked === undefined || performance.now() - this.doubtedSince < GRACE_MS) return false;
+    const doubtedMs = performance.now() - this.doubtedSince;
+    if (doubtedMs < (this.worked === undefined ? FIRST_MESSAGE_MS : GRACE_MS)) return false;
+    // Only giving up on one message lets the next show whether the server works.
+    if (this.worked === undefined) return !this.hasPresumed && (this.hasPresumed = true);
     return this.repeat(this.worked, signal).then(
       () => true,
       // A server that says that it has this one already works too.

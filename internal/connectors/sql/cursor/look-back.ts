@@ -23,10 +23,14 @@ const MAX_TALLIES = 1000;
 const MERGED_ROWS = 5000;
 /** Reading a span this small costs no more than counting it. */
 const SMALL_SPAN = 256;
+const SLOW_READ_MS = 3_000;
 /** So many of the newest spans are looked at in every poll, if they are small. */
 const RECENT_SPANS = 4;
 
 export class LookBack {
+  /** Small spans whose rows take so long over this link that they are counted all the same. */
+  private readonly slow = new WeakSet<Span>();
+
   constructor(
     private readonly sweeper: Sweeper,
     private readonly transactions: TransactionWatch,
@@ -96,7 +100,12 @@ export class LookBack {
 
   /** A row that left can hide one that came from a count. The last sweep of a span with hashes finds that one. */
   private async check(poll: Poll, span: Span): Promise<void> {
-    if (span.tally === undefined && span.count <= SMALL_SPAN) return this.sweeper.sweepSpan(poll, span);
+    if (span.tally === undefined && span.count <= SMALL_SPAN && !this.slow.has(span)) {
+      const began = performance.now();
+      await this.sweeper.sweepSpan(poll, span);
+      if (performance.now() - began > SLOW_READ_MS) this.slow.add(span);
+      return;
+    }
     const count = await this.sweeper.count(span, poll.signal);
     // To a tally, the rows near those that have gone look new, so mere pruning must not lead to a sweep.
     if (span.tally !== undefined && count < span.count) poll.ledger.setTally(span, span.tally, count);

@@ -15,6 +15,8 @@ export const NEAR_MS = 30_000;
 const FEW_ROWS = 1000;
 /** Each row beyond those puts the next deep poll off by this long. */
 const REST_PER_ROW_MS = 10;
+/** A deep poll that takes longer than this puts the next off too, so that a few large rows do not fill a slow link. */
+const SLOW_MS = 3_000;
 /** A large catch-up waits for open transactions only over this much of the past, which keeps its memory flat. */
 const CATCH_UP_MS = 24 * HOUR_MS;
 
@@ -60,7 +62,11 @@ export class Reach {
   /** Follows a deep poll. However busy the table, the next comes within half of the time that it would reach over. */
   rest(ledger: ItemLedger, startedAt: number): void {
     const reachMs = Math.max(this.lookBackMs, ledger.cursor.toMillis() - ledger.since);
-    this.deepDueAt = startedAt + Math.min((ledger.rowCount - FEW_ROWS) * REST_PER_ROW_MS, reachMs / 2);
+    const restMs = Math.max(
+      (ledger.rowCount - FEW_ROWS) * REST_PER_ROW_MS,
+      4 * (performance.now() - startedAt - SLOW_MS),
+    );
+    this.deepDueAt = startedAt + Math.min(restMs, reachMs / 2);
   }
 
   /** Follows a deep poll that failed. It may be too much for the database, and must not hold up the new rows. */
