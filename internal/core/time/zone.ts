@@ -59,11 +59,18 @@ export function findZone(name: string): Zone | undefined {
   return zone;
 }
 
-/** As `findZone`, but throws a `Refusal` for an unknown name. */
+/** As `findZone`, but it also takes an offset such as `+01:00`, and throws a `Refusal` for an unknown name. */
 export function zoneNamed(name: string): Zone {
-  const zone = findZone(name);
+  const zone = offsetZone(name) ?? findZone(name);
   if (zone === undefined) throw new Refusal(`unknown time zone ${name}`);
   return zone;
+}
+
+function offsetZone(name: string): Zone | undefined {
+  const [, sign, hours, minutes = 0] = /^([-+])(0\d|1[0-4])(?::?([0-5]\d))?$/.exec(name) ?? [];
+  if (sign === undefined) return undefined;
+  const size = Number(hours) * 3600 + Number(minutes) * 60;
+  return size === 0 ? UTC : fixedZone(name, sign === '-' ? -size : size);
 }
 
 export function localZone(): Zone {

@@ -1,6 +1,7 @@
 /** Declared types. A cell either is its type beyond doubt, or its row is refused: nothing is rounded or guessed. */
 import { Refusal } from '../../core/base/errors.ts';
 import { integer, numberFromText, shortDecimal, type Value } from '../../core/message/value.ts';
+import { isEpochFormat, parseEpoch } from '../../core/time/epoch.ts';
 import { tryParseIso } from '../../core/time/iso.ts';
 import { tokenFormat } from '../../core/time/token-format.ts';
 import { inZone, UTC, zoneNamed } from '../../core/time/zone.ts';
@@ -152,7 +153,7 @@ function timestampReader({ format, timezone = '' }: ColumnSpec): CellReader {
       return inZone(time, UTC);
     };
   }
-  const parser = tokenFormat(format);
+  const parser = isEpochFormat(format) ? { parse: (cell: string) => parseEpoch(cell, format) } : tokenFormat(format);
   return (cell) => {
     try {
       return inZone(parser.parse(cell, zone), UTC);
