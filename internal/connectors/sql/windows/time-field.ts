@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { describeError, Refusal } from '../../../core/base/errors.ts';
 import { jsonText } from '../../../core/message/json-write.ts';
-import { quoted } from '../../../core/time/format.ts';
+import { parseEpoch } from '../../../core/time/epoch.ts';
 import { parseIso } from '../../../core/time/iso.ts';
 import { Timestamp } from '../../../core/time/timestamp.ts';
 import { tokenFormat } from '../../../core/time/token-format.ts';
@@ -98,23 +98,10 @@ function formatted(source: string, locale: string, zone: Zone): Codec {
   };
 }
 
-const END_OF_9999 = 253_402_300_800;
-
 function epoch(unitMs: 1 | 1000): Codec {
-  const digitsPerUnit = unitMs === 1 ? 6 : 9;
   return {
     needsSample: false,
-    read(cell) {
-      const text = textOf(cell);
-      const [, sign, whole, fraction = ''] = /^(-?)(\d{1,18})(?:\.(\d+))?$/.exec(text) ?? [];
-      if (whole === undefined) throw new Refusal(`${quoted(text)} is not a number`);
-      // Counted in whole nanoseconds, since a float would not keep the last digits.
-      const nanos = BigInt(sign + whole + fraction.padEnd(digitsPerUnit, '0').slice(0, digitsPerUnit));
-      const rest = ((nanos % 1_000_000_000n) + 1_000_000_000n) % 1_000_000_000n;
-      const seconds = Number((nanos - rest) / 1_000_000_000n);
-      if (Math.abs(seconds) < END_OF_9999) return new Timestamp(seconds, Number(rest));
-      throw new Refusal(`${text} is after the year 9999${unitMs === 1 ? '' : '; is the type unix_epoch_ms?'}`);
-    },
+    read: (cell) => parseEpoch(textOf(cell), unitMs === 1 ? 'unix_epoch_ms' : 'unix_epoch'),
     precision: (cell) => (textOf(cell).includes('.') ? 1 : unitMs),
     before: (ms) => Math.floor(ms / unitMs) - 1,
     after: (ms, _, isWidened) => Math.floor(ms / unitMs) + Number(isWidened),
