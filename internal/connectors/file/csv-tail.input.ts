@@ -35,6 +35,6 @@ A bad row becomes a dead letter. docs/csv.md has the dialects, types, metrics, g
       throw new Error('key needs names: with header_row none, give them in columns');
     }
     const dialect = { ...dialectOf(config), openQuoteTimeout: config.open_quote_timeout };
-    return new Follower(config, tableFormat(dialect, config.key, context.log), context, true);
+    return new Follower(config, tableFormat(dialect, config.key, context), context, true);
   },
 });

@@ -3,7 +3,7 @@ import { define } from '../../core/component/define.ts';
 import { Identity } from '../../core/message/identity.ts';
 import { dialectFields, dialectOf, expectationFields, expectationsOf } from '../../formats/csv/dialect.ts';
 import { rowMessage } from '../../formats/csv/records.ts';
-import { describeGuesses, type Table } from '../../formats/csv/table.ts';
+import { tableReporter } from '../../formats/csv/report.ts';
 import { rowScanner } from '../../formats/scan/rows.ts';
 import { fileFields, fileInput } from './file-input.ts';
 
@@ -24,18 +24,15 @@ A bad row becomes a dead letter. The rows after it are read.`,
   }),
   create(config, context) {
     const dialect = { ...dialectOf(config), ...expectationsOf(config) };
+    const report = tableReporter('csv', dialect, context);
     const scanner = rowScanner(dialect, context.name, (stream) => {
-      let known: Table | undefined;
       let { metadata } = stream;
       return {
-        row(row, table, source) {
-          if (table !== known) {
-            if (known === undefined) describeGuesses(table, stream.name, context.log);
-            if (table.names) metadata = { ...metadata, header: table.names };
-            known = table;
-          }
-          return rowMessage(row, metadata, Identity.at(), source);
+        onTable(table, before) {
+          report(stream.name, table, before);
+          if (table.names) metadata = { ...metadata, header: table.names };
         },
+        row: (row, _, source) => rowMessage(row, metadata, Identity.at(), source),
       };
     });
     return fileInput(config, scanner, config.batch_count, context);

@@ -5,7 +5,7 @@ import { size } from '../../core/component/fields.ts';
 import { Pattern } from '../../core/regex/pattern.ts';
 import { cellReader, COLUMN_TYPES, type ColumnSpec, type Spelling } from './columns.ts';
 import { Encoding } from './encoding.ts';
-import { isDelimiter } from './parser.ts';
+import { QUOTINGS, type Quoting } from './parser.ts';
 
 export interface Dialect extends Spelling {
   /** Undefined to find it in each file. */
@@ -15,6 +15,12 @@ export interface Dialect extends Spelling {
   readonly skips: ((record: string) => boolean) | undefined;
   readonly encoding: Encoding;
   readonly lazyQuotes: boolean;
+  /** Undefined for `double`, but with doubt of a quoted cell that seems to swallow rows. */
+  readonly quoting?: Quoting | undefined;
+  /** Whether a row may lack cells at its end. Undefined to allow that of a last cell which most rows lack. */
+  readonly shortRows?: boolean | undefined;
+  /** Whether the kinds of the columns are used to tell rows from units, footers and totals. */
+  readonly detectsNotes?: boolean;
   /** See `CsvSyntax`. Also: rows of bare separators, a trailing separator and a repeated header make no difference. */
   readonly tidy: boolean;
   readonly columns: ReadonlyMap<string, ColumnSpec>;
@@ -27,14 +33,14 @@ export interface Dialect extends Spelling {
 }
 
 /** YAML leaves `\t` as two characters unless it is in double quotes. */
-const unescapeTab = (text: string): string => (text === '\\t' ? '\t' : text);
-const ONE_CHARACTER = 'must be one character, and not a quote or a line end';
+const unescapeTab = (text: string): string => text.replaceAll('\\t', '\t');
+const DELIMITER = /^[^"\r\n\0]{1,16}$/u;
 
 /** Undefined for the spelling `unset`. */
 export function delimiterField(unset: string): z.ZodType<string | undefined, string | undefined> {
   return z
     .string()
-    .refine((text) => text === unset || isDelimiter(unescapeTab(text)), ONE_CHARACTER)
+    .refine((text) => text === unset || DELIMITER.test(text), 'must be 1 to 16 characters, with no quote or line end')
     .transform((text) => (text === unset ? undefined : unescapeTab(text)))
     .prefault(unset);
 }
@@ -55,8 +61,11 @@ const column = z
       columnType,
       z.strictObject({
         type: columnType.describe('What the cells hold.'),
-        format: z.string().optional().describe('For a timestamp, such as `dd.MM.yyyy HH:mm:ss`.'),
-        timezone: z.string().optional().describe('For a timestamp with no offset, such as `Europe/Berlin`; else UTC.'),
+        format: z.string().optional().describe('For a timestamp, such as `dd.MM.yyyy HH:mm:ss` or `unix_epoch`.'),
+        timezone: z
+          .string()
+          .optional()
+          .describe('For a timestamp with no offset, such as `Europe/Berlin` or `+01:00`; else UTC.'),
       }),
     ],
     `must be one of ${COLUMN_TYPES.join(', ')}, or an object with type, format and timezone`,
@@ -96,7 +105,7 @@ export const expectationFields = {
 
 export const dialectFields = {
   delimiter: delimiterField('auto').describe(
-    'One character, or `auto` to find comma, semicolon, tab or bar in each file.',
+    'What divides the cells, such as `;` or `||`; `whitespace` for any run of spaces and tabs; or `auto` to find it.',
   ),
   header_row: z
     .union([z.enum(['auto', 'none']), z.int().min(1)], 'must be auto, none or a line number from 1')
@@ -104,6 +113,18 @@ export const dialectFields = {
     .describe('The line that names the columns, from 1; `auto` to find it below any titles; or `none`.'),
   data_row: z.int().min(1).optional().describe('The line that the data starts on, if not the one after the header.'),
   skip_pattern: z.string().default('').describe('A regular expression. Records that it matches are passed over.'),
+  quoting: z
+    .enum(QUOTINGS)
+    .optional()
+    .describe('How a quoted cell holds a quote: `double` (as if unset) or `backslash`. With `none`, quotes are text.'),
+  short_rows: z
+    .boolean()
+    .optional()
+    .describe('Whether cells at the end of a row may be absent. If unset, only a last cell that most rows lack.'),
+  detect_notes: z
+    .boolean()
+    .default(true)
+    .describe('Set aside lines that look like units, footers or totals. If false, they are rows.'),
   columns: z
     .record(z.string(), column)
     .prefault({})
@@ -133,6 +154,9 @@ export function dialectOf(config: z.output<z.ZodObject<typeof dialectFields>>): 
     skips: pattern && ((record) => pattern.test(record)),
     encoding: config.encoding,
     lazyQuotes: config.lazy_quotes,
+    quoting: config.quoting,
+    shortRows: config.short_rows,
+    detectsNotes: config.detect_notes,
     tidy: true,
     columns,
     decimal: config.decimal,

@@ -10,6 +10,15 @@ const BYTE_ORDER_MARKS = new Map([
   ['utf-16be', Buffer.from([0xfe, 0xff])],
 ]);
 
+/** The names that Windows and Python give to code pages which `TextDecoder` knows by others. */
+const CODE_PAGES = new Map([
+  ['cp874', 'windows-874'],
+  ['cp932', 'shift_jis'],
+  ['cp936', 'gbk'],
+  ['cp949', 'euc-kr'],
+  ['cp950', 'big5'],
+]);
+
 /** The encoding that a file's first bytes declare, and how many they are. */
 export function byteOrderMark(bytes: Buffer): { encoding: string; length: number } | undefined {
   for (const [encoding, mark] of BYTE_ORDER_MARKS) {
@@ -26,7 +35,7 @@ export class Encoding {
 
   /** Throws for a label that `TextDecoder` does not know. */
   constructor(label: string) {
-    this.strict = new TextDecoder(label, { fatal: true, ignoreBOM: true });
+    this.strict = new TextDecoder(CODE_PAGES.get(label.toLowerCase()) ?? label, { fatal: true, ignoreBOM: true });
     this.name = this.strict.encoding;
     this.unit = this.name.startsWith('utf-16') ? 2 : 1;
   }

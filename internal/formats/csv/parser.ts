@@ -3,8 +3,17 @@ import { Refusal } from '../../core/base/errors.ts';
 import { rowBuilder } from '../../core/message/row-builder.ts';
 import type { Value } from '../../core/message/value.ts';
 
+/** As a delimiter, any run of spaces and tabs. Those at the ends of a line divide nothing. */
+export const WHITESPACE = 'whitespace';
+
+/** How a quote is written inside a quoted cell, or `none` if quotes are text like any other. */
+export const QUOTINGS = ['double', 'backslash', 'none'] as const;
+export type Quoting = (typeof QUOTINGS)[number];
+
 export interface CsvSyntax {
   readonly delimiter: string;
+  /** `double` unless it is given. */
+  readonly quoting?: Quoting | undefined;
   /** A quote may stand anywhere in a cell, also undoubled in a quoted one. */
   readonly lazyQuotes?: boolean;
   /**
@@ -20,6 +29,7 @@ const LF = 0x0a;
 const CR = 0x0d;
 const SPACE = 0x20;
 const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 const NO_BREAK_SPACE = 0xa0;
 
 /** Steps through the records of a text. Its fields describe the record that was read last. */
@@ -43,11 +53,15 @@ export class CsvParser {
   private quoteAt = -1;
   private lfAt = -1;
   private crAt = -1;
+  private readonly isSpaced: boolean;
 
   constructor(
     readonly text: string,
     private readonly syntax: CsvSyntax,
-  ) {}
+  ) {
+    this.isSpaced = syntax.delimiter === WHITESPACE;
+    if (syntax.quoting === 'none') this.quoteAt = text.length;
+  }
 
   get done(): boolean {
     return this.next >= this.text.length;
@@ -59,6 +73,7 @@ export class CsvParser {
   }
 
   read(): void {
+    if (this.isSpaced) return this.readSpaced();
     const { text, cells } = this;
     const { delimiter, tidy } = this.syntax;
     let at = this.begin();
@@ -90,6 +105,25 @@ export class CsvParser {
   skipLine(): void {
     this.begin();
     this.width = 0;
+    this.finish();
+  }
+
+  private readSpaced(): void {
+    const { text, cells } = this;
+    let width = 0;
+    for (let at = this.begin(); ; width++) {
+      while (at < this.end && isPadding(text.charCodeAt(at))) at++;
+      if (at === this.end) break;
+      const start = at;
+      if (text.charCodeAt(at) === QUOTE && this.syntax.quoting !== 'none') {
+        at = this.readQuoted(width, start + 1);
+      } else {
+        while (!this.endsCell(at)) at++;
+        cells[width] = text.slice(start, at);
+      }
+    }
+    if (width === 0) cells[width++] = '';
+    this.width = width;
     this.finish();
   }
 
@@ -136,22 +170,25 @@ export class CsvParser {
     // What comes before `rest`, with its doubled quotes undone.
     let cell = '';
     let rest = start;
+    const hasEscapes = syntax.quoting === 'backslash';
     for (let quote = text.indexOf('"', start); quote >= 0; quote = text.indexOf('"', quote + 1)) {
+      if (hasEscapes && isEscaped(text, quote)) continue;
       if (text.charCodeAt(quote + 1) === QUOTE) {
         cell += text.slice(rest, ++quote);
         rest = quote + 1;
         continue;
       }
-      const end = this.afterPadding(quote + 1);
+      const end = this.isSpaced ? quote + 1 : this.afterPadding(quote + 1);
       if (this.endsCell(end)) {
         cell += text.slice(rest, quote);
         if (this.end < quote && !syntax.tidy) cell = cell.replaceAll('\r\n', '\n');
         for (; this.end < quote; this.lines++) this.end = this.lineEndFrom(this.afterLineEnd());
-        cells[index] = cell;
+        cells[index] = hasEscapes ? cell.replace(/\\(["\\])/g, '$1') : cell;
         return end;
       }
       if (syntax.lazyQuotes) continue;
       this.problem = quote > this.end ? 'a quote is never closed' : 'a quoted cell has a quote that is not doubled';
+      if (isEscaped(text, quote)) this.problem += '; if a backslash escapes it, set quoting to backslash';
       cells[index] = text.slice(start, this.end);
       return this.end;
     }
@@ -163,19 +200,26 @@ export class CsvParser {
 
   private endsCell(at: number): boolean {
     const code = this.text.charCodeAt(at);
-    return code === LF || code === CR || at === this.text.length || this.text.startsWith(this.syntax.delimiter, at);
+    if (code === LF || code === CR || at === this.text.length) return true;
+    return this.isSpaced ? isPadding(code) : this.text.startsWith(this.syntax.delimiter, at);
   }
 
   private afterPadding(from: number): number {
     const { text, syntax } = this;
     let at = from;
-    while (syntax.tidy && isPadding(text.charCodeAt(at)) && text[at] !== syntax.delimiter) at++;
+    while (syntax.tidy && isPadding(text.charCodeAt(at)) && !text.startsWith(syntax.delimiter, at)) at++;
     return at;
   }
 }
 
 function isPadding(code: number): boolean {
   return code > SPACE ? code === NO_BREAK_SPACE : code === SPACE || code === TAB;
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let backslashes = 0;
+  while (text.charCodeAt(at - backslashes - 1) === BACKSLASH) backslashes++;
+  return backslashes % 2 === 1;
 }
 
 function trimmed(text: string, start: number, end: number): string {

@@ -5,6 +5,7 @@ import type { DeadLetter } from '../../core/component/transaction.ts';
 import type { Identity } from '../../core/message/identity.ts';
 import { Message, type Metadata, type SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
+import { binaryFormat, GZIP } from '../binary.ts';
 
 export interface Cursor {
   /** The first byte that has not been dealt with. */
@@ -51,6 +52,17 @@ export type Pause =
 
 /** The file cannot be read past the cursor with these settings. The message names the field that would help. */
 export class Unreadable extends ExpectedError {}
+
+/** `start` is the first bytes of a file. */
+export function refuseBinary(start: Buffer): void {
+  const format = binaryFormat(start);
+  if (format === undefined) return;
+  const advice =
+    format === GZIP
+      ? 'read it with csv_tail, or with file and the decompress scanner'
+      : 'leave it out of the paths, or save it as text';
+  throw new Unreadable(`it is ${format}, not text; ${advice}`);
+}
 
 /** A writer may fill NULs in a moment later, and a network share may show them for bytes that it has yet to fetch. */
 export const HOLE_PATIENCE_MS = 1000;

@@ -7,11 +7,13 @@ import type { SourceText } from '../../core/message/message.ts';
 import { rowBuilder, type RowBuilder } from '../../core/message/row-builder.ts';
 import type { Value } from '../../core/message/value.ts';
 import { cellReader, type CellReader, type Marks, type StoredColumn } from './columns.ts';
+import type { Quoting } from './parser.ts';
 
 export type Recipe = {
   readonly delimiter: string;
   readonly tidy: boolean;
   readonly lazyQuotes: boolean;
+  readonly quoting?: Quoting;
   /** The keys of each row; null if rows are arrays. */
   readonly names: readonly string[] | null;
   /** Negative for any. */
@@ -34,8 +36,9 @@ export class RowMaker {
     this.build = recipe.names ? rowBuilder(recipe.names) : undefined;
   }
 
-  /** The row, or why these cells are none. It uses `cells` up. */
+  /** The row, or why these cells are none. Those that are absent at the end are empty. It uses `cells` up. */
   row(cells: string[], width: number): Value | Refusal {
+    for (let index = width; index < this.recipe.width; index++) cells[index] = '';
     if (this.build === undefined) return cells.slice(0, this.recipe.width < 0 ? width : this.recipe.width);
     for (const { index, read } of this.typed) {
       const cell = cells[index]!;

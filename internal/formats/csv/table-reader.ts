@@ -8,11 +8,14 @@ import type { SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from './dialect.ts';
 import { byteOrderMark, DecodedLines } from './encoding.ts';
-import { findLayout, type Layout } from './layout.ts';
+import { findLayout, type Evidence } from './finding/find-layout.ts';
+import type { Layout } from './layout.ts';
+import { Judge, UNDECIDED, type Outcome } from './judge.ts';
 import { CsvParser } from './parser.ts';
 import {
   HOLE_PATIENCE_MS,
   KEPT_OF_LONG_RECORD,
+  refuseBinary,
   REST_OF_SENT,
   tooLong,
   Unreadable,
@@ -28,26 +31,35 @@ const LAYOUT_PATIENCE_MS = 1000;
 /** A longer run of skipped records is no trailer. */
 const LONGEST_TRAILER = 4 * KIB;
 
-/** A row, why a record is none, or nothing for one that is passed over. */
-type Outcome = Value | Refusal | undefined;
+export interface TableStart {
+  /** That of the table which the cursor is in, if it has been found. */
+  readonly layout?: Layout | undefined;
+  /** That of the file that this one replaced. */
+  readonly previous?: Layout | undefined;
+  /** Told of the first table, and of each one with other names that takes its place. */
+  readonly onTable?: ((table: Table, before: Table | undefined) => void) | undefined;
+}
 
 export class TableReader {
-  table: Table | undefined;
+  private judge: Judge | undefined;
 
-  /** `previous` is the layout of the file that this one replaced. */
   constructor(
     private readonly dialect: Dialect,
     readonly cursor: Cursor,
-    layout?: Layout,
-    private readonly previous?: Layout,
+    private readonly start: TableStart = {},
   ) {
-    this.table = layout && new Table(layout, dialect);
+    if (start.layout) this.begin(new Table(start.layout, dialect));
+  }
+
+  get table(): Table | undefined {
+    return this.judge?.table;
   }
 
   /** `bytes` start at the cursor, which moves past what is used. Throws `Unreadable` with it at the record at fault. */
   read(bytes: Buffer, options: ReadOptions, sink: RecordSink<Value>): Pause {
     const { cursor, dialect } = this;
     const start = cursor.offset;
+    if (start === 0) refuseBinary(bytes);
     const mark = start === 0 ? this.markLength(bytes) : 0;
     const splitCrlf = cursor.after === 'cr' && dialect.encoding.codeAt(bytes, 0) === 0x0a;
     const lead = splitCrlf ? dialect.encoding.unit : mark;
@@ -55,19 +67,24 @@ export class TableReader {
     const whole = options.final ? body.length : dialect.encoding.wholeLines(body);
     const lines = new DecodedLines(body.subarray(0, whole), dialect.encoding);
 
-    if (this.table === undefined) {
+    const ends = options.final ? 'for good' : options.waited === undefined ? 'later' : 'for now';
+    if (this.judge === undefined) {
       const cramped = body.length - whole > dialect.maxRecordSize;
       const overLimit = cramped || whole > dialect.maxRecordSize;
       const settled = options.final || overLimit || (options.waited ?? 0) >= LAYOUT_PATIENCE_MS;
-      const found = this.findTable(lines, options.final, settled, cramped);
+      const found = this.findTable(lines, { text: lines.text, ends, settled, cramped, previous: this.start.previous });
       if (found !== undefined && overLimit) throw new Unreadable('no table starts within max_record_size');
       if (found !== undefined) return options.final ? 'trailer' : found;
     }
     cursor.offset += lead;
     if (splitCrlf) cursor.after = 'line';
-    const pause = this.readRecords(lines, body.length, options, sink);
+    const pause = this.readRecords(lines, body.length, ends, options, sink);
     if (cursor.offset === start + lead + whole) this.dropLongRest(body.subarray(whole), options, sink);
     return pause;
+  }
+
+  private begin(table: Table): void {
+    this.judge = new Judge(table, this.dialect, this.cursor, this.start.onTable);
   }
 
   private markLength(bytes: Buffer): number {
@@ -77,22 +94,32 @@ export class TableReader {
     throw new Unreadable(`it starts with the byte order mark of ${mark.encoding}, and encoding is ${name}`);
   }
 
-  private findTable(lines: DecodedLines, final: boolean, settled: boolean, cramped: boolean): Pause | undefined {
+  private findTable(lines: DecodedLines, evidence: Evidence): Pause | undefined {
     if (/^(?:[^\0]\0){2}|^(?:\0[^\0]){2}/.test(lines.text)) {
       throw new Unreadable('every other byte is NUL; if the file is UTF-16, set encoding');
     }
-    const found = findLayout({ text: lines.text, final, settled, cramped, previous: this.previous }, this.dialect);
-    if (typeof found === 'string' && !(final && found === 'more' && lines.hasFlaw(0, 1))) return found;
+    if (looksBinary(lines.text)) throw new Unreadable('it is a binary file, not text');
+    const found = findLayout(evidence, this.dialect);
+    const isOver = evidence.ends === 'for good' && found === 'more';
+    if (typeof found === 'string' && !(isOver && lines.hasFlaw(0, 1))) return found;
     if (typeof found === 'string' || lines.hasFlaw(0, found.headerLine)) throw this.misfit();
-    this.table = new Table(found, this.dialect);
+    this.begin(new Table(found, this.dialect));
+    this.start.onTable?.(this.table!, undefined);
     return undefined;
   }
 
   /** `available` counts the bytes of the lines and those after them. */
-  private readRecords(lines: DecodedLines, available: number, options: ReadOptions, sink: RecordSink<Value>): Pause {
+  private readRecords(
+    lines: DecodedLines,
+    available: number,
+    ends: Evidence['ends'],
+    options: ReadOptions,
+    sink: RecordSink<Value>,
+  ): Pause {
     const { cursor, dialect } = this;
     const { final, waited, skipUntil = 0 } = options;
-    const { dataLine } = this.table!.layout;
+    const judge = this.judge!;
+    const { dataLine } = judge.table.layout;
     const parser = new CsvParser(lines.text, this.table!.maker.recipe);
     const base = cursor.offset;
     const holeMayFill = !final && waited !== undefined && waited < HOLE_PATIENCE_MS;
@@ -100,6 +127,7 @@ export class TableReader {
     let trailer: Cursor | undefined;
     let source: SourceText | undefined;
 
+    judge.begin(parser, available > dialect.maxRecordSize && ends === 'later' ? 'for now' : ends);
     for (let line = 0; left > 0 && !parser.done; line += parser.lines) {
       if (cursor.line < dataLine || cursor.after === 'sent' || cursor.after === 'dropped') parser.skipLine();
       else parser.read();
@@ -122,7 +150,9 @@ export class TableReader {
         const skipped = dialect.skips?.(parser.source);
         trailer = skipped ? (trailer ?? { ...cursor }) : undefined;
         if (flawed && wanted && !skipped && !holed) throw this.misfit();
-        if (!skipped) outcome = this.judge(parser, to - from, holed);
+        const judged = skipped ? undefined : (this.damageOf(to - from, holed) ?? judge.outcome());
+        if (judged === UNDECIDED) return 'more';
+        outcome = judged;
       }
 
       if (outcome instanceof Refusal) {
@@ -130,7 +160,7 @@ export class TableReader {
         const kept = to - from > dialect.maxRecordSize ? text.slice(0, KEPT_OF_LONG_RECORD) : text;
         if (wanted) sink.bad(kept, outcome.message);
       } else if (outcome !== undefined && wanted) {
-        const { recipe } = this.table!.maker;
+        const { recipe } = judge.table.maker;
         if (source?.recipe !== recipe) source = sourceText(recipe, lines.text);
         source.starts.push(parser.start);
         source.ends.push(parser.next);
@@ -148,18 +178,9 @@ export class TableReader {
     return start === end || (this.dialect.tidy && problem === undefined && isBlank(cells, 0, width));
   }
 
-  private judge({ cells, width, problem }: CsvParser, size: number, holed: boolean): Outcome {
-    const table = this.table!;
+  private damageOf(size: number, holed: boolean): Refusal | undefined {
     if (holed) return new Refusal('the row has NUL bytes, as a crash leaves them');
-    if (size > this.dialect.maxRecordSize) return new Refusal(this.tooLong());
-    if (problem !== undefined) return new Refusal(problem);
-    if (this.cursor.line === table.layout.unitsLine) {
-      return new Refusal('the row seems to hold units, not data; set data_row to the line that the data starts on');
-    }
-    const restarted = table.restartedBy(cells, width);
-    if (restarted === undefined) return table.row(cells, width);
-    this.table = restarted;
-    return undefined;
+    return size > this.dialect.maxRecordSize ? new Refusal(this.tooLong()) : undefined;
   }
 
   /** Moves the cursor past the record, which ends at `offset`. */
@@ -199,4 +220,10 @@ export class TableReader {
   private misfit(): Unreadable {
     return new Unreadable(`the bytes are not ${this.dialect.encoding.name}; set encoding to what the file is saved in`);
   }
+}
+
+/** Text has few control characters. NULs do not count, since a crash leaves them. */
+function looksBinary(text: string): boolean {
+  const start = text.slice(0, KIB);
+  return (start.match(/[\x04-\x08\x0e-\x19]/g)?.length ?? 0) > 4 + start.length / 50;
 }

@@ -1,10 +1,12 @@
 /** One table of a file: which records are its rows, and how they are made. */
 import { Refusal } from '../../core/base/errors.ts';
-import type { Logger } from '../../core/component/context.ts';
+import { counted } from '../../core/base/wording.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Marks, StoredColumn } from './columns.ts';
 import { indexOfName, type Dialect } from './dialect.ts';
+import { columnKinds, isValue, kindOf, readKinds, spellKinds, type Kind, type Shape } from './kinds.ts';
 import type { Layout } from './layout.ts';
+import { isNote, isTotalLabel } from './notes.ts';
 import { distinctNames } from './parser.ts';
 import { Unreadable } from './records.ts';
 import { RowMaker } from './row-recipe.ts';
@@ -18,6 +20,11 @@ export class Table {
   /** Declared columns that the header lacks. */
   readonly missing: readonly string[];
   readonly maker: RowMaker;
+  /** The kind of each column, or none if lines are not to be told apart by them. */
+  readonly columns: readonly Kind[];
+  /** The first column of values, or -1. */
+  private readonly anchor: number;
+  private readonly least: number;
   private readonly marks: Marks;
   /** Set at the `glance` of each name, which rules out most rows as a repeated header at no cost. */
   private readonly glances: Uint8Array = new Uint8Array(256);
@@ -41,12 +48,25 @@ export class Table {
     }
     this.names = names;
     this.missing = declared.filter((name) => !names!.includes(name));
-    const { tidy, lazyQuotes, decimal = null, nullValues } = dialect;
+    const { tidy, lazyQuotes, quoting, shortRows, decimal = null, nullValues } = dialect;
     const { delimiter, width } = layout;
     this.maker = new RowMaker(
-      { delimiter, tidy, lazyQuotes, names: names ?? null, width, typed, decimal, nullValues },
+      {
+        delimiter,
+        tidy,
+        lazyQuotes,
+        ...(quoting && { quoting }),
+        names: names ?? null,
+        width,
+        typed,
+        decimal,
+        nullValues,
+      },
       this.marks,
     );
+    this.columns = readKinds((dialect.detectsNotes && layout.kinds) || '');
+    this.anchor = this.columns.findIndex(isValue);
+    this.least = shortRows ? 1 : shortRows === undefined ? (layout.least ?? width) : width;
     this.headerNames = new Set(dialect.tidy ? layout.names : []);
     for (const name of this.headerNames) this.glances[glance(name)] = 1;
   }
@@ -58,8 +78,36 @@ export class Table {
     return point === layout.point ? layout : { ...layout, point };
   }
 
-  get passesTitles(): boolean {
-    return this.dialect.headerRow === 'auto' && this.layout.headerLine > 1;
+  /** This table, with the kinds that a row shows. */
+  taughtBy(cells: readonly string[], width: number): Table {
+    const kinds = spellKinds(columnKinds([shapeOf(cells, width)], this.layout.width));
+    return new Table({ ...this.learnt, kinds }, this.dialect);
+  }
+
+  /** Whether a record needs a closer look before it is taken for a row. This runs for each, so it only glances. */
+  isOdd(cells: readonly string[], width: number): boolean {
+    const { anchor } = this;
+    if (!this.takes(cells, width)) return true;
+    const first = cells[0]!;
+    if (this.glances[glance(first)] === 1 && first !== '' && this.headerNames.has(first)) return true;
+    if (anchor < 0) return width > 1 && (cells[1] === '' || this.headerNames.has(cells[1]!));
+    if (anchor >= width || !startsAsValue(cells[anchor]!)) return anchor >= width || !isValue(kindOf(cells[anchor]!));
+    return anchor > 0 && isTotalLabel(first);
+  }
+
+  hasAnyName(cells: readonly string[], width: number): boolean {
+    return cells.some((cell, index) => index < width && cell !== '' && this.headerNames.has(cell));
+  }
+
+  isNote(cells: readonly string[], width: number): boolean {
+    return this.columns.length > 0 && isNote(shapeOf(cells, width), this.columns);
+  }
+
+  /** Whether so many cells can be a row. */
+  takes(cells: readonly string[], width: number): boolean {
+    const expected = this.layout.width;
+    if (width === expected || expected < 0) return true;
+    return width < expected ? width >= this.least : this.dialect.tidy && isBlank(cells, expected, width);
   }
 
   /** If these cells are the header again, perhaps in another order, the table that they begin. */
@@ -81,15 +129,9 @@ export class Table {
 
   /** The row, or why these cells are none. */
   row(cells: string[], width: number): Value | Refusal {
-    const expected = this.layout.width;
-    if (
-      width !== expected &&
-      expected >= 0 &&
-      !(this.dialect.tidy && width > expected && isBlank(cells, expected, width))
-    ) {
-      return new Refusal(`the row has ${width} ${width === 1 ? 'cell' : 'cells'}, and ${this.describeWidth()}`);
-    }
-    return this.maker.row(cells, width);
+    if (this.takes(cells, width)) return this.maker.row(cells, width);
+    const advice = this.dialect.tidy && width > 1 && width < this.layout.width ? '; short_rows allows fewer' : '';
+    return new Refusal(`the row has ${counted(width, 'cell')}, and ${this.describeWidth()}${advice}`);
   }
 
   private describeWidth(): string {
@@ -99,6 +141,18 @@ export class Table {
   }
 }
 
+function shapeOf(reused: readonly string[], width: number): Shape {
+  const cells = reused.slice(0, width);
+  return { cells, kinds: cells.map(kindOf) };
+}
+
+/** With a digit, or a sign and a digit. */
+function startsAsValue(cell: string): boolean {
+  if (cell.length === 0) return false;
+  const code = cell.charCodeAt(cell.length > 1 && cell.charCodeAt(0) === 0x2d ? 1 : 0);
+  return code >= 0x30 && code <= 0x39;
+}
+
 function glance(text: string): number {
   return text === '' ? 0 : (text.length * 128 + text.charCodeAt(0)) & 0xff;
 }
@@ -106,11 +160,4 @@ function glance(text: string): number {
 export function isBlank(cells: readonly string[], from: number, to: number): boolean {
   for (let index = from; index < to; index++) if (cells[index] !== '') return false;
   return true;
-}
-
-/** Says what the user might not expect of how a file is being read. */
-export function describeGuesses({ layout, missing, passesTitles }: Table, path: string, log: Logger): void {
-  if (passesTitles)
-    log.limited.info(`${path}: line ${layout.headerLine} is taken as the header; header_row overrides that`);
-  if (missing.length > 0) log.limited.warn(`${path} has no column ${missing.join(' or ')}, which columns declares`);
 }

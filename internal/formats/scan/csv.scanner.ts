@@ -13,7 +13,7 @@ export default define({
 The first record is the header, and cells are taken as they stand. The \`csv\` and \`csv_tail\` inputs also find the
 delimiter, pass over titles and read types. A bad row becomes a dead letter. The rows after it are read.`,
   config: z.strictObject({
-    custom_delimiter: delimiterField('').describe('One character, if not a comma.'),
+    custom_delimiter: delimiterField('').describe('What divides the cells, if not a comma.'),
     continue_on_error: z.boolean().default(false).describe("Send a bad row's text on as a message flagged as failed."),
     ...expectationFields,
     ...recordFields,

@@ -5,12 +5,12 @@ import type { Message, SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from '../csv/dialect.ts';
 import { badRow, explainStop, startOfFile, Unreadable, type RecordSink } from '../csv/records.ts';
-import { TableReader } from '../csv/table-reader.ts';
+import { TableReader, type TableStart } from '../csv/table-reader.ts';
 import type { Table } from '../csv/table.ts';
 import { cuttingScanner, payloadOf } from './cutting.ts';
 
 /** What one stream's records become. */
-export interface RowMessages {
+export interface RowMessages extends Pick<TableStart, 'onTable'> {
   row(row: Value, table: Table, source: SourceText | undefined): Message;
   /** Without it, a bad row is reported as one. */
   bad?(text: string | Uint8Array, reason: string): Message;
@@ -23,8 +23,8 @@ export function rowScanner(
 ): Scanner {
   return cuttingScanner((stream) => {
     const cursor = startOfFile();
-    const reader = new TableReader(dialect, cursor);
     const make = begin(stream);
+    const reader = new TableReader(dialect, cursor, { onTable: make.onTable });
     let messages: Message[];
     let badRows: DeadLetter[];
     const sink: RecordSink<Value> = {

@@ -1,18 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { z } from 'zod';
-import { Message } from '../../../internal/core/message/message.ts';
-import { dialectFields, dialectOf } from '../../../internal/formats/csv/dialect.ts';
-import { rowScanner } from '../../../internal/formats/scan/rows.ts';
-import { scanAll } from '../../support/scanning.ts';
-
-function read(content: string | Uint8Array, settings: object = {}, chunkSize?: number) {
-  const dialect = dialectOf(z.strictObject(dialectFields).parse(settings));
-  return scanAll(
-    rowScanner(dialect, 'csv', () => ({ row: (row) => Message.ofValue(row) })),
-    content,
-    chunkSize,
-  );
-}
+import { readTable as read } from '../../support/tables.ts';
 
 const ROWS = ['{"id":"1","name":"Ann","v":"10"}', '{"id":"2","name":"Bo, Jr","v":"20"}'];
 const TABLE = 'id,name,v\n1,Ann,10\n2,"Bo, Jr",20\n';

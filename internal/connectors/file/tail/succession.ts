@@ -57,6 +57,8 @@ export class Succession {
       replaces: null,
       former_layout: settings === format.settings ? (layout ?? formerLayout) : null,
     });
+    // One that was made while the file was empty knows nothing of that layout.
+    trail.reader = undefined;
     trails.rotations.add(1);
     return true;
   }

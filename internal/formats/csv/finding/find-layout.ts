@@ -1,0 +1,214 @@
+/** Settles a file's delimiter, names and first line of data from its first lines, or says which setting would. */
+import type { Dialect } from '../dialect.ts';
+import { hasValues, isValue, readKinds } from '../kinds.ts';
+import { layoutOf, type Layout } from '../layout.ts';
+import { isNote } from '../notes.ts';
+import { isDelimiter, WHITESPACE } from '../parser.ts';
+import { Unreadable } from '../records.ts';
+import { choose, DELIMITERS, readingOf, startOf, type Reading } from './reading.ts';
+import {
+  endOfSample,
+  fits,
+  isUnitLine,
+  isWordy,
+  namesTime,
+  sampled,
+  sharedNames,
+  withTellingBlanks,
+  type Sampled,
+} from './sample.ts';
+import { isKeyed, section } from './sections.ts';
+
+/** `more` if the text has no data yet, and `doubt` if it has but what comes next could show it in another light. */
+export type Finding = Layout | 'more' | 'doubt';
+
+export interface Evidence {
+  readonly text: string;
+  /** Whether the file ends with the text for good, for now, or not at all. */
+  readonly ends: 'for good' | 'for now' | 'later';
+  /** Whether to go by the text as it is, rather than wait for more. */
+  readonly settled: boolean;
+  /** Whether a record that is too long follows the text. */
+  readonly cramped: boolean;
+  /** The layout of the file that this one replaced. */
+  readonly previous: Layout | undefined;
+}
+
+/** Such a file declares its own layout, as one with `sep=` does: names on line 2, and data from line 5. */
+const TOA5 = /^"?TOA5"?,/;
+/** Fewer rows than this show too little to overrule a plain first line, or to rule out that they are a preamble. */
+const FEW_ROWS = 3;
+const LONGEST_PREAMBLE_LIST = 50;
+
+/** Throws `Unreadable` where the file is ambiguous. */
+export function findLayout(evidence: Evidence, given: Dialect): Finding {
+  const isToa5 = given.headerRow === 'auto' && TOA5.test(evidence.text);
+  const dialect = isToa5 ? { ...given, headerRow: 2, dataRow: given.dataRow ?? 5 } : given;
+  const { headerRow, dataRow, tidy } = dialect;
+  const declared = tidy ? declaredDelimiter(evidence.text) : undefined;
+  const firstLine = typeof headerRow === 'number' ? headerRow : headerRow === 'none' ? dataRow : undefined;
+  const fromLine = firstLine ?? (declared === undefined ? 1 : 2);
+  const end = endOfSample(evidence.text, fromLine);
+  const isFull = end !== undefined;
+  if (tidy && !isFull && !evidence.settled && evidence.ends === 'later') return 'more';
+  const final = evidence.ends === 'for good';
+  const { previous } = evidence;
+  if (previous && headerRow !== 'none' && continues(previous, evidence.text, dialect)) {
+    return { ...previous, headerLine: 0, dataLine: 1, unitsLine: 0 };
+  }
+
+  const samples = new Map<string, Sampled[]>();
+  for (const delimiter of delimitersFor(evidence.text.slice(0, end), dialect.delimiter ?? declared, dialect)) {
+    const records: Sampled[] = [];
+    for (const record of sampled(evidence.text, delimiter, fromLine, dialect, final)) {
+      if (records.length > 1 && (!tidy || record.start >= (end ?? Infinity))) break;
+      records.push(record);
+      if (record.unfinished) break;
+    }
+    samples.set(delimiter, withTellingBlanks(records));
+  }
+  const readings = [...samples].flatMap(([delimiter, records]) => readingOf(delimiter, records, dialect) ?? []);
+  try {
+    const state = { final, isFull, cramped: evidence.cramped, settled: evidence.settled || isFull };
+    return headerRow === 'auto'
+      ? judge(choose(readings, dialect), samples, state, dialect)
+      : accept(choose(readings, dialect), state, dialect);
+  } catch (error) {
+    if (error instanceof Unreadable && tidy && !evidence.settled && !isFull) return 'doubt';
+    throw error;
+  }
+}
+
+/** By delimiter. */
+type Samples = ReadonlyMap<string, readonly Sampled[]>;
+
+interface State {
+  readonly final: boolean;
+  readonly isFull: boolean;
+  readonly settled: boolean;
+  readonly cramped: boolean;
+}
+
+/** Excel's `sep=;` on the first line. */
+function declaredDelimiter(text: string): string | undefined {
+  const mark = /^"?sep=(.)"?\1*[\r\n]/i.exec(text)?.[1];
+  return mark !== undefined && isDelimiter(mark) ? mark : undefined;
+}
+
+function delimitersFor(text: string, known: string | undefined, { tidy }: Dialect): string[] {
+  // Spaces that pad a line, or that line up columns, divide no empty cells.
+  if (known === ' ' && tidy && /^ | {3}|^\S+ {2}.*\p{L}.*\n/mu.test(text.slice(0, text.search(/\n|$/) + 1)))
+    return [WHITESPACE];
+  if (known !== undefined) return [known];
+  return DELIMITERS.filter((mark) => mark === ',' || text.includes(mark === WHITESPACE ? ' ' : mark));
+}
+
+/** A writer whose file is emptied under it goes on without a header. */
+function continues({ names, width, least, delimiter, kinds }: Layout, text: string, dialect: Dialect): boolean {
+  const [first] = sampled(text, delimiter, 1, dialect, false);
+  if (names === null || first === undefined || first.line > 1 || !fits(first, width, least)) return false;
+  if (!hasValues(first) || sharedNames(first, names) > 0 || (width > 1 && first.reach === 1)) return false;
+  const columns = readKinds(kinds ?? '');
+  if (isValue(columns[0])) return isValue(first.kinds[0]);
+  return dialect.headerRow === 'auto' || (dialect.headerRow === 1 && !isNote(first, columns));
+}
+
+/** The header was looked for. */
+function judge(found: Reading | undefined, samples: Samples, state: State, dialect: Dialect): Finding {
+  const reading = found?.table.header && !found.table.rival ? found : (plainReading(samples, found) ?? found);
+  const awaited = state.isFull ? undefined : awaitedHeader(reading, samples);
+  if (awaited && !state.cramped && !(state.final && reading?.table.header && reading.table.rows.length > 0))
+    return 'more';
+  if (reading === undefined) {
+    const first = samples.values().next().value?.[0];
+    if (first === undefined || first.unfinished) return 'more';
+    throw new Unreadable(`no line looks like a header with rows below it; set delimiter and header_row`);
+  }
+  const { header, rival, rows, columns } = reading.table;
+  if (header === undefined) throw new Unreadable(lacksHeader(reading, dialect));
+  const other = rival ?? (state.final ? awaited : undefined);
+  if (other) throw new Unreadable(twoHeaders(header, other, rows));
+  const isPlain = header === reading.records[0] && header.reach > 2 && !rows[0]?.afterBlank;
+  const isSure = isKeyed(columns) || isPlain || sharedNames(header, [...dialect.columns.keys()]) > 0;
+  return isSure || state.settled ? accept(reading, state, dialect) : 'doubt';
+}
+
+/** A first line of names stays the header while too few rows contradict it. Those are then bad rows. */
+function plainReading(samples: Samples, found: Reading | undefined): Reading | undefined {
+  const widest = [...samples].filter(([delimiter]) =>
+    found ? delimiter === found.delimiter : delimiter !== WHITESPACE,
+  );
+  const [delimiter, records] =
+    widest.sort(([, left], [, right]) => (right[0]?.reach ?? 0) - (left[0]?.reach ?? 0))[0] ?? [];
+  const header = records?.[0];
+  if (header === undefined || header.reach < 2 || !isWordy(header) || records!.length > FEW_ROWS) return undefined;
+  if (found?.table.rival && found.table.rival.reach === found.table.header!.reach) return undefined;
+  const table = section(
+    { header },
+    header.reach,
+    records!.slice(1).filter((row) => fits(row, header.reach)),
+  );
+  return { delimiter: delimiter!, records: records!, table, weight: 0 };
+}
+
+/** A last line that could be a header, whose rows are yet to come, under what could be its preamble. */
+function awaitedHeader(reading: Reading | undefined, samples: Samples): Sampled | undefined {
+  const { header, rows = [], columns = [], width = 1 } = reading?.table ?? {};
+  if (width > 1 && (isKeyed(columns) || rows.length === 0 || rows.length > LONGEST_PREAMBLE_LIST)) return undefined;
+  for (const [delimiter, records] of samples) {
+    // Units may follow it.
+    const last = records.findLast((record, index) => index === 0 || !isWordy(record) || !isUnitLine(record));
+    if (last === undefined || !isWordy(last) || last.reach < 2 || (width > 1 && last.line === header?.line)) continue;
+    const isTimed = namesTime(last.cells[0]!);
+    if (delimiter === reading?.delimiter && last.reach <= width) {
+      if (isTimed && columns.some(isValue)) return last;
+    } else if (
+      isTimed ||
+      (delimiter !== WHITESPACE && (!header || rows.length < 2 || last.afterBlank || last.reach > 2))
+    ) {
+      return last;
+    }
+  }
+  return undefined;
+}
+
+function twoHeaders(one: Sampled, other: Sampled, rows: readonly Sampled[]): string {
+  const [upper, lower] = one.line < other.line ? [one, other] : [other, one];
+  const data = rows.find((row) => row.line > lower.line && hasValues(row));
+  // Keys and values stand above a header, and descriptions below it.
+  const likely = upper.reach > 2 && upper.line + upper.lines === lower.line ? upper : lower;
+  const settings = data
+    ? `header_row and data_row, most likely to ${likely.line} and ${data.line}`
+    : 'header_row to one of them';
+  return `line ${upper.line} and line ${lower.line} could each be the header; set ${settings}`;
+}
+
+function lacksHeader(reading: Reading, { delimiter }: Dialect): string {
+  const { records, table } = reading;
+  const first = table.rows[0]!;
+  const above = records.slice(0, records.indexOf(first)).findLast((record) => isWordy(record) && record.reach > 1);
+  const cut = delimiter === undefined ? ` (with the delimiter ${JSON.stringify(reading.delimiter)})` : '';
+  const start = first === records[0] ? '' : ` and data_row to ${first.line}`;
+  const advice = `line ${startOf(reading)} looks like data, not names${cut}; set header_row to none${start}`;
+  if (above === undefined || above.reach <= table.width) return `${advice}, or to the header's line`;
+  return `${advice}. If line ${above.line} names ${above.reach} columns and rows have only the first ${table.width}, set header_row to ${above.line} and short_rows to true`;
+}
+
+/** Waits for a first row, since until then the lines below the header could be its units. */
+function accept(reading: Reading | undefined, { final, cramped, isFull }: State, dialect: Dialect): Finding {
+  if (reading === undefined) return 'more';
+  const { delimiter, records, table } = reading;
+  const { header } = table;
+  if (records[0]!.unfinished) return 'doubt';
+  if (header === undefined) return layoutOf(delimiter, table, records, dialect);
+  const below = records.filter(({ line }) => line > header.line && line >= (dialect.dataRow ?? 0));
+  if (below.length === 0 && !cramped) return 'more';
+  if (dialect.tidy && !final && !isFull && !cramped && dialect.dataRow === undefined) {
+    const mayDescribe =
+      below.every(isWordy) && (below.every(isUnitLine) || (below.length < FEW_ROWS && namesTime(header.cells[0]!)));
+    const mayBeTorn =
+      table.rows.length === 1 && table.rows[0]!.cells.length < header.reach && dialect.shortRows === undefined;
+    if (mayDescribe || mayBeTorn) return 'more';
+  }
+  return layoutOf(delimiter, table, records, dialect);
+}

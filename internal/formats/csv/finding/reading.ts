@@ -1,0 +1,213 @@
+/** What a sample comes to under each delimiter, and which of those readings wins. */
+import type { Dialect } from '../dialect.ts';
+import { hasValues, isStatus, isValue } from '../kinds.ts';
+import { isNote } from '../notes.ts';
+import { WHITESPACE } from '../parser.ts';
+import { Unreadable } from '../records.ts';
+import { searchOf } from './heading.ts';
+import { fits, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
+import { isKeyed, isPairs, section, sectionsOf, type Section } from './sections.ts';
+import { wordColumn, wordTable } from './words.ts';
+
+export const DELIMITERS = [',', ';', '\t', '|', WHITESPACE];
+
+export interface Reading {
+  readonly delimiter: string;
+  readonly records: readonly Sampled[];
+  /** The first table. With a `rival`, another line could as well be where it starts. */
+  readonly table: Section;
+  /** That of the heaviest table. */
+  readonly weight: number;
+}
+
+/** One table must outweigh another by this much for that to be its preamble. */
+const CLEAR_LEAD = 3;
+/** Keys and values that go on for so many lines, all alike, may be a table. */
+const LONG_LIST = 30;
+
+export function readingOf(delimiter: string, records: readonly Sampled[], dialect: Dialect): Reading | undefined {
+  if (records.length === 0) return undefined;
+  const found = dialect.headerRow === 'auto' ? search(delimiter, records, dialect) : given(delimiter, records, dialect);
+  return found && { delimiter, records, ...found };
+}
+
+type Found = Pick<Reading, 'table' | 'weight'>;
+
+/** The config says where the table starts. */
+function given(delimiter: string, records: readonly Sampled[], dialect: Dialect): Found {
+  const first = records[0]!;
+  const header = dialect.headerRow === 'none' ? undefined : first;
+  const width = header && dialect.tidy ? first.reach : first.cells.length;
+  const least = header ? Math.max(2, width - searchOf(records, [], delimiter, dialect).absent) : width;
+  const isBelow = ({ line }: Sampled): boolean => line !== header?.line && line >= (dialect.dataRow ?? 0);
+  const fitting = records.filter((row) => isBelow(row) && fits(row, width, Math.min(least, width)));
+  const { columns } = section({}, width, fitting.filter(hasValues));
+  const rows = fitting.filter((row) => !isNote(row, columns));
+  const table = section({ header }, width, rows);
+  return { table, weight: first.malformed ? 0 : table.weight };
+}
+
+function search(delimiter: string, records: readonly Sampled[], dialect: Dialect): Found | undefined {
+  const known = [...dialect.columns.keys(), ...(dialect.expectedNames ?? [])];
+  const sections = sectionsOf(searchOf(records, known, delimiter, dialect)).filter(({ columns }) =>
+    columns.some(isValue),
+  );
+  const main = heaviest(sections);
+  const words = main?.header && isKeyed(main.columns) ? undefined : withoutValues(records, known, main);
+  const best = words && (main === undefined || outweighs(words, main)) ? words : main;
+  if (best === undefined) return undefined;
+  const table = best === main ? firstOf(main, sections) : best;
+  const isNamed = table.header !== undefined && sharedNames(table.header, known) > 0;
+  return {
+    table: { ...table, rival: table.rival ?? (isNamed ? undefined : headerAmongRows(table, records)) },
+    weight: best.weight,
+  };
+}
+
+/** Keys and values above a table of readings are its preamble, however much they hold. So is a stray line or two. */
+function heaviest(sections: readonly Section[]): Section | undefined {
+  const tables = sections.filter((table, index) => {
+    const later = sections.slice(index + 1).filter(({ header }) => header);
+    if (isPairs(table) && later.some(({ columns, width }) => width > 1 && isKeyed(columns))) return false;
+    return table.header !== undefined || table.rows.length > 2 || later.length === 0;
+  });
+  return tables.toSorted((left, right) => left.weight - right.weight).at(-1);
+}
+
+function withoutValues(records: readonly Sampled[], known: readonly string[], main?: Section): Section | undefined {
+  return wordTable(records, known) ?? (main === undefined || main.width === 1 ? wordColumn(records, known) : undefined);
+}
+
+/** In a table of names, a row of words could be the real header, and all above it a list of keys and values. */
+function headerAmongRows({ header, rows, columns, width }: Section, records: readonly Sampled[]): Sampled | undefined {
+  if (header === undefined || width < 2 || isKeyed(columns)) return undefined;
+  const wordy = rows.filter((row) => isWordy(row) && row.reach === width && !row.kinds.includes('mark'));
+  // The last, or the first that starts as it does, since a header may change.
+  const suspect = wordy.find(({ cells }) => cells[0] === wordy.at(-1)!.cells[0]);
+  if (suspect === undefined) return undefined;
+  const index = rows.indexOf(suspect);
+  const [above, below] = [rows.slice(0, index), rows.slice(index + 1).filter(hasValues)];
+  if (below.length < 2) return undefined;
+  if (header !== records[0] || records[index + 1] !== suspect) return suspect;
+  if (width > 2 || below.length < Math.max(3, above.length)) return undefined;
+  const isUniform = above.every(({ kinds }) => kinds.join() === below[0]!.kinds.join());
+  return isUniform && isStatus(suspect.cells[1]!) ? undefined : suspect;
+}
+
+/** Whether the few lines with values are only the preamble or the footer of a table of words. */
+function outweighs(words: Section, main: Section): boolean {
+  const own = new Set([main.header, ...main.rows]);
+  if (own.has(words.header) || (main.header && main.header.line > words.header!.line)) return false;
+  const others = words.rows.filter((row) => !own.has(row) && isWordy(row)).length;
+  return others * 2 > words.rows.length && (others >= main.rows.length || words.weight > main.weight);
+}
+
+/** A table that changed its header on the way starts further up. What else lies above it is its preamble, or a rival. */
+function firstOf(main: Section, sections: readonly Section[]): Section {
+  let first = main;
+  for (const earlier of sections.slice(0, sections.indexOf(main)).reverse()) {
+    if (earlier.header && earlier.header === first.header) continue;
+    const names = first.header ? namesOf(first.header) : [];
+    const buried = earlier.rows.find((row) => isWordy(row) && resembles(row, names));
+    if (buried && isPairs(earlier) && !isKeyed(first.columns)) return { ...first, rival: buried };
+    if (leadsTo(earlier, first)) first = earlier;
+    else if (earlier.header && first.header && rivals(earlier, first)) return { ...first, rival: earlier.header };
+  }
+  return first;
+}
+
+function leadsTo(earlier: Section, later: Section): boolean {
+  const [lead] = earlier.columns;
+  if (earlier.header === undefined) {
+    return isKeyed(earlier.columns) && earlier.width > 1 && earlier.columns.join() === later.columns.join();
+  }
+  if (lead !== later.columns[0] && (isValue(lead) || isValue(later.columns[0]))) return false;
+  if (later.header === undefined) return isKeyed(earlier.columns) && earlier.rows.length > 2;
+  return (
+    resembles(later.header, namesOf(earlier.header)) ||
+    (isValue(lead) && earlier.width > 1 && (lead === 'time' || earlier.rows.length > 1))
+  );
+}
+
+function rivals(earlier: Section, later: Section): boolean {
+  if (!isPairs(earlier)) return earlier.rows.length > 2 && earlier.weight * CLEAR_LEAD > later.weight;
+  const isUniform = earlier.rows.every(({ kinds }) => kinds[1] === earlier.columns[1]);
+  return (
+    isUniform && (earlier.rows.length >= LONG_LIST || (isPairs(later) && earlier.rows.length >= later.rows.length))
+  );
+}
+
+/** Throws `Unreadable` if two delimiters do equally well. */
+export function choose(readings: readonly Reading[], dialect: Dialect): Reading | undefined {
+  if (readings.length <= 1) return readings[0];
+  const wide = readings.filter(
+    (reading) => reading.table.width > 1 && (reading.delimiter !== WHITESPACE || isAligned(reading, readings)),
+  );
+  const lone = readings.find(({ delimiter, table }) => delimiter === ',' && table.width === 1);
+  const declared = wide.filter(({ table }) => !table.header && table.width === dialect.columns.size);
+  const contenders = dialect.headerRow === 'none' && declared.length > 0 ? declared : wide;
+  const [best, second] = contenders
+    .filter((reading) => !contenders.some((other) => covers(other, reading)))
+    .sort((left, right) => right.weight - left.weight);
+  if (best === undefined || (lone && isBetterAlone(lone, best)))
+    return lone ?? (dialect.headerRow === 'auto' ? undefined : readings[0]);
+  if (second && startOf(second) === startOf(best) && !clearlyBeats(best, second)) {
+    const [one, other] = [best, second].map(({ delimiter }) => JSON.stringify(delimiter));
+    throw new Unreadable(
+      `${one} and ${other} both divide line ${startOf(best)} and the rows below it evenly; set delimiter`,
+    );
+  }
+  return best;
+}
+
+export function startOf({ table }: Pick<Reading, 'table'>): number {
+  return (table.header ?? table.rows[0])?.line ?? 0;
+}
+
+/** Text is full of spaces, so they count only between columns of values that nothing else divides. */
+function isAligned({ table: { rows, columns } }: Reading, readings: readonly Reading[]): boolean {
+  const others = readings.filter(({ delimiter }) => delimiter !== WHITESPACE && delimiter !== ',');
+  const divided = new Set(
+    others.flatMap(({ records }) => records.filter(({ reach }) => reach > 1).map(({ line }) => line)),
+  );
+  const isWhole = ({ line, cells, kinds }: Sampled): boolean =>
+    !divided.has(line) && cells.every((cell, index) => !cell.includes(',') || kinds[index] === 'number');
+  const values = columns.filter(isValue).length;
+  return values > 1 && values * 2 > columns.length && rows.filter(isWhole).length * 2 > rows.length;
+}
+
+/** Whether one reading has all the rows of another, and a better account of what names them. */
+function covers({ table, records, delimiter }: Reading, other: Reading): boolean {
+  const { header, rows } = table;
+  const lines = new Set(rows.map(({ line }) => line));
+  if (
+    delimiter === other.delimiter ||
+    other.table.rows.filter(({ line }) => lines.has(line)).length * 10 < other.table.rows.length * 9
+  )
+    return false;
+  if (header === undefined || !isWordy(header) || header.cells.some((name) => name.includes(other.delimiter)))
+    return false;
+  return lines.has(startOf(other)) && records[records.indexOf(header) + 1] === rows[0];
+}
+
+/** A single column has commas or spaces in some of its cells, and a table has titles. */
+function isBetterAlone({ table }: Reading, wide: Reading): boolean {
+  if (wide.table.header && startOf(wide) <= startOf({ table })) return false;
+  if (!table.columns.some(isValue))
+    return (
+      !wide.table.header &&
+      table.rows.length > 3 * wide.table.rows.length &&
+      !table.header?.cells[0]!.includes(wide.delimiter)
+    );
+  const lines = new Set(wide.table.rows.map(({ line }) => line));
+  return (
+    table.rows.length >= wide.table.rows.length &&
+    (table.weight > wide.weight || table.rows.every(({ line }) => lines.has(line)))
+  );
+}
+
+function clearlyBeats(best: Reading, second: Reading): boolean {
+  // A few digits more or less are no evidence.
+  const margin = second.table.columns.some(isValue) && best.table.header ? 3 : 0;
+  return best.weight > second.weight * 1.25 + margin;
+}
