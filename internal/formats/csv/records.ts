@@ -28,6 +28,8 @@ export interface RecordSink<Row> {
   /** A row of a table is the last so far of its `source`. */
   row(row: Row, source?: SourceText): void;
   bad(text: string | Uint8Array, reason: string): void;
+  /** The record, which ends at this offset, has NULs and is about to be passed. */
+  hole?(end: number): void;
 }
 
 export interface ReadOptions {

@@ -142,6 +142,7 @@ export class TableReader {
         if (from > 0 || (waited ?? 0) < (dialect.openQuoteTimeout ?? Infinity)) return 'doubt';
       }
       if (holed && wanted && holeMayFill) return 'doubt';
+      if (holed && parser.width > 0 && parser.next > parser.end) sink.hole?.(base + to);
 
       let outcome: Outcome;
       if (parser.width === 0) {

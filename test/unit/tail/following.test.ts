@@ -1,4 +1,5 @@
 import { copyFileSync, readdirSync, symlinkSync, truncateSync, utimesSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { describe, test, vi } from 'vitest';
 import { follower } from '../../support/follower.ts';
 import { eventually } from '../../support/tiffin.ts';
@@ -218,6 +219,19 @@ describe.concurrent('rotation', () => {
     t.expect(tail.messages.slice(30).map(({ value }) => value)).toEqual([{ id: 'x', v: '1' }]);
   });
 
+  for (const header_row of ['auto', 1]) {
+    test(`the first row after a truncation goes by the old header at once (header_row: ${header_row})`, async (t) => {
+      const tail = follower(t, { header_row }, { 'a.csv': `${H}1,10\n` });
+      await tail.start();
+      await tail.sees('1,10');
+      tail.write('a.csv', '');
+      await eventually(() => t.expect(tail.stored.size).toBe(3));
+      await setTimeout(100);
+      tail.append('a.csv', '2,20\n');
+      await tail.sees('1,10', '2,20');
+    });
+  }
+
   test('a writer that keeps its offset after a truncation loses no row to the hole', async (t) => {
     const tail = follower(t, {}, { 'a.csv': `${H}1,10\n` });
     await tail.start();
@@ -436,6 +450,43 @@ describe.concurrent('odd writers', () => {
     t.expect(tail.badRows).toMatchObject([{ line: 3, reason: t.expect.stringMatching(/NUL/) }]);
   });
 
+  for (const settings of [{}, { path: 'a.csv' }]) {
+    test(`NULs that are filled in late give their rows, and nothing twice (${JSON.stringify(settings)})`, async (t) => {
+      const tail = follower(t, settings, { 'a.csv': `${H}1,10\n2${'\0'.repeat(7)}0\n4,40\n` });
+      const whole = () => tail.rows().filter((row) => /^\d,\d+$/.test(row));
+      await tail.start();
+      await eventually(() => t.expect(whole()).toEqual(['1,10', '4,40']));
+      await tail.start();
+      tail.overwrite('a.csv', 11, ',20\n3,3');
+      await eventually(() => t.expect(whole()).toEqual(['1,10', '4,40', '2,20', '3,30']));
+      tail.append('a.csv', '5,50\n');
+      await tail.runToEnd();
+      t.expect(whole()).toEqual(['1,10', '4,40', '2,20', '3,30', '5,50']);
+      t.expect(new Set(tail.messages.map(({ metadata }) => metadata.row_id)).size).toBe(tail.messages.length);
+    });
+  }
+
+  test('a new header waits for its first row, and is kept across a restart', async (t) => {
+    const tail = follower(t, {}, { 'a.csv': 'ts,rh\n06:00,40\nts,rh,hpa\n' });
+    await tail.start();
+    await tail.shows('held_bytes', 10);
+    await tail.start();
+    tail.append('a.csv', '07:00,41,1013\n');
+    await tail.shows('header_changes', 1);
+    await tail.says(/a\.csv has a new header on line 3.*"hpa"/);
+    await tail.start();
+    tail.append('a.csv', '07:01,42,1014\n');
+    await tail.sees('40,06:00', '1013,41,07:00', '1014,42,07:01');
+  });
+
+  test('a preamble and a header wait for the first row, however long that takes', async (t) => {
+    const tail = follower(t, {}, { 'a.csv': 'Maker,Acme\nSerial,12\nRate,5\nts,v\n' });
+    await tail.start();
+    await setTimeout(1500);
+    tail.append('a.csv', '06:00,1\n');
+    await tail.sees('06:00,1');
+  });
+
   test('UTF-16 that stops at an odd byte', async (t) => {
     const bytes = Buffer.from('\uFEFFid\tv\r\n0\ta\r\n1\tĊb\r\n', 'utf16le');
     const cut = bytes.indexOf(Buffer.from([0x0a, 0x01])) + 1;
@@ -500,4 +551,17 @@ describe.concurrent('file_tail', () => {
     });
     t.expect(tail.badRows).toMatchObject([{ line: 5, reason: t.expect.stringMatching(/max_record_size/) }]);
   });
+});
+
+test.for([-2, 2])('a file that is gone is forgotten on time, though the clock steps by %i hours', async (hours, t) => {
+  const tail = follower(t, { rotation_grace: '1ms', forget_after: '500ms' }, { 'a.csv': `${H}1,10\n` });
+  await tail.start();
+  await tail.sees('1,10');
+  const removedAt = performance.now();
+  tail.remove('a.csv');
+  await tail.shows('files', 0);
+  vi.setSystemTime(Date.now() + hours * 3_600_000);
+  t.onTestFinished(() => void vi.useRealTimers());
+  await eventually(() => t.expect([...tail.stored.keys()]).toEqual(['source']));
+  t.expect(performance.now() - removedAt).toBeGreaterThanOrEqual(500);
 });

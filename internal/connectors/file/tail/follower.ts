@@ -169,7 +169,9 @@ export class Follower implements Input {
     for (const trail of this.trails.followed()) {
       const { size } = trail.position;
       const opened = await this.trails.open(trail).catch(() => false);
-      const end = opened ? await contentEnd(trail.file!, 0, size).catch(() => size) : size;
+      // The size of a gzip file is not that of its content.
+      if (opened && (await this.turns.skipArchive(trail))) continue;
+      const end = opened ? await contentEnd(trail.content, 0, size).catch(() => size) : size;
       this.trails.update(trail, { skip_until: Math.min(size, end + (end % this.format.unit)) });
     }
   }

@@ -5,6 +5,7 @@ import type { Value } from '../../../core/message/value.ts';
 import {
   HOLE_PATIENCE_MS,
   KEPT_OF_LONG_RECORD,
+  refuseBinary,
   REST_OF_SENT,
   tooLong,
   type Cursor,
@@ -47,10 +48,11 @@ export function lineFormat(limit: number): Format {
 function readLines(bytes: Buffer, cursor: Cursor, limit: number, options: ReadOptions, sink: RecordSink<Value>): Pause {
   const { final, waited = Infinity, skipUntil = 0 } = options;
   const base = cursor.offset;
+  if (base === 0) refuseBinary(bytes);
   // One character for each byte, so that places in the text are places in the bytes.
   const text = bytes.toString('latin1');
   const ascii = isAscii(bytes);
-  const firstNul = bytes.indexOf(0);
+  let nul = bytes.indexOf(0);
   for (let start = 0, left = options.most ?? Infinity; start < text.length && left > 0; start = cursor.offset - base) {
     const lineEnd = text.indexOf('\n', start);
     const ended = lineEnd >= 0;
@@ -59,7 +61,11 @@ function readLines(bytes: Buffer, cursor: Cursor, limit: number, options: ReadOp
     while (end > start && (bytes[end - 1] === LF || bytes[end - 1] === CR)) end--;
     const overLimit = (ended ? end : next - 1) - start > limit;
     if (!ended && !final && !overLimit && cursor.after !== 'dropped') break;
-    if (firstNul >= start && firstNul < end && !final && waited < HOLE_PATIENCE_MS) return 'doubt';
+    if (nul >= 0 && nul < start) nul = bytes.indexOf(0, start);
+    if (nul >= start && nul < end) {
+      if (!final && waited < HOLE_PATIENCE_MS) return 'doubt';
+      if (ended && cursor.after === 'line') sink.hole?.(base + next);
+    }
 
     if (end === start || cursor.after === 'dropped' || base + next <= skipUntil) {
       // Nothing to report.

@@ -1,7 +1,6 @@
 /** A preallocated file ends in NULs, which later rows overwrite. Its content ends where they begin. */
-import type { FileHandle } from 'node:fs/promises';
 import { KIB } from '../../../core/base/units.ts';
-import { readAt } from './fingerprint.ts';
+import type { Content } from './content.ts';
 
 const NULS = Buffer.alloc(256 * KIB);
 
@@ -21,10 +20,10 @@ export function leadingHole(bytes: Buffer, unit: number): number {
 }
 
 /** Where the content of a file of this size ends, or `from` if there is none after that. */
-export async function contentEnd(file: FileHandle, from: number, size: number): Promise<number> {
+export async function contentEnd(content: Content, from: number, size: number): Promise<number> {
   for (let end = size, step = 4 * KIB; end > from; end -= step, step = NULS.length) {
     const start = Math.max(from, end - step);
-    const length = unpaddedLength(await readAt(file, start, end), 1);
+    const length = unpaddedLength(await content.read(start, end), 1);
     if (length > 0) return start + length;
   }
   return from;

@@ -1,17 +1,13 @@
 /** Reads the next page of an open file, and moves its position past that page. */
 import { KIB, MIB } from '../../../core/base/units.ts';
-import type { DeadLetter } from '../../../core/component/transaction.ts';
-import { Identity, type Origin } from '../../../core/message/identity.ts';
-import { jsonText } from '../../../core/message/json-write.ts';
-import type { Message, SourceText } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
-import { badRow, type Pause, type RecordSink } from '../../../formats/csv/records.ts';
-import { payloadOf, type Page } from '../../../formats/scan/cutting.ts';
+import type { Cursor, Pause, RecordSink } from '../../../formats/csv/records.ts';
+import type { Page } from '../../../formats/scan/cutting.ts';
 import { PAGE_MESSAGES } from '../../../formats/scan/scanning.ts';
-import { edgeBefore, extend, fingerprintAt, readAt, tailMatches } from './fingerprint.ts';
+import { edgeBefore, extend, fingerprintAt, tailMatches } from './fingerprint.ts';
+import { Holes } from './holes.ts';
 import { contentEnd, leadingHole, unpaddedLength } from './padding.ts';
-import { shortHash } from './position.ts';
-import { recordName } from './sent-records.ts';
+import { pageSink } from './page-sink.ts';
 import type { Format, RecordReader } from './settings.ts';
 import type { Trail } from './trail.ts';
 import type { Trails } from './trails.ts';
@@ -29,6 +25,7 @@ export type Reached = Pause | 'page' | 'changed';
 
 export class PageReader {
   private readonly pageRows: number;
+  private readonly holes: Holes;
   /** Lets a read be about as large as the page needs. */
   private bytesPerRow = 64;
 
@@ -39,6 +36,7 @@ export class PageReader {
     private readonly component: string,
   ) {
     this.pageRows = Math.max(1, Math.floor(PAGE_MESSAGES / batchSize)) * batchSize;
+    this.holes = new Holes(trails, format.unit);
   }
 
   /** `final` takes the file's end for the end of a record. After a throw, the page and the position still agree. */
@@ -65,12 +63,21 @@ export class PageReader {
     }
   }
 
+  /** Adds the rows that have taken the place of NULs, in records that were passed earlier. */
+  mend(trail: Trail, page: Page): Promise<void> {
+    return this.holes.mend(trail, (bytes, cursor, { layout }) => {
+      const { path } = trail.position;
+      const reader = this.format.reader({ path, cursor, layout, formerLayout: null, isFirstRead: false });
+      reader.read(bytes, { final: true }, this.sinkFor(trail, reader, cursor, page));
+    });
+  }
+
   private async readWindow(trail: Trail, length: number, most: number, final: boolean, page: Page): Promise<Reached> {
     const { position, cursor } = trail;
     const { offset, path } = position;
     const { size } = trail.seen!;
     const end = Math.min(size, offset + length);
-    const window = await readAt(trail.file!, edgeBefore(offset), end);
+    const window = await trail.content.read(edgeBefore(offset), end);
     if (!tailMatches(position.crc, window, offset)) return 'changed';
 
     let bytes = window.subarray(offset - edgeBefore(offset));
@@ -78,7 +85,7 @@ export class PageReader {
     const content = unpaddedLength(bytes, this.format.unit);
     const padded =
       content < bytes.length &&
-      (atEnd || trail.paddedSize === size || (await contentEnd(trail.file!, end, size)) === end);
+      (atEnd || trail.paddedSize === size || (await contentEnd(trail.content, end, size)) === end);
     if (padded) {
       trail.paddedSize = size;
       bytes = bytes.subarray(0, content);
@@ -106,7 +113,10 @@ export class PageReader {
     // Under a key the records before `skip_until` are noted as sent, so the reader must report them.
     const skipUntil = this.format.keyed ? 0 : position.skip_until;
     let reported = 0;
-    const sink = this.sinkFor(trail, reader, page, () => reported++);
+    const sink = this.sinkFor(trail, reader, cursor, page, () => reported++);
+    if (!this.format.keyed && !position.gzip) {
+      sink.hole = (to) => this.holes.note(trail, bytes.subarray(cursor.offset - offset, to - offset), reader.layout());
+    }
     let pause: Pause;
     try {
       pause = reader.read(bytes, { final: final && atEnd, most, waited, skipUntil }, sink);
@@ -146,49 +156,13 @@ export class PageReader {
     const { position, cursor } = trail;
     if (position.layout === null || this.format.keyed) return;
     const offset = position.skip_until - MIB - (position.skip_until % this.format.unit);
-    const crc = await fingerprintAt(trail.file!, offset);
+    const crc = await fingerprintAt(trail.content, offset);
     Object.assign(cursor, { offset, line: NaN, after: 'dropped' });
-    this.trails.update(trail, { crc, offset, line: null, after: 'dropped' });
+    this.trails.update(trail, { crc, holes: [], offset, line: null, after: 'dropped' });
   }
 
-  private sinkFor(trail: Trail, reader: RecordReader, page: Page, count: () => void): RecordSink<Value> {
-    const { format, trails, component } = this;
-    const { position, cursor, sent } = trail;
-    const { path } = position;
-    let origin: Origin | undefined;
-    const isNews = (name: string): boolean => sent.meet(name) && cursor.offset >= position.skip_until;
-
-    function keyedMessage(row: Value): Message | undefined {
-      const name = recordName(jsonText(reader.keyOf!(row)), jsonText(row));
-      // A record that changes back has its old id again, so that is no name to drop repeats by.
-      return isNews(name)
-        ? format.message(row, path, cursor, `${trails.sourceId}-${trail.id}-${name}`, Identity.at())
-        : undefined;
-    }
-
-    function message(row: Value, source: SourceText | undefined): Message {
-      // The first row tells this content from any that the inode had during a run which stored nothing.
-      position.generation ??= shortHash(trail.id + jsonText(row));
-      origin ??= { name: `${trails.sourceId}-${position.generation}-` };
-      const identity = Identity.at(origin, cursor.offset);
-      return format.message(row, path, cursor, identity.name!, identity, source);
-    }
-
-    function deadLetter(text: string | Uint8Array, reason: string): DeadLetter {
-      const { line, offset } = cursor;
-      const payload = typeof text === 'string' ? text : payloadOf(Buffer.from(text));
-      return badRow(payload, reason, Number.isNaN(line) ? { path, offset } : { path, line, offset }, component);
-    }
-
-    return {
-      row(row, source) {
-        count();
-        const made = format.keyed ? keyedMessage(row) : message(row, source);
-        if (made !== undefined) page.messages.push(made);
-      },
-      bad(text, reason) {
-        if (!format.keyed || isNews(recordName(String(text), ''))) page.badRows.push(deadLetter(text, reason));
-      },
-    };
+  private sinkFor(trail: Trail, reader: RecordReader, cursor: Cursor, page: Page, count = () => {}): RecordSink<Value> {
+    const { format, component } = this;
+    return pageSink({ format, component, sourceId: this.trails.sourceId, trail, reader, cursor }, page, count);
   }
 }

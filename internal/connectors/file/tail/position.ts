@@ -20,6 +20,25 @@ export type SourcePosition = {
   readonly id: string;
 };
 
+export type Archive = {
+  /** The name that it was found under. */
+  readonly path: string;
+  /** Its size on disk. */
+  readonly packed: number;
+  /** Of what it holds. */
+  readonly size: number;
+  readonly crc: Fingerprint;
+};
+
+/** A record that was passed with a run of NULs in it, at `nuls`. */
+export type Hole = {
+  readonly from: number;
+  readonly to: number;
+  readonly nuls: number;
+  readonly line: number | null;
+  readonly layout: Value;
+};
+
 export type FilePosition = {
   /** The last name under which the patterns matched it. */
   path: string;
@@ -35,12 +54,16 @@ export type FilePosition = {
   /** Its size when reading last reached its end, and the bytes of the unfinished record that was there. */
   read_to: number;
   held: number;
+  /** For a gzip file. The sizes and offsets here are then those of what it holds. */
+  gzip: Archive | null;
 
   offset: number;
   line: number | null;
   after: Cursor['after'];
   /** Of the bytes before `offset`. */
   crc: Fingerprint;
+  /** Those that have not been filled in. */
+  holes: readonly Hole[];
   /** Records that end at or before this offset are not sent. */
   skip_until: number;
   /** The middle part of its row ids; null until it has had a row. */

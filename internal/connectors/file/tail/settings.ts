@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { duration, optionalDuration } from '../../../core/component/fields.ts';
 import type { Identity } from '../../../core/message/identity.ts';
-import type { Message, SourceText } from '../../../core/message/message.ts';
+import type { Message, Metadata, SourceText } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
 import type { Cursor, Pause, ReadOptions, RecordSink } from '../../../formats/csv/records.ts';
 
@@ -59,6 +59,8 @@ export interface RecordReader {
   read(bytes: Buffer, options: ReadOptions, sink: RecordSink<Value>): Pause;
   /** Null until the file's start has shown how to read the rest. */
   layout(): Value;
+  /** The metadata that lets a bad row at the cursor be parsed again. */
+  forReplay?(): Metadata;
   /** For a keyed format, what identifies a row that was just read. */
   keyOf?(row: Value): Value;
 }

@@ -1,7 +1,7 @@
 /** Decides, by content, what it means when a name leads to another inode, or an inode holds other bytes. */
 import type { Logger } from '../../../core/component/context.ts';
 import { moveToCopy, originalsOf } from './copies.ts';
-import { beginsWith, EDGE, matches, readAt } from './fingerprint.ts';
+import { beginsWith, EDGE, matches } from './fingerprint.ts';
 import type { Format } from './settings.ts';
 import { deviceOf, sightOpen } from './sighting.ts';
 import type { Trail } from './trail.ts';
@@ -28,7 +28,8 @@ export class Succession {
 
   /** Whether an open trail that has not been read yet may be. If not, it has been put off or merged into another. */
   async mayBegin(trail: Trail): Promise<boolean> {
-    if (trail.position.replaces === null) return this.format.keyed || this.isNoCopy(trail);
+    if (trail.position.replaces === null)
+      return this.format.keyed || trail.position.gzip !== null || this.isNoCopy(trail);
     const { trails, format } = this;
     const old = this.predecessorOf(trail);
     if (old === undefined) {
@@ -38,7 +39,7 @@ export class Succession {
     if (!old.gone && !old.caughtUp && old.dueAt !== Infinity) return this.putOff(trail);
 
     const { crc, offset, fate, layout, former_layout: formerLayout, settings } = old.position;
-    const same = fate !== 'overwritten' && offset > 0 && (await matches(crc, trail.file!, offset));
+    const same = fate !== 'overwritten' && offset > 0 && (await matches(crc, trail.content, offset));
     if (await this.livesOn(old, trail)) {
       if (same && this.isBefore(trail.foundAt + BACKUP_MS)) return this.putOff(trail);
     } else if (same || format.keyed) {
@@ -60,7 +61,8 @@ export class Succession {
     // One that was made while the file was empty knows nothing of that layout.
     trail.reader = undefined;
     trails.rotations.add(1);
-    return true;
+    // Each rotation gives its copy the name that the last one had.
+    return originalsOf(trail, trails).every(({ retired }) => retired) || this.mayBegin(trail);
   }
 
   /** The trail's file no longer starts with what was read of it. */
@@ -100,12 +102,14 @@ export class Succession {
     // Files such as `data.1` to `data.900` are all namesakes, and one read rules them out.
     let head: Buffer | undefined;
     for (const original of originalsOf(trail, this.trails)) {
-      const { crc, offset, path, gone_since: goneSince } = original.position;
-      if (goneSince !== null && Date.now() - goneSince > LONGEST_MOVE_MS) continue;
-      head ??= await readAt(trail.file!, 0, EDGE);
-      const same = beginsWith(crc, head, offset) && (await matches(crc, trail.file!, offset));
+      const { crc, offset, path } = original.position;
+      if (original.gone && performance.now() - original.goneAt > LONGEST_MOVE_MS) continue;
+      head ??= await trail.content.read(0, EDGE);
+      const same = beginsWith(crc, head, offset) && (await matches(crc, trail.content, offset));
       if (!same && trail.seen!.size >= offset) continue;
-      if (this.isBefore(trail.foundAt + COPY_MS)) return this.putOff(trail);
+      // Copying a large file takes a while.
+      const isGrowing = offset > EDGE && beginsWith(crc, head, offset) && trail.seen!.size <= original.position.size;
+      if (this.isBefore((isGrowing ? trail.changedAt : trail.foundAt) + COPY_MS)) return this.putOff(trail);
       if (!same) continue;
       if (this.trails.followed().some((other) => other.position.path === path && other.isUndecided))
         return this.putOff(trail);
@@ -134,9 +138,9 @@ export class Succession {
   /** The new inode is the old file: saved anew, or copied. */
   private async merge(heir: Trail, old: Trail): Promise<false> {
     const { trails } = this;
-    const { path, former_path, inode, born, replaced, fate } = heir.position;
+    const { path, former_path, inode, born, replaced, fate, gzip } = heir.position;
     await trails.close(old);
-    trails.update(old, { inode, born, gone_since: null });
+    trails.update(old, { inode, born, gzip, gone_since: null });
     if (heir.position.replaces === null) trails.update(old, { path, former_path: old.position.path });
     else trails.update(old, { path, former_path, replaced, fate });
     for (const trail of trails.byId.values()) {

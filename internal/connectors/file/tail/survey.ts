@@ -4,10 +4,16 @@ import { dirname, normalize } from 'node:path';
 import { describeError } from '../../../core/base/errors.ts';
 import type { Logger } from '../../../core/component/context.ts';
 import { comparePaths, expand } from '../paths.ts';
+import { moveToCopy, namesCopy } from './copies.ts';
 import type { FollowSettings } from './settings.ts';
 import { sightAll, sightFolder, sightOpen, type Sighting } from './sighting.ts';
 import type { Trail } from './trail.ts';
 import type { Trails } from './trails.ts';
+
+interface Folder {
+  readonly byInode: ReadonlyMap<string, Sighting>;
+  readonly archives: readonly Sighting[];
+}
 
 export class Survey {
   private surveyed = false;
@@ -32,7 +38,7 @@ export class Survey {
       else if (!listed.has(owner) || sighting.path === owner.position.path) listed.set(owner, sighting);
     }
 
-    const folders = new Map<string, Map<string, Sighting>>();
+    const folders = new Map<string, Folder>();
     const taken = new Set([...newcomers.values()].map(({ path }) => path));
     for (const trail of trails.byId.values()) {
       const sighting = listed.get(trail);
@@ -83,11 +89,11 @@ export class Survey {
     if (lost !== undefined && lost.position.replaces !== trail.id) this.trails.succeed(trail, lost);
   }
 
-  /** Follows a file that the patterns no longer match: through its descriptor, or else by its inode in its folder. */
+  /** Follows a file that the patterns no longer match: through its descriptor, or else by its inode or its archive in its folder. */
   private async pursue(
     trail: Trail,
-    folders: Map<string, Map<string, Sighting>>,
-    newcomers: ReadonlyMap<string, Sighting>,
+    folders: Map<string, Folder>,
+    newcomers: Map<string, Sighting>,
     taken: ReadonlySet<string>,
   ): Promise<void> {
     const { trails } = this;
@@ -98,17 +104,18 @@ export class Survey {
       trail.changedAt = performance.now();
       trail.dueAt = 0;
     }
-    if (trail.file === undefined && !newcomers.has(inode)) {
-      const folder = dirname(path);
-      if (!folders.has(folder))
-        folders.set(folder, new Map((await sightFolder(folder)).map((file) => [file.inode, file])));
-      const found = folders.get(folder)!.get(inode);
+    const folder = trail.file === undefined ? await listFolder(dirname(path), folders) : undefined;
+    if (folder && !newcomers.has(inode)) {
+      const found = folder.byInode.get(inode);
       // Still under its own name, it is the patterns that have changed.
-      if (found?.path === normalize(path))
-        return trail.gone ? undefined : trails.update(trail, { gone_since: Date.now() });
+      if (found?.path === normalize(path)) return trail.gone ? undefined : trails.markGone(trail);
       const wanted = found !== undefined && !isReused(trail, found) && (!trail.gone || found.size > offset);
       if (wanted && (await trails.open(trail, found.path).catch(() => false)))
         trails.update(trail, { gone_since: null });
+    }
+    if (folder && trail.file === undefined && !trail.gone) {
+      const archives = folder.archives.filter((file) => namesCopy(file.path, trail));
+      if (await moveToCopy(trail, trails, archives)) newcomers.delete(trail.position.inode!);
     }
     const sighting = trail.file && (await sightOpen(path, trail.file).catch(() => undefined));
     if (sighting !== undefined) trail.see(sighting);
@@ -139,10 +146,10 @@ export class Survey {
     const all = [...this.trails.byId.values()];
     const awaited = new Set(all.map((trail) => trail.position.replaces));
     for (const trail of all) {
-      const { gone_since: goneSince, replaced, fate } = trail.position;
-      if (goneSince === null) continue;
+      const { replaced, fate } = trail.position;
+      if (!trail.gone) continue;
       const spent = replaced && fate !== 'moved' && !awaited.has(trail.id);
-      if (spent || Date.now() - goneSince >= this.settings.forget_after) await this.trails.remove(trail);
+      if (spent || performance.now() - trail.goneAt >= this.settings.forget_after) await this.trails.remove(trail);
     }
   }
 }
@@ -150,4 +157,14 @@ export class Survey {
 /** An inode is free for another file once nobody has it open.  */
 function isReused({ file, position }: Trail, sighting: Sighting): boolean {
   return file === undefined && sighting.born !== position.born;
+}
+
+/** `known` holds those that this poll has listed. */
+async function listFolder(path: string, known: Map<string, Folder>): Promise<Folder> {
+  if (!known.has(path)) {
+    const files = await sightFolder(path);
+    const archives = files.filter((file) => file.path.endsWith('.gz'));
+    known.set(path, { byInode: new Map(files.map((file) => [file.inode, file])), archives });
+  }
+  return known.get(path)!;
 }

@@ -1,6 +1,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import { dirname, extname, normalize } from 'node:path';
 import { startOfFile, type Cursor } from '../../../formats/csv/records.ts';
+import { plainContent, Unpacked, type Content } from './content.ts';
 import { NOTHING_READ } from './fingerprint.ts';
 import type { FilePosition } from './position.ts';
 import type { SentRecords } from './sent-records.ts';
@@ -17,7 +18,7 @@ interface Place {
 
 /** One generation of one file: its stored position, and what is known of it in this run. Times are `performance.now()`. */
 export class Trail {
-  file: FileHandle | undefined;
+  private opened: { readonly file: FileHandle; readonly content: Content } | undefined;
   /** Made on first use. It moves `cursor`, which runs ahead of `position` only during a read. */
   reader: RecordReader | undefined;
   readonly cursor: Cursor;
@@ -30,6 +31,8 @@ export class Trail {
   dueAt = 0;
   readonly foundAt = performance.now();
   changedAt = performance.now();
+  /** When following it ended, if it has. */
+  goneAt: number;
   /** Since when the record at the cursor has been in doubt. */
   doubtedAt: number | undefined;
   /** Whether it is known not to be the copy of another file. */
@@ -55,6 +58,21 @@ export class Trail {
     readonly sent: SentRecords,
   ) {
     this.cursor = { offset: position.offset, line: position.line ?? NaN, after: position.after };
+    // Only the wall clock reaches across a restart.
+    this.goneAt = performance.now() - Math.max(0, Date.now() - (position.gone_since ?? Infinity));
+  }
+
+  get file(): FileHandle | undefined {
+    return this.opened?.file;
+  }
+
+  /** Only while it is open. */
+  get content(): Content {
+    return this.opened!.content;
+  }
+
+  attach(file: FileHandle | undefined): void {
+    this.opened = file && { file, content: this.position.gzip ? new Unpacked(file) : plainContent(file) };
   }
 
   /** Its path in normal form, as events and folder listings spell it. */
@@ -86,7 +104,15 @@ export class Trail {
     return Math.max(0, (this.seen?.size ?? this.position.size) - Math.max(this.position.offset, this.position.read_to));
   }
 
-  see(sighting: Sighting): void {
+  /** Whether it is a gzip file that has been read to its end, and is as it was then. */
+  get isSpent(): boolean {
+    const { gzip, offset, modified } = this.position;
+    return offset === gzip?.size && this.seen?.size === offset && this.seen.modified === modified;
+  }
+
+  see(onDisk: Sighting): void {
+    const { gzip } = this.position;
+    const sighting = onDisk.size === gzip?.packed ? { ...onDisk, size: gzip.size } : onDisk;
     if (sighting.size !== this.seen?.size || sighting.modified !== this.seen.modified) {
       this.changedAt = performance.now();
       this.dueAt = 0;
@@ -98,13 +124,13 @@ export class Trail {
   rewind(): void {
     const { position } = this;
     const cursor = Object.assign(this.cursor, startOfFile());
-    Object.assign(position, cursor, { crc: NOTHING_READ, layout: null, read_to: 0, held: 0 });
+    Object.assign(position, cursor, { crc: NOTHING_READ, holes: [], layout: null, read_to: 0, held: 0 });
     this.reader = this.doubtedAt = this.paddedSize = undefined;
   }
 
   async close(): Promise<void> {
     const { file } = this;
-    this.file = undefined;
+    this.opened = undefined;
     // Nothing was written, so a failure to close loses nothing.
     await file?.close().catch(() => {});
   }

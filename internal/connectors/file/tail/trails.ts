@@ -16,9 +16,13 @@ import { Trail } from './trail.ts';
 /** An open file can be read to its end wherever it is moved, even once deleted. Beyond this many, the quietest close. */
 const MOST_OPEN = 512;
 
+/** What positions that were stored without these fields have in their place. */
+const ADDED_FIELDS: Pick<FilePosition, 'gzip' | 'holes'> = { gzip: null, holes: [] };
+
 export class Trails {
   readonly byId = new Map<string, Trail>();
   readonly byStem = new TrailIndex((trail) => trail.place.stem);
+  readonly byArchive = new TrailIndex((trail) => trail.position.gzip?.path ?? null);
   private readonly byInode = new TrailIndex((trail) => trail.position.inode);
   sourceId = '';
   readonly rotations: Counter;
@@ -54,7 +58,8 @@ export class Trails {
     this.sourceId = source.id;
     if (known === undefined) this.changes.push(this.positions.put('source', source));
     for (const [key, value] of stored) {
-      if (key.startsWith('file/')) this.track(key.slice('file/'.length), { ...(value as FilePosition) });
+      if (key.startsWith('file/'))
+        this.track(key.slice('file/'.length), { ...ADDED_FIELDS, ...(value as FilePosition) });
     }
     for (const key of stored.keys()) {
       const [kind, id, name] = key.split('/');
@@ -84,6 +89,7 @@ export class Trails {
       modified: sighting.modified,
       read_to: 0,
       held: 0,
+      ...ADDED_FIELDS,
       ...startOfFile(),
       crc: NOTHING_READ,
       skip_until: 0,
@@ -130,6 +136,7 @@ export class Trails {
     this.byId.delete(trail.id);
     this.byStem.delete(trail);
     this.byInode.delete(trail);
+    this.byArchive.delete(trail);
     this.changed.delete(trail);
     trail.sent.forgetAll();
     this.changes.push(this.positions.remove(`file/${trail.id}`));
@@ -152,17 +159,23 @@ export class Trails {
   /** Stops following it. Its position stays, in case it comes back. */
   async abandon(trail: Trail): Promise<void> {
     trail.listed = false;
-    this.update(trail, { gone_since: Date.now() });
+    this.markGone(trail);
     await this.close(trail);
+  }
+
+  markGone(trail: Trail): void {
+    trail.goneAt = performance.now();
+    this.update(trail, { gone_since: Date.now() });
   }
 
   /** Returns false if the path no longer leads to the trail's inode. */
   async open(trail: Trail, path: string = trail.position.path): Promise<boolean> {
     if (trail.file !== undefined) return true;
     if (this.opened.size >= MOST_OPEN) await this.closeQuietest();
-    trail.file = await open(path);
+    const file = await open(path);
+    trail.attach(file);
     this.opened.add(trail);
-    const sighting = await sightOpen(path, trail.file).catch(() => undefined);
+    const sighting = await sightOpen(path, file).catch(() => undefined);
     if (sighting?.inode === trail.position.inode) {
       trail.position.born = sighting.born;
       return true;
@@ -173,7 +186,8 @@ export class Trails {
 
   /** Gives one trail's open file to another. */
   handOver(from: Trail, to: Trail): void {
-    [to.file, from.file] = [from.file, undefined];
+    to.attach(from.file);
+    from.attach(undefined);
     this.opened.delete(from);
     this.opened.add(to);
   }
@@ -206,6 +220,7 @@ export class Trails {
   private index(trail: Trail): void {
     this.byStem.put(trail);
     this.byInode.put(trail);
+    this.byArchive.put(trail);
   }
 
   private async closeQuietest(): Promise<void> {

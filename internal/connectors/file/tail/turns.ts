@@ -3,6 +3,7 @@ import { describeError, errorCode } from '../../../core/base/errors.ts';
 import type { Context } from '../../../core/component/context.ts';
 import { explainStop, Unreadable } from '../../../formats/csv/records.ts';
 import type { Page } from '../../../formats/scan/cutting.ts';
+import { Archives } from './archives.ts';
 import { headMatches, matches } from './fingerprint.ts';
 import { PageReader, type Reached } from './page-reader.ts';
 import type { FollowSettings, Format } from './settings.ts';
@@ -18,6 +19,7 @@ const DOUBT_RECHECK_MS = 250;
 export class Turns {
   private readonly pages: PageReader;
   private readonly succession: Succession;
+  private readonly archives: Archives;
 
   constructor(
     private readonly trails: Trails,
@@ -27,6 +29,12 @@ export class Turns {
   ) {
     this.pages = new PageReader(trails, format, settings.batch_count, context.name);
     this.succession = new Succession(trails, format, context.log, settings.follow);
+    this.archives = new Archives(trails, settings);
+  }
+
+  /** Passes over all of an open file if it is a gzip file, and says whether it was. */
+  skipArchive(trail: Trail): Promise<boolean> {
+    return this.archives.skip(trail);
   }
 
   /** Never throws: a file that cannot be read is reported and tried again, while the others go on. */
@@ -47,20 +55,27 @@ export class Turns {
 
   private async visit(trail: Trail, page: Page): Promise<void> {
     const { position } = trail;
+    if (trail.isSpent && trail.listed) {
+      Object.assign(trail, { dueAt: Infinity, caughtUp: true, reader: undefined });
+      return this.trails.close(trail);
+    }
     if (!(await this.trails.open(trail))) {
       trail.dueAt = this.settings.follow ? performance.now() + DOUBT_RECHECK_MS : Infinity;
       if (!this.settings.follow) this.context.incomplete(`${position.path} was replaced before it could be read`);
       return;
     }
-    const sighting = await sightOpen(position.path, trail.file!);
-    trail.see(sighting);
+    const onDisk = await sightOpen(position.path, trail.file!);
+    trail.see(onDisk);
+    if (!(await this.archives.unpack(trail, onDisk))) return;
+    const sighting = trail.seen!;
     const unread = position.offset === 0 && position.generation === null && sighting.size > 0;
-    if (unread && !(await this.succession.mayBegin(trail))) return;
+    if (unread && !((await this.archives.mayBegin(trail)) && (await this.succession.mayBegin(trail)))) return;
     if (!(await this.prepare(trail, sighting))) return this.changed(trail);
 
     const quiet = performance.now() - trail.changedAt;
     const reached = await this.pages.read(trail, quiet >= this.flushDelay(trail), page);
     if (reached === 'changed') return this.changed(trail);
+    if (position.holes.length > 0) await this.pages.mend(trail, page);
     Object.assign(position, { size: sighting.size, modified: sighting.modified });
     trail.shrankAt = undefined;
     if (trail.blocked !== undefined) this.context.log.info(`${position.path} is being read again`);
@@ -79,14 +94,14 @@ export class Turns {
     if (format.keyed) {
       if (trail.scanOf === undefined && (touched || trail.racy)) this.rescan(trail);
     } else if (position.settings !== format.settings) {
-      if (!(await matches(crc, trail.file!, offset))) return false;
+      if (!(await matches(crc, trail.content, offset))) return false;
       trail.rewind();
       const skipUntil = Math.max(offset, position.skip_until);
       trails.update(trail, { settings: format.settings, skip_until: skipUntil, former_layout: null });
     } else if (touched || trail.racy) {
-      trail.racy = isRacy(modified);
+      trail.racy = isRacy(trail);
       const inPlace = touched && size === position.size && trail.paddedSize === undefined;
-      return (inPlace ? matches : headMatches)(crc, trail.file!, offset);
+      return (inPlace ? matches : headMatches)(crc, trail.content, offset);
     }
     return true;
   }
@@ -95,7 +110,7 @@ export class Turns {
     trail.rewind();
     trail.sent.beginScan();
     trail.scanOf = trail.seen;
-    trail.racy = isRacy(trail.seen!.modified);
+    trail.racy = isRacy(trail);
     this.trails.update(trail, { settings: this.format.settings });
   }
 
@@ -108,7 +123,7 @@ export class Turns {
   /** How long a file must be quiet for its end to count as the end of a record. */
   private flushDelay(trail: Trail): number {
     const { follow, flush_after: flushAfter = Infinity, rotation_grace: grace } = this.settings;
-    return follow ? Math.min(flushAfter, trail.retired ? grace : Infinity) : 0;
+    return follow && !trail.position.gzip ? Math.min(flushAfter, trail.retired ? grace : Infinity) : 0;
   }
 
   /** The turn reached the file's end. Any change makes it due at once; these are the reasons to look without one. */
@@ -131,7 +146,7 @@ export class Turns {
     if (!trail.racy) trail.reader = undefined;
     if (reached === 'doubt') waits.push(DOUBT_RECHECK_MS);
     // A writer that maps the file into memory changes neither its size nor its time.
-    if (trail.paddedSize !== undefined) waits.push(pollInterval);
+    if (trail.paddedSize !== undefined || trail.position.holes.length > 0) waits.push(pollInterval);
     if (trail.position.held > 0 && quiet < this.flushDelay(trail)) waits.push(this.flushDelay(trail) - quiet);
     if (!trail.listed) waits.push(grace - quiet);
     trail.dueAt = follow ? now + Math.min(...waits) : Infinity;
@@ -154,6 +169,7 @@ export class Turns {
   }
 }
 
-function isRacy(modified: number): boolean {
-  return Math.abs(Date.now() - modified) < COARSEST_CLOCK_MS;
+/** Goes by when the change was seen, since neither the file's clock nor the machine's can be trusted. */
+function isRacy({ changedAt }: Trail): boolean {
+  return performance.now() - changedAt < COARSEST_CLOCK_MS;
 }
