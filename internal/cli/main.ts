@@ -5,6 +5,7 @@ import { asError, ExpectedError } from '../core/base/errors.ts';
 import { hidePasswords } from '../core/base/secrets.ts';
 import type { BloblOptions } from './blobl.ts';
 import { addBufferCommands } from './buffer/commands.ts';
+import type { InspectOptions } from './inspect/command.ts';
 import type { LintOptions } from './lint.ts';
 import { setUp, type Setup } from './options.ts';
 import type { StreamsOptions } from './run.ts';
@@ -76,6 +77,15 @@ export async function main(args: readonly string[]): Promise<number> {
     .option('-n, --count <messages>', 'how many', '10')
     .action(async (file: string | undefined, { count }: { count: string }, command: Command) => {
       exitCode = await (await import('./preview.ts')).preview(file, Number(count), await optionsOf(command));
+    });
+
+  program
+    .command('inspect <file>')
+    .description('show how a CSV file would be read, and print a csv_tail block for it')
+    .option('-n, --count <rows>', 'how many rows to show', '5')
+    .option('-s, --set <field=value>', 'set a field of csv_tail, such as header_row=3', collect)
+    .action(async (file: string, options: InspectOptions) => {
+      exitCode = await (await import('./inspect/command.ts')).inspect(file, options);
     });
 
   withConfigOptions(program.command('test <files...>'))

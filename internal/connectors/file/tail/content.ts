@@ -30,8 +30,12 @@ export async function isGzip(file: FileHandle): Promise<boolean> {
   return binaryFormat(await plainContent(file).read(0, SIGNATURE_BYTES)) === GZIP;
 }
 
-export async function* chunksOf(content: Content, from = 0): AsyncGenerator<Buffer> {
-  for (let at = from; ; at += CHUNK_BYTES) {
+export async function contentOf(file: FileHandle): Promise<Content> {
+  return (await isGzip(file)) ? new Unpacked(file) : plainContent(file);
+}
+
+async function* chunksOf(content: Content): AsyncGenerator<Buffer> {
+  for (let at = 0; ; at += CHUNK_BYTES) {
     const chunk = await content.read(at, at + CHUNK_BYTES);
     if (chunk.length > 0) yield chunk;
     if (chunk.length < CHUNK_BYTES) return;
