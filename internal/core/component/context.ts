@@ -36,7 +36,12 @@ export interface Context {
   shared<T>(key: string, make: () => T): T;
   /** Claims something that only one component may use, such as a file. A second claim is a lint error. */
   claim(what: string): void;
+  /** For an input or a scanner: how a replay parses one of its bad records again. Call it in `create`. */
+  rereads(reread: Reread): void;
 }
+
+/** Takes a dead letter and why it became one. Gives its rows, which may be none, or throws if it is still bad. */
+export type Reread = (letter: Message, reason: string) => Promise<Message[]>;
 
 export interface ProcessorContext extends Context {
   /** For one that `overlaps`: the most connections to use, however many batches are waiting. */

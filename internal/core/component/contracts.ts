@@ -164,6 +164,8 @@ export interface StoreHost {
   redeliver(name: string): Emit | undefined;
   /** The start of the list of processors called `name`, once it is running. Undefined if the config has none. */
   reprocess(name: string): Promise<Emit | undefined>;
+  /** Has the input called `name` parse a record again that failed for `reason`. Undefined if it parses none. */
+  reread(name: string, reason: string): Emit | undefined;
   /** Sends messages that an input could not read on through the pipeline. */
   readonly resubmit: Emit;
   /** The error of an output that is failing now, or of a processor that is waiting out an outage. */

@@ -34,6 +34,7 @@ import { Link } from './link.ts';
 import { measuredBuffer, measuredCache, measuredProcessor, measuredRateLimit } from './measured.ts';
 import { Outages } from './outages.ts';
 import { reader } from './reader.ts';
+import { Rereaders } from './rereaders.ts';
 import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
 import { Stores } from './stores.ts';
 import { Writer } from './writer.ts';
@@ -66,6 +67,7 @@ export class Builder {
   private readonly builtProcessors = new Map<ComponentConfig, Processor>();
   readonly stores: Stores;
   readonly outages: Outages;
+  readonly rereaders: Rereaders;
   private readonly readers: FlagReaders;
   private readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
@@ -91,6 +93,7 @@ export class Builder {
       (reason) => lifetime.incomplete(log, reason),
     );
     this.outages = new Outages(log, lifetime.stopped);
+    this.rereaders = new Rereaders(services.entrances);
     this.readers = new FlagReaders(config, parent?.readers, isShared);
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
     this.errors = new ErrorPolicy(config, this.readers, this.outages);
@@ -108,7 +111,9 @@ export class Builder {
   input(config: ComponentConfig<'input'>): Source {
     const [made, context] = this.create(config);
     const source = 'source' in made ? made.source : reader(made, this.link('input', made, context), context);
-    return processedSource(source, this.processors(config.processors), context.checkpoint('processors'));
+    const checkpoint = context.checkpoint('processors');
+    this.rereaders.addInput(config.path, checkpoint.entrance);
+    return processedSource(source, this.processors(config.processors), checkpoint);
   }
 
   buffer(config: ComponentConfig<'buffer'>): MessageBuffer {
@@ -217,6 +222,7 @@ export class Builder {
         if (!services.shared.has(key)) services.shared.set(key, make());
         return services.shared.get(key) as T;
       },
+      rereads: (reread) => this.rereaders.add(context.name, path, reread),
       claim: (what) => this.claims.claim(what, config),
     };
     return context;

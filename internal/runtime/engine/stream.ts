@@ -268,6 +268,7 @@ export class Stream {
     return {
       redeliver: (name) => this.builder.outputs.get(name)?.send,
       reprocess: (name) => this.services.entrances.find(name),
+      reread: (name, reason) => this.builder.rereaders.find(name, reason),
       resubmit: pipeline,
       outputError: () => this.outputError(store),
     };
@@ -278,5 +279,6 @@ const KEPT = 'which goes to the dead letters';
 const NOT_KEPT = 'and there is nowhere to keep it';
 
 function describeBadRow({ batch, reason, component }: DeadLetter, fate: string): string {
-  return `${component} could not read a record, ${fate}: ${reason} ${jsonText(batch[0]!.metadata)}`;
+  const { table: _, row_id: __, ...place } = batch[0]!.metadata;
+  return `${component} could not read a record, ${fate}: ${reason} ${jsonText(place)}`;
 }
