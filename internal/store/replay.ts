@@ -69,7 +69,15 @@ export class Replay {
     };
     const page = this.client.records.readPage(asBuffer(letter.record), { replay: { failAgain } });
     const entrance = letter.replayTo ? undefined : page.entrance;
-    const emit = await this.destinationOf(letter, entrance);
+    const isUnread = letter.stage === 'input' && !letter.replayTo && entrance === undefined;
+    const reread = isUnread ? this.host.reread(letter.component, letter.reason) : undefined;
+    const { table, corrected } = page.batches[0]?.[0]?.metadata ?? {};
+    if (isUnread && !reread && table && !corrected) {
+      return verdict(
+        `the config has no input named "${letter.component}" to parse it; give the row as JSON with --payload`,
+      );
+    }
+    const emit = reread ?? (await this.destinationOf(letter, entrance));
     if (emit === undefined) {
       const missing = entrance ? `"${entrance}" running` : `output named "${letter.replayTo || letter.component}"`;
       return verdict(`the config has no ${missing}; name an output with --to`);
@@ -79,7 +87,7 @@ export class Replay {
       verdict(failures ? firstError(failures).message : reason);
     };
     // As for a position, a memory buffer then holds the ack back until delivery.
-    const progress = entrance === undefined ? undefined : { positions: [], badRows: [] };
+    const progress = entrance === undefined && !reread ? undefined : { positions: [], badRows: [] };
     await emit({ batches: page.batches, progress, ack });
   }
 

@@ -36,6 +36,7 @@ export function follower(
   const context = {
     ackWaits: new AckWaits(),
     name: 'plant',
+    rereads() {},
     log: { ...log, limited: log },
     incomplete: (reason: string) => void incomplete.push(reason),
     metrics: {

@@ -56,7 +56,7 @@ export async function remove(file: OperatedFile, ids: number[], options: Options
 
 /**
  * Each goes back in where it left: a refused message to its output, a failed one to its processors, a row that was
- * set aside to the end of the queue, and a row that an input could not read into the stream, as its text.
+ * set aside to the end of the queue, and a row that an input could not read to that input, which parses it again.
  */
 export async function replay(file: OperatedFile, ids: number[], options: Options): Promise<void> {
   const { to, payload } = options;
@@ -140,7 +140,8 @@ function corrected(file: OperatedFile, letter: StoredLetter, payload: string): U
   const [message, ...others] = batches.flat();
   if (others.length > 0)
     throw new ExpectedError('A dead letter that holds several messages cannot be given a payload.');
-  const batch = [message!.withPayload(payload).withArchive(undefined).withFlag(undefined)];
+  const metadata = letter.stage === 'input' ? { ...message!.metadata, corrected: true } : message!.metadata;
+  const batch = [message!.withPayload(payload, metadata).withArchive(undefined).withFlag(undefined)];
   file.records.writePage(out, { batches: [batch], entrance }, 'exact');
   return new Uint8Array(out.view());
 }

@@ -1,11 +1,15 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Identity } from '../../core/message/identity.ts';
+import type { Metadata } from '../../core/message/message.ts';
 import { dialectFields, dialectOf, expectationFields, expectationsOf } from '../../formats/csv/dialect.ts';
 import { rowMessage } from '../../formats/csv/records.ts';
 import { tableReporter } from '../../formats/csv/report.ts';
+import { rereader } from '../../formats/csv/reread.ts';
+import type { Table } from '../../formats/csv/table.ts';
 import { rowScanner } from '../../formats/scan/rows.ts';
 import { fileFields, fileInput } from './file-input.ts';
+import { fileLayouts } from './file-layouts.ts';
 
 export default define({
   kind: 'input',
@@ -24,13 +28,19 @@ A bad row becomes a dead letter. The rows after it are read.`,
   }),
   create(config, context) {
     const dialect = { ...dialectOf(config), ...expectationsOf(config) };
+    context.rereads(
+      rereader(dialect, {
+        layoutInFile: fileLayouts(dialect),
+        metadataOf: (metadata, { table }) => withHeader(metadata, table),
+      }),
+    );
     const report = tableReporter('csv', dialect, context);
     const scanner = rowScanner(dialect, context.name, (stream) => {
       let { metadata } = stream;
       return {
         onTable(table, before) {
           report(stream.name, table, before);
-          if (table.names) metadata = { ...metadata, header: table.names };
+          metadata = withHeader(metadata, table);
         },
         row: (row, _, source) => rowMessage(row, metadata, Identity.at(), source),
       };
@@ -38,3 +48,7 @@ A bad row becomes a dead letter. The rows after it are read.`,
     return fileInput(config, scanner, config.batch_count, context);
   },
 });
+
+function withHeader(metadata: Metadata, table: Table | undefined): Metadata {
+  return table?.names ? { ...metadata, header: table.names } : metadata;
+}

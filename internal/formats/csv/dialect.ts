@@ -194,6 +194,19 @@ export function literalDialect(changes: Partial<Dialect>): Dialect {
   };
 }
 
+/** The settings that a stored layout depends on. It is stored too, so a setting at its default must add nothing. */
+export function layoutSettings({
+  delimiter = 'auto',
+  headerRow,
+  dataRow,
+  encoding,
+  columns,
+  quoting,
+}: Dialect): string {
+  const settings = [delimiter, headerRow, dataRow ?? null, encoding.name, headerRow === 'none' ? columns.size : 0];
+  return JSON.stringify(quoting === undefined || quoting === 'double' ? settings : [...settings, quoting]);
+}
+
 /** Names are equal if they are equal in this form. */
 export function foldName(name: string): string {
   return name.trim().normalize().toLowerCase();

@@ -23,6 +23,10 @@ const ABOVE_HEADER = 'the line stands above a new header, and seems to be no row
 const SWALLOWS_ROWS =
   'a quoted cell spans lines that look like rows; set quoting to none if they are, or else to double';
 
+export function isNoteReason(reason: string): boolean {
+  return [UNITS, NOTE, ABOVE_HEADER].includes(reason);
+}
+
 export class Judge {
   private parser!: CsvParser;
   private ends!: Evidence['ends'];

@@ -74,8 +74,15 @@ export const KEPT_OF_LONG_RECORD = 64 * KIB;
 
 export const REST_OF_SENT = 'this text was added to a line that had already been sent without its line end';
 
+const TOO_LONG = 'the record is longer than';
+
 export function tooLong(field: string, limit: number): string {
-  return `the record is longer than ${field} (${limit} bytes)`;
+  return `${TOO_LONG} ${field} (${limit} bytes)`;
+}
+
+/** Whether a bad row with this reason holds only part of its record. */
+export function isPartial(reason: string): boolean {
+  return reason === REST_OF_SENT || reason.startsWith(TOO_LONG);
 }
 
 /** The bytes are copied, since readers reuse theirs. */

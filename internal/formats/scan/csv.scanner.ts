@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Message } from '../../core/message/message.ts';
 import { delimiterField, expectationFields, expectationsOf, literalDialect, recordFields } from '../csv/dialect.ts';
+import { rereader } from '../csv/reread.ts';
 import { rowScanner } from './rows.ts';
 
 export default define({
@@ -26,6 +27,7 @@ delimiter, pass over titles and read types. A bad row becomes a dead letter. The
       maxRecordSize: config.max_record_size,
       ...expectationsOf(config),
     });
+    context.rereads(rereader(dialect, { metadataOf: (metadata) => metadata }));
     return rowScanner(dialect, context.name, ({ metadata }) => {
       let index = 0;
       // A copy that gains no key keeps its shape, which makes it several times cheaper.

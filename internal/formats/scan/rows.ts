@@ -5,6 +5,7 @@ import type { Message, SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from '../csv/dialect.ts';
 import { badRow, explainStop, startOfFile, Unreadable, type RecordSink } from '../csv/records.ts';
+import { forReplay } from '../csv/reread.ts';
 import { TableReader, type TableStart } from '../csv/table-reader.ts';
 import type { Table } from '../csv/table.ts';
 import { cuttingScanner, payloadOf } from './cutting.ts';
@@ -33,7 +34,10 @@ export function rowScanner(
         const { line } = cursor;
         const payload = typeof text === 'string' ? text : payloadOf(Buffer.from(text));
         if (make.bad) messages.push(make.bad(payload, `record on line ${line}: ${reason}`));
-        else badRows.push(badRow(payload, reason, { ...stream.metadata, line }, component));
+        else
+          badRows.push(
+            badRow(payload, reason, { ...stream.metadata, line, ...forReplay(reader.table!, dialect) }, component),
+          );
       },
     };
 

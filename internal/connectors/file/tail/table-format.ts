@@ -1,27 +1,37 @@
 import type { Context } from '../../../core/component/context.ts';
+import { jsonText } from '../../../core/message/json-write.ts';
+import type { Metadata } from '../../../core/message/message.ts';
 import type { Value, ValueObject } from '../../../core/message/value.ts';
-import { indexOfName, type Dialect } from '../../../formats/csv/dialect.ts';
+import { indexOfName, layoutSettings, type Dialect } from '../../../formats/csv/dialect.ts';
 import type { Layout } from '../../../formats/csv/layout.ts';
 import { followedRow, rowMessage, Unreadable } from '../../../formats/csv/records.ts';
 import { tableReporter, type TableReporter } from '../../../formats/csv/report.ts';
+import { forReplay, rereader, type RowRead } from '../../../formats/csv/reread.ts';
 import { TableReader } from '../../../formats/csv/table-reader.ts';
 import type { Table } from '../../../formats/csv/table.ts';
+import { fileLayouts } from '../file-layouts.ts';
+import { shortHash } from './position.ts';
 import type { Format, ReaderStart, RecordReader } from './settings.ts';
 
 export function tableFormat(dialect: Dialect, key: readonly string[], context: Context): Format {
-  const { delimiter = 'auto', headerRow, dataRow = null, encoding, columns, quoting = 'double' } = dialect;
-  const settings = [delimiter, headerRow, dataRow, encoding.name, headerRow === 'none' ? columns.size : 0];
   const report = tableReporter('csv_tail', dialect, context);
+  context.rereads(rereader(dialect, { layoutInFile: fileLayouts(dialect), metadataOf: replayedRow }));
   return {
     name: 'csv_tail',
-    settings: JSON.stringify(quoting === 'double' ? settings : [...settings, quoting]),
-    unit: encoding.unit,
+    settings: layoutSettings(dialect),
+    unit: dialect.encoding.unit,
     overwriteAdvice: '; if it is a circular or rewritten file, set key to send only the records that change',
     keyed: key.length > 0,
     reader: (start) => tableReader(dialect, key, start, report),
     message: (row, path, { line }, rowId, identity, source) =>
       rowMessage(row, followedRow(path, Number.isNaN(line) ? null : line, rowId), identity, source),
   };
+}
+
+/** A letter's id ends with its offset, as each row's does. One that has no id gets one from where it was read. */
+function replayedRow({ path, row_id: id }: Metadata, { row, cursor: { line, offset } }: RowRead): Metadata {
+  const start = typeof id === 'string' ? id.replace(/\d+$/, '') : `${shortHash(jsonText([path!, row]))}-`;
+  return followedRow(path as string, Number.isNaN(line) ? null : line, start + offset);
 }
 
 function tableReader(
@@ -42,6 +52,7 @@ function tableReader(
   return {
     read: (bytes, options, sink) => reader.read(bytes, options, sink),
     layout: () => reader.table?.learnt ?? null,
+    forReplay: () => forReplay(reader.table!, dialect),
     keyOf(row) {
       if (keyedTable !== reader.table) keyNames = key.map((name) => findKey(reader.table!.names ?? [], name));
       keyedTable = reader.table;

@@ -122,7 +122,7 @@ function leadsTo(earlier: Section, later: Section): boolean {
     return isKeyed(earlier.columns) && earlier.width > 1 && earlier.columns.join() === later.columns.join();
   }
   if (lead !== later.columns[0] && (isValue(lead) || isValue(later.columns[0]))) return false;
-  if (later.header === undefined) return isKeyed(earlier.columns) && earlier.rows.length > 2;
+  if (later.header === undefined) return isKeyed(earlier.columns) && earlier.rows.length > 1;
   return (
     resembles(later.header, namesOf(earlier.header)) ||
     (isValue(lead) && earlier.width > 1 && (lead === 'time' || earlier.rows.length > 1))
