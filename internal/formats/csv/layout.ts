@@ -79,7 +79,12 @@ export function linesBelowHeader({ header, columns, rows, width }: Section, reco
     if (!fits(record, width) || record.unfinished) return false;
     if (!columns.some(isValue))
       return rows.length === 1 && isUnitLine(record) && record.cells.some((cell) => /\W/.test(cell));
-    if (hasValues(record)) return false;
+    if (hasValues(record)) {
+      const clashes = record.kinds.filter(
+        (kind, index) => isValue(columns[index]) && kind !== columns[index] && isValue(kind),
+      );
+      return clashes.length > 2 && clashes.includes('time') && clashes.includes('number');
+    }
     return (
       isNote(record, columns) || (columns[0] === 'time' && record.cells[0] === '' && !record.kinds.includes('mark'))
     );

@@ -63,6 +63,8 @@ describe('a file is refused, with the settings that would read it', () => {
     ['no header, and spaces', '1 20,1 4\n2 20,2 4\n', /looks like data.*whitespace/],
     ['no header below a preamble', 'Maker: Acme\nRate: 5\n1\t2\n3\t4\n5\t6\n', /header_row to none and data_row to 3/],
     ['no header below keys and values', 'Maker,Acme\nSerial,12\nRate,5\nMode,2\n1,2\n3,4\n5,6\n', /data_row to 5/],
+    ['no header below keys with two values', 'Mode:,Sum,Mean\nBins:,0,0\n\n06:00,1,2\n06:01,3,4\n', /data_row to 4/],
+    ['no header below a title of as many words', '-- DATA --\n1 2 3\n4 5 6\n7 8 9\n', /data_row to 2/],
     ['rows above the first header', `05:58,1.3,5\n05:59,1.4,6\n${TABLE}`, /line 1 looks like data/],
     ['two lines that could be the header', 'Operator,someone\nid,v\n1,2\n3,4\n', /most likely to 2 and 3/],
     ['keys and values over a table like them', 'Maker,Acme\nSerial,12\nsite,v\nx,1\ny,2\nz,3\n', /line 1 and line 3/],

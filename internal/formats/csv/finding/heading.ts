@@ -7,6 +7,8 @@ import { fits, isComment, isUnitLine, isWordy, namesTime, sharedNames, type Samp
 
 /** How many lines of another shape may lie between a header and its first row. */
 const MOST_STRAYS = { wide: 8, narrow: 2 };
+/** A key, such as `Rate:`, has a value or two after it. */
+const LONGEST_KEY_LINE = 3;
 
 /** Neighbouring records that are alike, and have values. */
 export interface Run {
@@ -26,8 +28,8 @@ export interface Search {
   readonly known: readonly string[];
   /** How many cells at the end the rows may lack. */
   readonly absent: number;
-  /** Whether bad rows may lie between a header and its first good one. */
-  readonly allowsStrays: boolean;
+  /** Spaces cut any sentence into some number of words, so a header then needs more than the right width. */
+  readonly isSpaced: boolean;
 }
 
 export function searchOf(
@@ -36,9 +38,8 @@ export function searchOf(
   delimiter: string,
   { shortRows }: Dialect,
 ): Search {
-  // Spaces cut any sentence into some number of words, so that number shows little.
   const isSpaced = delimiter === WHITESPACE;
-  return { records, known, absent: shortRows ? Infinity : isSpaced ? 0 : 1, allowsStrays: !isSpaced };
+  return { records, known, absent: shortRows ? Infinity : isSpaced ? 0 : 1, isSpaced };
 }
 
 export interface Heading {
@@ -84,7 +85,7 @@ export function headingOf(run: Run, search: Search): Heading | undefined {
 function stackAbove(run: Run, search: Search): Sampled[] {
   const { records } = search;
   const stack: Sampled[] = [];
-  let strays = !search.allowsStrays ? 0 : run.reach > 2 ? MOST_STRAYS.wide : MOST_STRAYS.narrow;
+  let strays = search.isSpaced ? 0 : run.reach > 2 ? MOST_STRAYS.wide : MOST_STRAYS.narrow;
   let hasNames = false;
   for (let index = run.start - 1; index >= 0; index--) {
     const record = records[index]!;
@@ -108,7 +109,9 @@ function spans(record: Sampled, run: Run, { absent }: Search): boolean {
 
 export function couldName(record: Sampled, run: Run, search: Search): boolean {
   if (!spans(record, run, search) || record.reach < run.reach) return false;
-  if (record.reach <= 2 && record.cells[0]!.endsWith(':')) return record.reach === 1 || record.cells[1]!.endsWith(':');
+  const { cells, reach } = record;
+  if (reach <= LONGEST_KEY_LINE && cells[0]!.endsWith(':') && reach > 1 && !cells[1]!.endsWith(':')) return false;
+  if (search.isSpaced && !cells.every((cell) => /^[^=]*[\p{L}\d#%][^=:]*$/u.test(cell))) return false;
   if (!hasValues(record)) return isWordy(record) && (strangersIn(record, run.columns).length > 0 || !hasMarks(record));
   return sharedNames(record, search.known) * 2 > record.reach || valuesAreNames(record, run, search);
 }

@@ -112,7 +112,7 @@ function interrupted(drafts: readonly Draft[], header: Sampled, run: Run, search
 /** However many bad rows follow it, a first line of the right width is the header of a table of three columns. */
 function headingAtTop(run: Run, search: Search): Heading | undefined {
   const header = search.records[0]!;
-  return search.allowsStrays && run.reach > 2 && !hasValues(header) && couldName(header, run, { ...search, absent: 0 })
+  return !search.isSpaced && run.reach > 2 && !hasValues(header) && couldName(header, run, { ...search, absent: 0 })
     ? { header }
     : undefined;
 }
