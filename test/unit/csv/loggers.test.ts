@@ -142,6 +142,7 @@ describe('notes are no rows', () => {
     ['name,v', 'Ann,OFF', 'Max,1', 'Bo,2', 'Cy,3', 'Di,', 'Ed,A'],
     ['id,name', '1,Ann', '2,Total', 'A7,Bo', ',Cy'],
     ['phase,v', 'L1,1', 'Total,1', 'L1,2', 'Total,2'],
+    ['name,unit,scale,note', 'a,m,1,x', 'b,s,high,y', 'c,kg,2,z', 'd,V,low,', 'e,A,3,x', 'f,W,mid,y'],
     ['tag,value', 'door,open', 'temp,20', 'since,2024-03-05', 'door,shut', 'temp,21'],
   ])('but odd readings are rows: %s %s', async (...lines) => {
     const { rows, aside } = await read(`${lines.join('\n')}\n`);

@@ -159,6 +159,7 @@ function awaitedHeader(reading: Reading | undefined, samples: Samples): Sampled 
     // Units may follow it.
     const last = records.findLast((record, index) => index === 0 || !isWordy(record) || !isUnitLine(record));
     if (last === undefined || !isWordy(last) || last.reach < 2 || (width > 1 && last.line === header?.line)) continue;
+    if (delimiter === WHITESPACE && width > 1) continue;
     const isTimed = namesTime(last.cells[0]!);
     if (delimiter === reading?.delimiter && last.reach <= width) {
       if (isTimed && columns.some(isValue)) return last;

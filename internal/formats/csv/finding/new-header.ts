@@ -103,11 +103,14 @@ function isRevision(record: Sampled, { layout, columns }: Table): boolean {
 }
 
 /** Whether a record could be a header with new names, rather than a row, a remark or a line of units. */
-function isFreshHeader(record: Sampled, { layout, columns }: Table): boolean {
+function isFreshHeader(record: Sampled, table: Table): boolean {
+  const { columns } = table;
   const { cells, kinds, reach } = record;
   if (!isWordy(record) || reach < 2 || isUnitLine(record) || kinds.includes('mark') || EVENT.test(cells[0]!))
     return false;
-  if (reach === layout.width && !isNote(record, columns)) return false;
+  if (cells.slice(1, reach).includes('')) return false;
+  // Among rows that start with a name, a line of words is more likely one of them.
+  if (table.takes(cells, cells.length) && !(isKeyed(columns) && isNote(record, columns))) return false;
   return reach > 2 || (kinds[0] === 'word' && columns[0] !== 'time') || namesTime(cells[0]!);
 }
 

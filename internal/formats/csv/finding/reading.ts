@@ -7,7 +7,7 @@ import { Unreadable } from '../records.ts';
 import { searchOf } from './heading.ts';
 import { fits, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
 import { isKeyed, isPairs, section, sectionsOf, type Section } from './sections.ts';
-import { wordColumn, wordTable } from './words.ts';
+import { textTable, wordColumn, wordTable } from './words.ts';
 
 export const DELIMITERS = [',', ';', '\t', '|', WHITESPACE];
 
@@ -48,6 +48,8 @@ function given(delimiter: string, records: readonly Sampled[], dialect: Dialect)
 }
 
 function search(delimiter: string, records: readonly Sampled[], dialect: Dialect): Found | undefined {
+  const text = textTable(records);
+  if (text) return { table: text, weight: text.weight };
   const known = [...dialect.columns.keys(), ...(dialect.expectedNames ?? [])];
   const sections = sectionsOf(searchOf(records, known, delimiter, dialect)).filter(({ columns }) =>
     columns.some(isValue),
@@ -123,9 +125,12 @@ function leadsTo(earlier: Section, later: Section): boolean {
   }
   if (lead !== later.columns[0] && (isValue(lead) || isValue(later.columns[0]))) return false;
   if (later.header === undefined) return isKeyed(earlier.columns) && earlier.rows.length > 1;
+  if (resembles(later.header, namesOf(earlier.header))) return true;
+  // With no name in common, it must be a table of readings in its own right.
+  if (!isValue(lead) || earlier.width === 1) return false;
   return (
-    resembles(later.header, namesOf(earlier.header)) ||
-    (isValue(lead) && earlier.width > 1 && (lead === 'time' || earlier.rows.length > 1))
+    lead === 'time' ||
+    (earlier.rows.length > 1 && (earlier.header.line === 1 || earlier.columns.filter(isValue).length > 1))
   );
 }
 

@@ -1,10 +1,30 @@
-/** Finds a table that has no numbers or times to go by. Only widths, blank lines and comments are evidence then. */
-import { hasValues } from '../kinds.ts';
-import { fits, isComment, isWordy, sharedNames, type Sampled } from './sample.ts';
+/** Finds a table that has few numbers or times to go by. Only widths, blank lines and comments are evidence then. */
+import { hasValues, isText, isValue } from '../kinds.ts';
+import { fits, isComment, isUnitLine, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
 import { section, type Section } from './sections.ts';
 
 /** More lines of one cell than this are a column of data, unless something else shows that a table starts below. */
 const MOST_PLAIN_TITLES = 3;
+/** No header has more lines than this. */
+const LONGEST_STACK = 10;
+
+/** One that starts on the first line, and whose rows are so often words alone that this marks no header or note. */
+export function textTable(records: readonly Sampled[]): Section | undefined {
+  const header = records[0]!;
+  if (header.reach < 3 || !isWordy(header) || isComment(header)) return undefined;
+  const rows = rowsBelow(header, records);
+  const names = namesOf(header);
+  const wordy = rows.filter((row) => isWordy(row) && row.reach > 2 && !isUnitLine(row) && !resembles(row, names));
+  const isScattered =
+    wordy.length > LONGEST_STACK ||
+    wordy.filter(({ line }) => line > (rows.find(hasValues)?.line ?? Infinity)).length > 2;
+  if (!isScattered || wordy.length * 4 < rows.length || rows.length < records.length * 0.8) return undefined;
+  const table = below(header, records);
+  const columns = table.columns.map((kind, index) =>
+    isValue(kind) && wordy.some(({ kinds }) => isText(kinds[index])) ? 'phrase' : kind,
+  );
+  return { ...table, columns };
+}
 
 /** One of two or more columns. */
 export function wordTable(records: readonly Sampled[], known: readonly string[]): Section | undefined {
