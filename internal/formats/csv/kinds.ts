@@ -6,6 +6,8 @@ export type Kind = 'empty' | 'mark' | 'number' | 'quantity' | 'time' | 'word' | 
 /** No value is longer, and this bounds what a pattern can cost. */
 const LONGEST_VALUE = 64;
 
+/** Near enough to `\p{L}`, which takes milliseconds to compile. */
+const LETTER = String.raw`[A-Za-z\u00c0-\u1fff\u3040-\ud7ff]`;
 const NUMERAL = String.raw`[-+−]?(?:(?:\d+|\d{1,3}(?:[.,'’ \u00a0\u202f]\d{3})+)(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?`;
 const MEASURE = String.raw`[kMGhcdmµμun]?(?:Pa|bar|Wh?|VA[rh]?|var|Hz|Ah?|V|g|m[²³23]?|[lL]|s|N|J|S|[Oo]hm|Ω|mol)`;
 const NAMED_UNIT = String.raw`(?:[°º℃]|[Dd]eg\.? ?)[CFK]?|[CFK%‰$€£¥]|% ?[Rr][Hh]|pp[mbt]|rpm|RPM|psi|dB[Am]?|min|h|lux|mmHg`;
@@ -15,18 +17,19 @@ const UNIT = String.raw`(?:${MEASURE}|${NAMED_UNIT}|${UNIT_WORD})(?:/[\w²³^]{1
 const DATE = [
   String.raw`\d{4}[-/.年]\d\d?[-/.月]\d\d?日?(?!\.\d)`,
   String.raw`\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?(?!\.?\d)`,
-  String.raw`\d{1,4}[-/. ]+\p{L}{3,9}\.?[-/., ]+\d{2,4}`,
+  String.raw`\d{1,4}[-/. ]+${LETTER}{3,9}\.?[-/., ]+\d{2,4}`,
   String.raw`(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? +\d\d?`,
   String.raw`\d{8}[T _]\d\d`,
   String.raw`(?:19|20)\d\d-[01]\d(?!\d)`,
   String.raw`\d\d?/\d\d? +\d\d?:\d\d`,
 ].join('|');
-const WEEKDAY = String.raw`(?:\p{L}{2,3}|[A-Z][a-z]+day)[,.]? `;
+const WEEKDAY = String.raw`(?:${LETTER}{2,3}|[A-Z][a-z]+day)[,.]? `;
 const REST_OF_TIME = String.raw`(?:[-\d:./+ _TZ]|, )*(?:(?<=:\d\d:\d\d),\d+(?:Z| ?[-+][\d:]+)?)?(?:[AaPp]\.?[Mm]\.?)? ?(?:[A-Z]{2,5}[-+\d: ]*)?`;
 
+const ANY_LETTER = new RegExp(LETTER);
 const NUMBER = new RegExp(`^(?:${NUMERAL}|0x[\\dA-Fa-f]+)$`);
 const QUANTITY = new RegExp(`^(?:-?[<>≤≥$€£¥] ?${NUMERAL}|\\([$€£¥]?${NUMERAL}\\)|${NUMERAL} ?${UNIT})$`);
-const TIME = new RegExp(String.raw`^(?:(?:${WEEKDAY})?(?:${DATE})|\d{1,4}:\d\d)${REST_OF_TIME}$`, 'u');
+const TIME = new RegExp(String.raw`^(?:(?:${WEEKDAY})?(?:${DATE})|\d{1,4}:\d\d)${REST_OF_TIME}$`);
 const MARK =
   /^(?:[-–—+*?._#]+|[-+]? ?(?:nan|inf(?:inity)?|(?:over|under)(?:flow|load| ?range)?|ovf|ol)|#?n[/.]?a\.?|#\S+[!?]|null|none|nil|err|no ?data|missing|invalid)$/i;
 const PHRASE = /\s\S+\s|:(?:\s|$)|^(?:#|\/\/) |^[-=*]{3}/;
@@ -52,7 +55,11 @@ export function isText(kind: Kind | undefined): boolean {
 
 /** Whether a word where a number belongs reads as the state of a sensor, rather than as a name. */
 export function isStatus(cell: string): boolean {
-  return /^(?:[\p{Lu} _-]+|on|off(?:line)?|ok|bad|error|fail(?:ed)?|fault|open|unknown|pending)$/u.test(cell);
+  return /^(?:[A-Z _-]+|on|off(?:line)?|ok|bad|error|fail(?:ed)?|fault|open|unknown|pending)$/.test(cell);
+}
+
+export function hasLetter(cell: string): boolean {
+  return ANY_LETTER.test(cell);
 }
 
 export function isUnit(cell: string): boolean {

@@ -43,6 +43,8 @@ export class Trail {
   caughtUp = false;
   /** Whether it was last read so soon after a write that another could have left the same modification time. */
   racy = true;
+  /** Whether its last turn left more to read. */
+  midway = false;
   /** Under a key: how it looked when the scan that is under way began. */
   scanOf: Sighting | undefined;
 

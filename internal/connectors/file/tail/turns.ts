@@ -81,7 +81,8 @@ export class Turns {
     if (trail.blocked !== undefined) this.context.log.info(`${position.path} is being read again`);
     trail.blocked = undefined;
     trail.dueAt = 0;
-    if (reached !== 'page') await this.rest(trail, reached, quiet);
+    trail.midway = reached === 'page';
+    if (!trail.midway) await this.rest(trail, reached, quiet);
   }
 
   /** Returns false if the file is no longer what was read. Its last bytes before the offset are checked with the page. */
@@ -98,7 +99,7 @@ export class Turns {
       trail.rewind();
       const skipUntil = Math.max(offset, position.skip_until);
       trails.update(trail, { settings: format.settings, skip_until: skipUntil, former_layout: null });
-    } else if (touched || trail.racy) {
+    } else if (touched || (trail.racy && !trail.midway)) {
       trail.racy = isRacy(trail);
       const inPlace = touched && size === position.size && trail.paddedSize === undefined;
       return (inPlace ? matches : headMatches)(crc, trail.content, offset);

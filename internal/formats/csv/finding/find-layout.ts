@@ -2,7 +2,6 @@
 import type { Dialect } from '../dialect.ts';
 import { hasValues, isValue, readKinds } from '../kinds.ts';
 import { layoutOf, type Layout } from '../layout.ts';
-import { isNote } from '../notes.ts';
 import { isDelimiter, WHITESPACE } from '../parser.ts';
 import { Unreadable } from '../records.ts';
 import { choose, DELIMITERS, readingOf, startOf, type Reading } from './reading.ts';
@@ -36,47 +35,71 @@ export interface Evidence {
 
 /** Such a file declares its own layout, as one with `sep=` does: names on line 2, and data from line 5. */
 const TOA5 = /^"?TOA5"?,/;
+const SAMPLE_LINES = 600;
+/** Most files are plain from their first line, and this many show it. */
+const GLANCE_LINES = 100;
 /** Fewer rows than this show too little to overrule a plain first line, or to rule out that they are a preamble. */
 const FEW_ROWS = 3;
 const LONGEST_PREAMBLE_LIST = 50;
 
 /** Throws `Unreadable` where the file is ambiguous. */
 export function findLayout(evidence: Evidence, given: Dialect): Finding {
-  const isToa5 = given.headerRow === 'auto' && TOA5.test(evidence.text);
+  const { text, ends, previous, cramped } = evidence;
+  const isToa5 = given.headerRow === 'auto' && TOA5.test(text);
   const dialect = isToa5 ? { ...given, headerRow: 2, dataRow: given.dataRow ?? 5 } : given;
   const { headerRow, dataRow, tidy } = dialect;
-  const declared = tidy ? declaredDelimiter(evidence.text) : undefined;
+  const declared = tidy ? declaredDelimiter(text) : undefined;
   const firstLine = typeof headerRow === 'number' ? headerRow : headerRow === 'none' ? dataRow : undefined;
   const fromLine = firstLine ?? (declared === undefined ? 1 : 2);
-  const end = endOfSample(evidence.text, fromLine);
-  const isFull = end !== undefined;
-  if (tidy && !isFull && !evidence.settled && evidence.ends === 'later') return 'more';
-  const final = evidence.ends === 'for good';
-  const { previous } = evidence;
-  if (previous && headerRow !== 'none' && continues(previous, evidence.text, dialect)) {
-    return { ...previous, headerLine: 0, dataLine: 1, unitsLine: 0 };
+  const final = ends === 'for good';
+  if (previous && continues(previous, text, dialect)) return { ...previous, headerLine: 0, dataLine: 1, unitsLine: 0 };
+
+  function samplesTo(end = Infinity): Samples {
+    const samples = new Map<string, Sampled[]>();
+    for (const delimiter of delimitersFor(text.slice(0, end), dialect.delimiter ?? declared, dialect)) {
+      const records: Sampled[] = [];
+      for (const record of sampled(text, delimiter, fromLine, dialect, final)) {
+        if (records.length > 1 && (!tidy || record.start >= end)) break;
+        records.push(record);
+        if (record.unfinished) break;
+      }
+      samples.set(delimiter, withTellingBlanks(records));
+    }
+    return samples;
   }
 
-  const samples = new Map<string, Sampled[]>();
-  for (const delimiter of delimitersFor(evidence.text.slice(0, end), dialect.delimiter ?? declared, dialect)) {
-    const records: Sampled[] = [];
-    for (const record of sampled(evidence.text, delimiter, fromLine, dialect, final)) {
-      if (records.length > 1 && (!tidy || record.start >= (end ?? Infinity))) break;
-      records.push(record);
-      if (record.unfinished) break;
-    }
-    samples.set(delimiter, withTellingBlanks(records));
-  }
-  const readings = [...samples].flatMap(([delimiter, records]) => readingOf(delimiter, records, dialect) ?? []);
+  const glance = endOfSample(text, fromLine, GLANCE_LINES, dialect);
+  const plain =
+    glance === undefined ? undefined : readingsOf(samplesTo(glance), dialect).filter(({ table }) => table.width > 1);
+  if (plain?.length === 1 && explainsAll(plain[0]!))
+    return layoutOf(plain[0]!.delimiter, plain[0]!.table, plain[0]!.records, dialect);
+
+  const end = endOfSample(text, fromLine, SAMPLE_LINES, dialect);
+  const state = { final, cramped, isFull: end !== undefined, settled: evidence.settled || end !== undefined };
+  if (tidy && !state.settled && ends === 'later') return 'more';
+  const samples = samplesTo(end);
   try {
-    const state = { final, isFull, cramped: evidence.cramped, settled: evidence.settled || isFull };
-    return headerRow === 'auto'
-      ? judge(choose(readings, dialect), samples, state, dialect)
-      : accept(choose(readings, dialect), state, dialect);
+    const reading = choose(readingsOf(samples, dialect), dialect);
+    return headerRow === 'auto' ? judge(reading, samples, state, dialect) : accept(reading, state, dialect);
   } catch (error) {
-    if (error instanceof Unreadable && tidy && !evidence.settled && !isFull) return 'doubt';
+    if (error instanceof Unreadable && tidy && !state.settled) return 'doubt';
     throw error;
   }
+}
+
+function readingsOf(samples: Samples, dialect: Dialect): Reading[] {
+  return [...samples].flatMap(([delimiter, records]) => readingOf(delimiter, records, dialect) ?? []);
+}
+
+/** Whether its first line is a header, and all the others are readings. */
+function explainsAll({ table: { header, rows, columns }, records, delimiter }: Reading): boolean {
+  return (
+    delimiter !== WHITESPACE &&
+    header === records[0] &&
+    rows.length === records.length - 1 &&
+    isKeyed(columns) &&
+    rows.every(hasValues)
+  );
 }
 
 /** By delimiter. */
@@ -95,10 +118,10 @@ function declaredDelimiter(text: string): string | undefined {
   return mark !== undefined && isDelimiter(mark) ? mark : undefined;
 }
 
-function delimitersFor(text: string, known: string | undefined, { tidy }: Dialect): string[] {
-  // Spaces that pad a line, or that line up columns, divide no empty cells.
-  if (known === ' ' && tidy && /^ | {3}|^\S+ {2}.*\p{L}.*\n/mu.test(text.slice(0, text.search(/\n|$/) + 1)))
-    return [WHITESPACE];
+function delimitersFor(text: string, known: string | undefined, { tidy, headerRow }: Dialect): string[] {
+  const firstLine = text.split(/\r\n?|\n/, typeof headerRow === 'number' ? headerRow : 1).at(-1)!;
+  // A header has no empty names, so a run of spaces in it lines up the columns.
+  if (known === ' ' && tidy && headerRow !== 'none' && /^ +\S|\S {2,}\S/.test(firstLine)) return [WHITESPACE];
   if (known !== undefined) return [known];
   return DELIMITERS.filter((mark) => mark === ',' || text.includes(mark === WHITESPACE ? ' ' : mark));
 }
@@ -109,8 +132,9 @@ function continues({ names, width, least, delimiter, kinds }: Layout, text: stri
   if (names === null || first === undefined || first.line > 1 || !fits(first, width, least)) return false;
   if (!hasValues(first) || sharedNames(first, names) > 0 || (width > 1 && first.reach === 1)) return false;
   const columns = readKinds(kinds ?? '');
-  if (isValue(columns[0])) return isValue(first.kinds[0]);
-  return dialect.headerRow === 'auto' || (dialect.headerRow === 1 && !isNote(first, columns));
+  if (dialect.headerRow === 'auto') return !isValue(columns[0]) || isValue(first.kinds[0]);
+  // Where the config names the header's line, only a row just like the old ones overrules it.
+  return columns.some(isValue) && columns.every((kind, index) => !isValue(kind) || kind === first.kinds[index]);
 }
 
 /** The header was looked for. */
@@ -203,7 +227,7 @@ function accept(reading: Reading | undefined, { final, cramped, isFull }: State,
   if (records[0]!.unfinished) return 'doubt';
   if (header === undefined) return layoutOf(delimiter, table, records, dialect);
   const below = records.filter(({ line }) => line > header.line && line >= (dialect.dataRow ?? 0));
-  if (below.length === 0 && !cramped) return 'more';
+  if (below.length === 0 && !cramped && !isFull) return 'more';
   if (dialect.tidy && !final && !isFull && !cramped && dialect.dataRow === undefined) {
     const mayDescribe =
       below.every(isWordy) && (below.every(isUnitLine) || (below.length < FEW_ROWS && namesTime(header.cells[0]!)));

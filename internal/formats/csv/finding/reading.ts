@@ -88,10 +88,10 @@ function headerAmongRows({ header, rows, columns, width }: Section, records: rea
   const suspect = wordy.find(({ cells }) => cells[0] === wordy.at(-1)!.cells[0]);
   if (suspect === undefined) return undefined;
   const index = rows.indexOf(suspect);
-  const [above, below] = [rows.slice(0, index), rows.slice(index + 1).filter(hasValues)];
+  const [above, below] = [rows.slice(0, index), rows.slice(index + 1).filter((row) => !wordy.includes(row))];
   if (below.length < 2) return undefined;
   if (header !== records[0] || records[index + 1] !== suspect) return suspect;
-  if (width > 2 || below.length < Math.max(3, above.length)) return undefined;
+  if (width > 2 || below.length < above.length) return undefined;
   const isUniform = above.every(({ kinds }) => kinds.join() === below[0]!.kinds.join());
   return isUniform && isStatus(suspect.cells[1]!) ? undefined : suspect;
 }

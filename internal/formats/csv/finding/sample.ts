@@ -1,10 +1,9 @@
 /** Some of a file's records, cut with one delimiter, and what each of them looks like. */
 import { KIB } from '../../../core/base/units.ts';
 import { foldName, type Dialect } from '../dialect.ts';
-import { hasValues, isText, isUnit, kindOf, type Kind, type Shape } from '../kinds.ts';
+import { hasLetter, hasValues, isText, isUnit, kindOf, type Kind, type Shape } from '../kinds.ts';
 import { CsvParser, WHITESPACE } from '../parser.ts';
 
-const SAMPLE_LINES = 600;
 /** A sample of long lines ends sooner, though never with fewer than `FEWEST_LINES`. */
 const SAMPLE_LENGTH = 128 * KIB;
 const FEWEST_LINES = 40;
@@ -38,14 +37,14 @@ export class Sampled implements Shape {
   }
 }
 
-/** Where a full sample from `fromLine` on ends in the text, if the text has one. */
-export function endOfSample(text: string, fromLine: number): number | undefined {
+/** Where a sample of so many lines from `fromLine` on ends, if the text has that many. Skipped lines do not count. */
+export function endOfSample(text: string, fromLine: number, most: number, { skips }: Dialect): number | undefined {
   const parser = new CsvParser(text, { delimiter: ',' });
-  for (let line = 1; line < fromLine && !parser.done; line++) parser.skipLine();
-  const start = parser.next;
-  for (let lines = 1; !parser.done; lines++) {
+  for (let line = 1, lines = 0, length = 0; !parser.done; line++) {
     parser.skipLine();
-    if (lines === SAMPLE_LINES || (lines >= FEWEST_LINES && parser.next - start > SAMPLE_LENGTH)) return parser.next;
+    if (line < fromLine || parser.start === parser.end || skips?.(parser.source)) continue;
+    length += parser.next - parser.start;
+    if (++lines === most || (lines >= FEWEST_LINES && length > SAMPLE_LENGTH)) return parser.next;
   }
   return undefined;
 }
@@ -114,7 +113,8 @@ export function isComment({ cells }: Shape): boolean {
 
 /** Whether it has text and no values, as most headers do. */
 export function isWordy(record: Sampled): boolean {
-  const hasLetters = (cell: string, index: number): boolean => isText(record.kinds[index]) && /[\p{L}#%$°]/u.test(cell);
+  const hasLetters = (cell: string, index: number): boolean =>
+    isText(record.kinds[index]) && (hasLetter(cell) || /[#%$°]/.test(cell));
   return !record.malformed && !record.unfinished && !hasValues(record) && record.cells.some(hasLetters);
 }
 
