@@ -38,8 +38,12 @@ export function isNote(record: Shape, columns: readonly Kind[]): boolean {
     if (first === 0 && isKeyed && columns.length > 1) return true;
     if (kinds[first] === 'phrase' && columns[first] !== 'phrase' && (isKeyed || columns.length > 1)) return true;
   }
-  if (cells.every((cell) => /^[-=]*$/.test(cell)))
-    return columns.some(isValue) && !columns.every((kind) => kind === 'number');
+  if (cells.every((cell) => /^[-=]*$/.test(cell))) {
+    // Among numbers alone, short dashes are readings that are missing.
+    return (
+      columns.some(isValue) && (columns.some((kind) => kind !== 'number') || cells.some(({ length }) => length > 3))
+    );
+  }
   // After a name, one letter is more likely a grade or a flag.
   const isNamed = !isKeyed && isText(kinds[0]);
   return new Set(strangers).size > 1 || strangers.some((cell) => isUnit(cell) && !(isNamed && /^[A-Z]$/.test(cell)));

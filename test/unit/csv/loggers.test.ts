@@ -119,6 +119,7 @@ describe('notes are no rows', () => {
     [TABLE, 'Exported by some app,,'],
     [TABLE, ',Sum,15'],
     ['id,v\n1,10\n2,20\n', 'Average,15'],
+    ['id,v\n1,10\n2,20\n', '----,-----'],
     ['id,v,w\n1,10,1\n2,20,2\n', 'Channel,Lowest,Highest\nv,10,20\nw,1,2'],
     ['name,v\nAnn,10\nBo,20\n', 'Total,30'],
     ['name,city,v\nAnn,Rome,10\nBo,Oslo,20\n', 'Source: the survey,,'],

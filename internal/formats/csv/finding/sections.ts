@@ -31,9 +31,11 @@ export function sectionsOf(search: Search): Section[] {
     if (owner) owner.runs.push(run);
     else drafts.push({ ...(heading ?? headingAtTop(run, search)), runs: [run] });
   }
+  const owners = new Map(drafts.flatMap((draft) => draft.runs.flatMap(({ rows }) => rows.map((row) => [row, draft]))));
   return drafts.map((draft, index) => {
     const next = drafts.slice(index + 1).find(({ header }) => header && header.line > draft.runs[0]!.rows[0]!.line);
-    return finish(draft, next?.header!.line ?? Infinity, records);
+    const own = records.filter((record) => (owners.get(record) ?? draft) === draft);
+    return finish(draft, next?.header!.line ?? Infinity, own);
   });
 }
 
