@@ -76,7 +76,7 @@ test('a position without the kinds of its columns is kept, and a new header is s
   const space = bufferSpace({ 'a.csv': 'Serial,12\nts,v\n06:00,1\n' });
   await space.run(tail());
   const { key, value } = (await space.json('positions', 'buffer.db')).find((each) => each.key.startsWith('file/'));
-  const { gzip: _, holes: __, ...stored } = value;
+  const { gzip: _, holes: __, opening: ___, ...stored } = value;
   const layout = {
     delimiter: ',',
     names: ['Serial', '12'],

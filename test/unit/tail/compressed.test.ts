@@ -1,5 +1,5 @@
 /** Rotations that compress, as logrotate does them. */
-import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, utimesSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, test, vi } from 'vitest';
 import { follower } from '../../support/follower.ts';
@@ -53,10 +53,27 @@ describe.concurrent('each row is sent once', () => {
     await tail.shows('files', 2);
     tail.write('a.csv', '3,1\n');
     compress(tail, 'a.csv.1');
+    utimesSync(tail.path('a.csv.1.gz'), 1, 1);
     await tail.sees('1,1', '2,1', '3,1');
+    await tail.shows('files', 2);
     await tail.shows('lag_bytes', 0);
     await tail.sees('1,1', '2,1', '3,1');
   });
+
+  for (const isCompressed of [false, true]) {
+    test(`a copy that lacks the last rows that were read (${isCompressed ? 'compressed' : 'plain'})`, async (t) => {
+      const tail = follower(t, { paths: ['a.csv*'] }, { 'a.csv': `${H}1,1\n` });
+      await tail.runToEnd();
+      tail.append('a.csv', '2,1\n3,1\n');
+      await tail.runToEnd();
+      tail.write('a.csv.1', `${H}1,1\n2,1\n`);
+      if (isCompressed) compress(tail, 'a.csv.1');
+      tail.write('a.csv', '4,1\n');
+      await tail.runToEnd();
+      await tail.runToEnd();
+      await tail.sees('1,1', '2,1', '3,1', '4,1');
+    });
+  }
 
   test('a file that is compressed, with no successor, keeps the ids and lines of its rows', async (t) => {
     const tail = follower(t, {}, { 'a.csv': `${H}1,1\n` });

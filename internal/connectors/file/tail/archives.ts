@@ -1,9 +1,10 @@
 /** A gzip file is read as what it holds. Often that is a file which was followed, and none of which is sent twice. */
 import { describeError } from '../../../core/base/errors.ts';
+import type { Value } from '../../../core/message/value.ts';
 import { Unreadable } from '../../../formats/csv/records.ts';
 import { isGzip, Unpacked } from './content.ts';
-import { moveToCopy, namesakesOf } from './copies.ts';
-import { matches, measure } from './fingerprint.ts';
+import { moveToAny, namesakesOf, opensAlike } from './copies.ts';
+import { EDGE, matches, measure } from './fingerprint.ts';
 import type { Archive } from './position.ts';
 import type { FollowSettings } from './settings.ts';
 import type { Sighting } from './sighting.ts';
@@ -20,6 +21,7 @@ export class Archives {
   constructor(
     private readonly trails: Trails,
     private readonly settings: FollowSettings,
+    private readonly isKeyed: boolean,
   ) {}
 
   /** Notes what an open file holds, if it is a gzip file. False if its turn has been put off. */
@@ -49,22 +51,22 @@ export class Archives {
   /** Whether a file that has not been read yet may be. If not, it has been put off, passed over or merged. */
   async mayBegin(trail: Trail): Promise<boolean> {
     const { gzip } = trail.position;
-    if (gzip === null) {
-      await this.skipIfArchived(trail);
-      return true;
-    }
+    if (gzip === null) return this.isNotArchived(trail);
     for (const original of namesakesOf(trail, this.trails)) {
       const { crc, offset } = original.position;
       if (original.position.gzip !== null) continue;
       const isThere =
         original.file !== undefined || (original.listed && (await this.trails.open(original).catch(() => false)));
       if (isThere && (await matches(gzip.crc, original.content, gzip.size))) {
-        return offset >= gzip.size ? this.passOver(trail) : this.awaitTurnOf(original, trail);
+        return offset >= gzip.size ? this.passOver(trail, gzip) : this.awaitTurnOf(original, trail);
       }
-      if (offset === 0 || offset > gzip.size || !(await matches(crc, trail.content, offset))) continue;
+      if (offset === 0) continue;
+      const isWhole = offset <= gzip.size && (await matches(crc, trail.content, offset));
+      if (!isWhole && !opensAlike(original.position, await trail.content.read(0, EDGE))) continue;
       // It has been emptied, and will look for its copy.
-      if (isThere && original.dueAt !== Infinity) return this.awaitTurnOf(original, trail);
-      if (!isThere && (await moveToCopy(original, this.trails, [{ ...trail.seen!, size: gzip.packed }]))) return false;
+      const isEmptied = isThere && original.blocked === undefined && !(await matches(crc, original.content, offset));
+      if (isEmptied && !this.isKeyed) return this.awaitTurnOf(original, trail);
+      if (!isThere && (await moveToAny(original, this.trails, [{ ...trail.seen!, size: gzip.packed }]))) return false;
     }
     return true;
   }
@@ -73,7 +75,7 @@ export class Archives {
   async skip(trail: Trail): Promise<boolean> {
     if (!(await isGzip(trail.file!))) return false;
     await this.measure(trail, trail.seen!).then(
-      () => this.passOver(trail),
+      () => this.passOver(trail, trail.position.gzip!),
       () => {},
     );
     return true;
@@ -81,7 +83,11 @@ export class Archives {
 
   private async measure(trail: Trail, sighting: Sighting): Promise<void> {
     const found = await measure(new Unpacked(trail.file!));
-    this.note(trail, sighting, { path: trail.place.path, packed: sighting.size, ...found });
+    this.note(trail, sighting, {
+      path: trail.position.gzip?.path ?? trail.place.path,
+      packed: sighting.size,
+      ...found,
+    });
   }
 
   private note(trail: Trail, sighting: Sighting, gzip: Archive | null): void {
@@ -91,18 +97,23 @@ export class Archives {
   }
 
   /** A copy may be seen only after the file that was compressed from it has been read on. */
-  private async skipIfArchived(trail: Trail): Promise<void> {
+  private async isNotArchived(trail: Trail): Promise<boolean> {
     for (const { position } of this.trails.byArchive.find(`${trail.place.path}.gz`)) {
       const { size, crc } = position.gzip!;
-      const isSame = position.offset > 0 && size === trail.seen!.size && (await matches(crc, trail.content, size));
-      if (isSame) this.trails.update(trail, { skip_until: size });
+      if (position.offset === 0 || size !== trail.seen!.size || !(await matches(crc, trail.content, size))) continue;
+      if (trail.seen!.linked) return this.passOver(trail, { size, crc }, position.layout);
+      await this.trails.remove(trail);
+      return false;
     }
+    return true;
   }
 
-  private passOver(trail: Trail): false {
-    const { size, crc } = trail.position.gzip!;
-    trail.cursor.offset = size;
-    this.trails.update(trail, { offset: size, crc, size, modified: trail.seen!.modified, replaces: null });
+  /** `layout` is for what may be added to it later. */
+  private passOver(trail: Trail, { size, crc }: Pick<Archive, 'size' | 'crc'>, layout: Value = null): false {
+    Object.assign(trail.cursor, { offset: size, line: NaN });
+    trail.reader = undefined;
+    const { modified } = trail.seen!;
+    this.trails.update(trail, { offset: size, line: null, crc, size, modified, layout, replaces: null });
     return putOff(trail, 0);
   }
 

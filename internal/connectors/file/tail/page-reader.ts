@@ -4,7 +4,7 @@ import type { Value } from '../../../core/message/value.ts';
 import type { Cursor, Pause, RecordSink } from '../../../formats/csv/records.ts';
 import type { Page } from '../../../formats/scan/cutting.ts';
 import { PAGE_MESSAGES } from '../../../formats/scan/scanning.ts';
-import { edgeBefore, extend, fingerprintAt, tailMatches } from './fingerprint.ts';
+import { EDGE, edgeBefore, extend, fingerprintAt, tailMatches } from './fingerprint.ts';
 import { Holes } from './holes.ts';
 import { contentEnd, leadingHole, unpaddedLength } from './padding.ts';
 import { pageSink } from './page-sink.ts';
@@ -138,11 +138,14 @@ export class PageReader {
     const used = cursor.offset - position.offset;
     if (used === 0) return;
     const layout = reader.layout();
+    const crc = extend(position.crc, window, position.offset, used);
     trail.doubtedAt = undefined;
     this.trails.update(trail, {
       held: 0,
       read_to: 0,
-      crc: extend(position.crc, window, position.offset, used),
+      crc,
+      opening:
+        position.opening ?? (position.generation ? { length: Math.min(cursor.offset, EDGE), crc: crc.head } : null),
       offset: cursor.offset,
       line: Number.isNaN(cursor.line) ? null : cursor.line,
       after: cursor.after,

@@ -62,6 +62,8 @@ export type FilePosition = {
   after: Cursor['after'];
   /** Of the bytes before `offset`. */
   crc: Fingerprint;
+  /** Of its first bytes, as few as are known to hold a row. It tells a copy that is shorter than what was read. */
+  opening: { readonly length: number; readonly crc: number } | null;
   /** Those that have not been filled in. */
   holes: readonly Hole[];
   /** Records that end at or before this offset are not sent. */

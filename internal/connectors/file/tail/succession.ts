@@ -1,6 +1,6 @@
 /** Decides, by content, what it means when a name leads to another inode, or an inode holds other bytes. */
 import type { Logger } from '../../../core/component/context.ts';
-import { moveToCopy, originalsOf } from './copies.ts';
+import { moveToCopy, opensAlike, originalsOf } from './copies.ts';
 import { beginsWith, EDGE, matches } from './fingerprint.ts';
 import type { Format } from './settings.ts';
 import { deviceOf, sightOpen } from './sighting.ts';
@@ -110,9 +110,10 @@ export class Succession {
       // Copying a large file takes a while.
       const isGrowing = offset > EDGE && beginsWith(crc, head, offset) && trail.seen!.size <= original.position.size;
       if (this.isBefore((isGrowing ? trail.changedAt : trail.foundAt) + COPY_MS)) return this.putOff(trail);
-      if (!same) continue;
+      if (!same && !opensAlike(original.position, head)) continue;
       if (this.trails.followed().some((other) => other.position.path === path && other.isUndecided))
         return this.putOff(trail);
+      if (!same) continue;
       if (!original.listed && !(await this.livesOn(original, trail))) return this.merge(trail, original);
       // It went since the last poll. The next tells whether this file has taken its name.
       if (this.patient && original.listed && (await isDeleted(original))) return this.putOff(trail);

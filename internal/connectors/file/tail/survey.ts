@@ -4,7 +4,7 @@ import { dirname, normalize } from 'node:path';
 import { describeError } from '../../../core/base/errors.ts';
 import type { Logger } from '../../../core/component/context.ts';
 import { comparePaths, expand } from '../paths.ts';
-import { moveToCopy, namesCopy } from './copies.ts';
+import { moveToAny, namesCopy } from './copies.ts';
 import type { FollowSettings } from './settings.ts';
 import { sightAll, sightFolder, sightOpen, type Sighting } from './sighting.ts';
 import type { Trail } from './trail.ts';
@@ -115,7 +115,7 @@ export class Survey {
     }
     if (folder && trail.file === undefined && !trail.gone) {
       const archives = folder.archives.filter((file) => namesCopy(file.path, trail));
-      if (await moveToCopy(trail, trails, archives)) newcomers.delete(trail.position.inode!);
+      if (await moveToAny(trail, trails, archives)) newcomers.delete(trail.position.inode!);
     }
     const sighting = trail.file && (await sightOpen(path, trail.file).catch(() => undefined));
     if (sighting !== undefined) trail.see(sighting);
@@ -145,10 +145,14 @@ export class Survey {
   private async prune(): Promise<void> {
     const all = [...this.trails.byId.values()];
     const awaited = new Set(all.map((trail) => trail.position.replaces));
+    // An archive that has not been looked into may hold a file that is gone.
+    const isArchiving = all.some(
+      ({ listed, blocked, position }) => listed && !blocked && position.offset === 0 && position.path.endsWith('.gz'),
+    );
     for (const trail of all) {
       const { replaced, fate } = trail.position;
       if (!trail.gone) continue;
-      const spent = replaced && fate !== 'moved' && !awaited.has(trail.id);
+      const spent = replaced && fate !== 'moved' && !awaited.has(trail.id) && !isArchiving;
       if (spent || performance.now() - trail.goneAt >= this.settings.forget_after) await this.trails.remove(trail);
     }
   }

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import type { Context } from '../../../core/component/context.ts';
 import { jsonText } from '../../../core/message/json-write.ts';
 import type { Metadata } from '../../../core/message/message.ts';
@@ -30,7 +31,7 @@ export function tableFormat(dialect: Dialect, key: readonly string[], context: C
 
 /** A letter's id ends with its offset, as each row's does. One that has no id gets one from where it was read. */
 function replayedRow({ path, row_id: id }: Metadata, { row, cursor: { line, offset } }: RowRead): Metadata {
-  const start = typeof id === 'string' ? id.replace(/\d+$/, '') : `${shortHash(jsonText([path!, row]))}-`;
+  const start = typeof id === 'string' ? id.replace(/\d+$/, '') : `${shortHash(jsonText([hostname(), path!, row]))}-`;
   return followedRow(path as string, Number.isNaN(line) ? null : line, start + offset);
 }
 

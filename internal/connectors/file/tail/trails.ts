@@ -1,6 +1,6 @@
 /** Every file that an input knows, and the changes to their positions that have yet to be emitted. */
 import { randomBytes } from 'node:crypto';
-import { open } from 'node:fs/promises';
+import { open, type FileHandle } from 'node:fs/promises';
 import { FatalError } from '../../../core/base/errors.ts';
 import type { Context, Counter, SourcePositions } from '../../../core/component/context.ts';
 import type { Position } from '../../../core/component/transaction.ts';
@@ -17,7 +17,7 @@ import { Trail } from './trail.ts';
 const MOST_OPEN = 512;
 
 /** What positions that were stored without these fields have in their place. */
-const ADDED_FIELDS: Pick<FilePosition, 'gzip' | 'holes'> = { gzip: null, holes: [] };
+const ADDED_FIELDS: Pick<FilePosition, 'gzip' | 'holes' | 'opening'> = { gzip: null, holes: [], opening: null };
 
 export class Trails {
   readonly byId = new Map<string, Trail>();
@@ -173,8 +173,7 @@ export class Trails {
     if (trail.file !== undefined) return true;
     if (this.opened.size >= MOST_OPEN) await this.closeQuietest();
     const file = await open(path);
-    trail.attach(file);
-    this.opened.add(trail);
+    this.keepOpen(trail, file);
     const sighting = await sightOpen(path, file).catch(() => undefined);
     if (sighting?.inode === trail.position.inode) {
       trail.position.born = sighting.born;
@@ -182,6 +181,11 @@ export class Trails {
     }
     await this.close(trail);
     return false;
+  }
+
+  keepOpen(trail: Trail, file: FileHandle): void {
+    trail.attach(file);
+    this.opened.add(trail);
   }
 
   /** Gives one trail's open file to another. */

@@ -29,7 +29,7 @@ export class Turns {
   ) {
     this.pages = new PageReader(trails, format, settings.batch_count, context.name);
     this.succession = new Succession(trails, format, context.log, settings.follow);
-    this.archives = new Archives(trails, settings);
+    this.archives = new Archives(trails, settings, format.keyed);
   }
 
   /** Passes over all of an open file if it is a gzip file, and says whether it was. */
