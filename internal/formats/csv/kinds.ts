@@ -19,17 +19,23 @@ const DATE = [
   String.raw`\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?(?!\.?\d)`,
   String.raw`\d{1,4}[-/. ]+${LETTER}{3,9}\.?[-/., ]+\d{2,4}`,
   String.raw`(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? +\d\d?`,
-  String.raw`\d{8}[T _]\d\d`,
+  String.raw`\d{8}(?=[T _:]\d\d)`,
   String.raw`(?:19|20)\d\d-[01]\d(?!\d)`,
-  String.raw`\d\d?/\d\d? +\d\d?:\d\d`,
+  String.raw`\d\d?/\d\d?(?= +\d\d?:)`,
 ].join('|');
 const WEEKDAY = String.raw`(?:${LETTER}{2,3}|[A-Z][a-z]+day)[,.]? `;
-const REST_OF_TIME = String.raw`(?:[-\d:./+ _TZ]|, )*(?:(?<=:\d\d:\d\d),\d+(?:Z| ?[-+][\d:]+)?)?(?:[AaPp]\.?[Mm]\.?)? ?(?:[A-Z]{2,5}[-+\d: ]*)?`;
+const CLOCK = String.raw`\d{1,4}:\d\d?(?::\d\d?(?:[.,:]\d+)?|\.\d+)?(?: ?[AaPp]\.?[Mm]\.?)?`;
+const PACKED_CLOCK = String.raw`\d\d(?:[-.h]?\d\d){0,2}(?:\.\d+)?`;
+const ZONE = String.raw`(?: ?(?:[A-Z]{1,5}|[-+]\d\d?(?::?\d\d)?)){0,2}`;
+const DAY = String.raw`(?:${WEEKDAY})?(?:${DATE})(?:,? \d{4})?`;
+const DAY_AND_CLOCK = String.raw`${DAY}(?:(?:[-T_:/ ]|,? {1,2})(?:${CLOCK}|${PACKED_CLOCK})${ZONE}(?: \d{4})?)?`;
 
 const ANY_LETTER = new RegExp(LETTER);
 const NUMBER = new RegExp(`^(?:${NUMERAL}|0x[\\dA-Fa-f]+)$`);
 const QUANTITY = new RegExp(`^(?:-?[<>≤≥$€£¥] ?${NUMERAL}|\\([$€£¥]?${NUMERAL}\\)|${NUMERAL} ?${UNIT})$`);
-const TIME = new RegExp(String.raw`^(?:(?:${WEEKDAY})?(?:${DATE})|\d{1,4}:\d\d)${REST_OF_TIME}$`);
+const TIME = new RegExp(
+  `^(?:(?:${DAY_AND_CLOCK}|${CLOCK}${ZONE}(?: ${DAY})?)(?: ?[-/] ?(?:${DAY_AND_CLOCK}|${CLOCK}))?)$`,
+);
 const MARK =
   /^(?:[-–—+*?._#]+|[-+]? ?(?:nan|inf(?:inity)?|(?:over|under)(?:flow|load| ?range)?|ovf|ol)|#?n[/.]?a\.?|#\S+[!?]|null|none|nil|err|no ?data|missing|invalid)$/i;
 const PHRASE = /\s\S+\s|:(?:\s|$)|^(?:#|\/\/) |^[-=*]{3}/;

@@ -77,6 +77,7 @@ export function linesBelowHeader({ header, columns, rows, width }: Section, reco
   const below = records.slice(records.indexOf(header!) + 1);
   const describes = (record: Sampled): boolean => {
     if (!fits(record, width) || record.unfinished) return false;
+    if (record.cells[0] === '' && isValue(columns[0]) && !hasValues(record) && isUnitLine(record)) return true;
     if (!columns.some(isValue))
       return rows.length === 1 && isUnitLine(record) && record.cells.some((cell) => /\W/.test(cell));
     if (hasValues(record)) {

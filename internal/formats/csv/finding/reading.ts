@@ -61,7 +61,10 @@ function search(delimiter: string, records: readonly Sampled[], dialect: Dialect
   const table = best === main ? firstOf(main, sections) : best;
   const isNamed = table.header !== undefined && sharedNames(table.header, known) > 0;
   return {
-    table: { ...table, rival: table.rival ?? (isNamed ? undefined : headerAmongRows(table, records)) },
+    table: {
+      ...table,
+      rival: table.rival ?? earlierVersion(table, records) ?? (isNamed ? undefined : headerAmongRows(table, records)),
+    },
     weight: best.weight,
   };
 }
@@ -78,6 +81,15 @@ function heaviest(sections: readonly Section[]): Section | undefined {
 
 function withoutValues(records: readonly Sampled[], known: readonly string[], main?: Section): Section | undefined {
   return wordTable(records, known) ?? (main === undefined || main.width === 1 ? wordColumn(records, known) : undefined);
+}
+
+/** A line further up that starts as the header does, and has rows like its own. They would be lost with the preamble. */
+function earlierVersion({ header, columns }: Section, records: readonly Sampled[]): Sampled | undefined {
+  if (header === undefined || isKeyed(columns)) return undefined;
+  return records.slice(0, records.indexOf(header)).find((record, index) => {
+    const below = records.slice(index + 1, index + 3).filter(({ line }) => line < header.line);
+    return isWordy(record) && record.reach > 1 && record.cells[0] === header.cells[0] && below.some(hasValues);
+  });
 }
 
 /** In a table of names, a row of words could be the real header, and all above it a list of keys and values. */
@@ -109,9 +121,6 @@ function firstOf(main: Section, sections: readonly Section[]): Section {
   let first = main;
   for (const earlier of sections.slice(0, sections.indexOf(main)).reverse()) {
     if (earlier.header && earlier.header === first.header) continue;
-    const names = first.header ? namesOf(first.header) : [];
-    const buried = earlier.rows.find((row) => isWordy(row) && resembles(row, names));
-    if (buried && isPairs(earlier) && !isKeyed(first.columns)) return { ...first, rival: buried };
     if (leadsTo(earlier, first)) first = earlier;
     else if (earlier.header && first.header && rivals(earlier, first)) return { ...first, rival: earlier.header };
   }
