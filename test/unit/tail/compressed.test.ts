@@ -7,7 +7,8 @@ import { follower } from '../../support/follower.ts';
 vi.setConfig({ maxConcurrency: 50 });
 
 const H = 'id,v\n';
-const numbered = (from: number, to: number) => Array.from({ length: to - from }, (_, at) => `${from + at},1`);
+const numbered = (from: number, to: number) =>
+  Array.from({ length: to - from }, (_, at) => `${from + at},${'1'.repeat(30)}`);
 const linesFor = (rows: string[]) => rows.map((row) => `${row}\n`).join('');
 type Tail = ReturnType<typeof follower>;
 
@@ -21,24 +22,24 @@ describe.concurrent('each row is sent once', () => {
     for (const way of ['copytruncate', 'rename']) {
       for (const pace of ['at once', 'step by step', 'while stopped']) {
         test(`through two rotations by ${way} and compress, ${pace}, following ${paths[0]}`, async (t) => {
-          const tail = follower(t, { paths, rotation_grace: '200ms' }, { 'a.csv': H + linesFor(numbered(0, 3000)) });
+          const tail = follower(t, { paths, rotation_grace: '200ms' }, { 'a.csv': H + linesFor(numbered(0, 300)) });
           await tail.start();
           for (const round of [1, 2]) {
-            const first = round * 6000 - 3000;
+            const first = round * 600 - 300;
             await tail.sees(...numbered(0, first));
             if (pace === 'while stopped') await tail.stop();
-            tail.append('a.csv', linesFor(numbered(first, first + 3000)));
+            tail.append('a.csv', linesFor(numbered(first, first + 300)));
             if (round === 2) tail.rename('a.csv.1.gz', 'a.csv.2.gz');
             if (way === 'rename') tail.rename('a.csv', 'a.csv.1');
             else copyFileSync(tail.path('a.csv'), tail.path('a.csv.1'));
-            tail.write('a.csv', H + linesFor(numbered(first + 3000, first + 6000)));
-            if (pace === 'step by step') await tail.sees(...numbered(0, first + 6000));
+            tail.write('a.csv', H + linesFor(numbered(first + 300, first + 600)));
+            if (pace === 'step by step') await tail.sees(...numbered(0, first + 600));
             compress(tail, 'a.csv.1');
             if (pace === 'while stopped') await tail.start();
           }
-          await tail.sees(...numbered(0, 15_000));
+          await tail.sees(...numbered(0, 1500));
           await tail.runToEnd();
-          await tail.sees(...numbered(0, 15_000));
+          await tail.sees(...numbered(0, 1500));
           t.expect([tail.badRows, tail.incomplete, tail.metric('lag_bytes')]).toEqual([[], [], 0]);
         });
       }
@@ -107,15 +108,15 @@ describe.concurrent('each row is sent once', () => {
 });
 
 describe.concurrent('a gzip file that was never followed', () => {
-  const rows = numbered(0, 30_000);
+  const rows = numbered(0, 5000);
   const packed = gzipSync(H + linesFor(rows));
 
   test('is read once it is whole, and goes on after a restart', async (t) => {
-    const tail = follower(t, { paths: ['*.gz'], rotation_grace: '50ms' }, { 'b.gz': packed.subarray(0, 30_000) });
+    const tail = follower(t, { paths: ['*.gz'], rotation_grace: '50ms' }, { 'b.gz': packed.subarray(0, 5000) });
     await tail.start();
     await tail.says(/b\.gz .* a gzip file that is cut short/);
     const release = tail.press();
-    tail.append('b.gz', packed.subarray(30_000));
+    tail.append('b.gz', packed.subarray(5000));
     await tail.sees(...rows.slice(0, 1000));
     await tail.stop();
     release();

@@ -1,15 +1,11 @@
-/** What a sample comes to under each delimiter, and which of those readings wins. */
+/** What a sample comes to under one delimiter: where its first table starts, and how much that explains. */
 import type { Dialect } from '../dialect.ts';
 import { hasValues, isStatus, isValue } from '../kinds.ts';
 import { isNote } from '../notes.ts';
-import { WHITESPACE } from '../parser.ts';
-import { Unreadable } from '../records.ts';
 import { searchOf } from './heading.ts';
 import { fits, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
 import { isKeyed, isPairs, section, sectionsOf, type Section } from './sections.ts';
 import { textTable, wordColumn, wordTable } from './words.ts';
-
-export const DELIMITERS = [',', ';', '\t', '|', WHITESPACE];
 
 export interface Reading {
   readonly delimiter: string;
@@ -60,13 +56,26 @@ function search(delimiter: string, records: readonly Sampled[], dialect: Dialect
   if (best === undefined) return undefined;
   const table = best === main ? firstOf(main, sections) : best;
   const isNamed = table.header !== undefined && sharedNames(table.header, known) > 0;
-  return {
-    table: {
-      ...table,
-      rival: table.rival ?? earlierVersion(table, records) ?? (isNamed ? undefined : headerAmongRows(table, records)),
-    },
-    weight: best.weight,
-  };
+  const rival =
+    table.rival ??
+    earlierVersion(table, records) ??
+    (isNamed ? undefined : (headerAmongRows(table, records) ?? laterPairs(table, sections)));
+  return { table: { ...table, rival }, weight: best.weight };
+}
+
+/** Of two tables of names and values, either could be the readings, and the other a list of settings. */
+function laterPairs(table: Section, sections: readonly Section[]): Sampled | undefined {
+  if (!isPairs(table) || table.header === undefined) return undefined;
+  const { line } = table.header;
+  const names = namesOf(table.header);
+  return sections.find(
+    (other) =>
+      isPairs(other) &&
+      other.rows.length > 1 &&
+      other.header &&
+      other.header.line > line &&
+      !resembles(other.header, names),
+  )?.header;
 }
 
 /** Keys and values above a table of readings are its preamble, however much they hold. So is a stray line or two. */
@@ -87,7 +96,7 @@ function withoutValues(records: readonly Sampled[], known: readonly string[], ma
 function earlierVersion({ header, columns }: Section, records: readonly Sampled[]): Sampled | undefined {
   if (header === undefined || isKeyed(columns)) return undefined;
   return records.slice(0, records.indexOf(header)).find((record, index) => {
-    const below = records.slice(index + 1, index + 3).filter(({ line }) => line < header.line);
+    const below = records.slice(index + 1, index + 6).filter(({ line }) => line < header.line);
     return isWordy(record) && record.reach > 1 && record.cells[0] === header.cells[0] && below.some(hasValues);
   });
 }
@@ -151,77 +160,6 @@ function rivals(earlier: Section, later: Section): boolean {
   );
 }
 
-/** Throws `Unreadable` if two delimiters do equally well. */
-export function choose(readings: readonly Reading[], dialect: Dialect): Reading | undefined {
-  if (readings.length <= 1) return readings[0];
-  const wide = readings.filter(
-    (reading) => reading.table.width > 1 && (reading.delimiter !== WHITESPACE || isAligned(reading, readings)),
-  );
-  const lone = readings.find(({ delimiter, table }) => delimiter === ',' && table.width === 1);
-  const declared = wide.filter(({ table }) => !table.header && table.width === dialect.columns.size);
-  const contenders = dialect.headerRow === 'none' && declared.length > 0 ? declared : wide;
-  const [best, second] = contenders
-    .filter((reading) => !contenders.some((other) => covers(other, reading)))
-    .sort((left, right) => right.weight - left.weight);
-  if (best === undefined || (lone && isBetterAlone(lone, best)))
-    return lone ?? (dialect.headerRow === 'auto' ? undefined : readings[0]);
-  if (second && startOf(second) === startOf(best) && !clearlyBeats(best, second)) {
-    const [one, other] = [best, second].map(({ delimiter }) => JSON.stringify(delimiter));
-    throw new Unreadable(
-      `${one} and ${other} both divide line ${startOf(best)} and the rows below it evenly; set delimiter`,
-    );
-  }
-  return best;
-}
-
 export function startOf({ table }: Pick<Reading, 'table'>): number {
   return (table.header ?? table.rows[0])?.line ?? 0;
-}
-
-/** Text is full of spaces, so they count only between columns of values that nothing else divides. */
-function isAligned({ table: { rows, columns } }: Reading, readings: readonly Reading[]): boolean {
-  const others = readings.filter(({ delimiter }) => delimiter !== WHITESPACE && delimiter !== ',');
-  const divided = new Set(
-    others.flatMap(({ records }) => records.filter(({ reach }) => reach > 1).map(({ line }) => line)),
-  );
-  const isWhole = ({ line, cells, kinds }: Sampled): boolean =>
-    !divided.has(line) && cells.every((cell, index) => !cell.includes(',') || kinds[index] === 'number');
-  const values = columns.filter(isValue).length;
-  return values > 1 && values * 2 > columns.length && rows.filter(isWhole).length * 2 > rows.length;
-}
-
-/** Whether one reading has all the rows of another, and a better account of what names them. */
-function covers({ table, records, delimiter }: Reading, other: Reading): boolean {
-  const { header, rows } = table;
-  const lines = new Set(rows.map(({ line }) => line));
-  if (
-    delimiter === other.delimiter ||
-    other.table.rows.filter(({ line }) => lines.has(line)).length * 10 < other.table.rows.length * 9
-  )
-    return false;
-  if (header === undefined || !isWordy(header) || header.cells.some((name) => name.includes(other.delimiter)))
-    return false;
-  return lines.has(startOf(other)) && records[records.indexOf(header) + 1] === rows[0];
-}
-
-/** A single column has commas or spaces in some of its cells, and a table has titles. */
-function isBetterAlone({ table }: Reading, wide: Reading): boolean {
-  if (wide.table.header && startOf(wide) <= startOf({ table })) return false;
-  if (!table.columns.some(isValue))
-    return (
-      !wide.table.header &&
-      table.rows.length > 3 * wide.table.rows.length &&
-      !table.header?.cells[0]!.includes(wide.delimiter)
-    );
-  const lines = new Set(wide.table.rows.map(({ line }) => line));
-  return (
-    table.rows.length >= wide.table.rows.length &&
-    (table.weight > wide.weight || table.rows.every(({ line }) => lines.has(line)))
-  );
-}
-
-function clearlyBeats(best: Reading, second: Reading): boolean {
-  // A few digits more or less are no evidence.
-  const margin = second.table.columns.some(isValue) && best.table.header ? 3 : 0;
-  return best.weight > second.weight * 1.25 + margin;
 }
