@@ -29,7 +29,7 @@ export interface RecordSink<Row> {
   row(row: Row, source?: SourceText): void;
   bad(text: string | Uint8Array, reason: string): void;
   /** The record, which ends at this offset, has NULs and is about to be passed. */
-  hole?(end: number): void;
+  readonly hole?: ((end: number) => void) | undefined;
 }
 
 export interface ReadOptions {

@@ -1,13 +1,12 @@
 /** Reads the next page of an open file, and moves its position past that page. */
 import { KIB, MIB } from '../../../core/base/units.ts';
-import type { Value } from '../../../core/message/value.ts';
-import type { Cursor, Pause, RecordSink } from '../../../formats/csv/records.ts';
+import type { Cursor, Pause } from '../../../formats/csv/records.ts';
 import type { Page } from '../../../formats/scan/cutting.ts';
 import { PAGE_MESSAGES } from '../../../formats/scan/scanning.ts';
 import { EDGE, edgeBefore, extend, fingerprintAt, tailMatches } from './fingerprint.ts';
 import { Holes } from './holes.ts';
 import { contentEnd, leadingHole, unpaddedLength } from './padding.ts';
-import { pageSink } from './page-sink.ts';
+import { pageSink, type PageSource } from './page-sink.ts';
 import type { Format, RecordReader } from './settings.ts';
 import type { Trail } from './trail.ts';
 import type { Trails } from './trails.ts';
@@ -68,7 +67,7 @@ export class PageReader {
     return this.holes.mend(trail, (bytes, cursor, { layout }) => {
       const { path } = trail.position;
       const reader = this.format.reader({ path, cursor, layout, formerLayout: null, isFirstRead: false });
-      reader.read(bytes, { final: true }, this.sinkFor(trail, reader, cursor, page));
+      reader.read(bytes, { final: true }, pageSink(this.sourceOf(trail, reader, cursor), page));
     });
   }
 
@@ -102,10 +101,10 @@ export class PageReader {
       formerLayout,
       isFirstRead: trail.sent.isEmpty,
     }));
-    const hole = cursor.line === 1 && cursor.after === 'line' ? leadingHole(bytes, this.format.unit) : 0;
+    const lead = cursor.line === 1 && cursor.after === 'line' ? leadingHole(bytes, this.format.unit) : 0;
     // A single NUL is more likely half a character of UTF-16.
-    if (hole > 1) {
-      cursor.offset += hole;
+    if (lead > 1) {
+      cursor.offset += lead;
       this.advance(trail, reader, window);
       return 'page';
     }
@@ -113,10 +112,14 @@ export class PageReader {
     // Under a key the records before `skip_until` are noted as sent, so the reader must report them.
     const skipUntil = this.format.keyed ? 0 : position.skip_until;
     let reported = 0;
-    const sink = this.sinkFor(trail, reader, cursor, page, () => reported++);
-    if (!this.format.keyed && !position.gzip) {
-      sink.hole = (to) => this.holes.note(trail, bytes.subarray(cursor.offset - offset, to - offset), reader.layout());
-    }
+    // Assigned to the sink afterwards, a function would start in V8's old generation and keep the page alive with it.
+    const sink = pageSink(this.sourceOf(trail, reader, cursor), page, {
+      row: () => reported++,
+      hole: (to) => {
+        if (this.format.keyed || position.gzip) return;
+        this.holes.note(trail, bytes.subarray(cursor.offset - offset, to - offset), reader.layout());
+      },
+    });
     let pause: Pause;
     try {
       pause = reader.read(bytes, { final: final && atEnd, most, waited, skipUntil }, sink);
@@ -164,8 +167,7 @@ export class PageReader {
     this.trails.update(trail, { crc, holes: [], offset, line: null, after: 'dropped' });
   }
 
-  private sinkFor(trail: Trail, reader: RecordReader, cursor: Cursor, page: Page, count = () => {}): RecordSink<Value> {
-    const { format, component } = this;
-    return pageSink({ format, component, sourceId: this.trails.sourceId, trail, reader, cursor }, page, count);
+  private sourceOf(trail: Trail, reader: RecordReader, cursor: Cursor): PageSource {
+    return { format: this.format, component: this.component, sourceId: this.trails.sourceId, trail, reader, cursor };
   }
 }

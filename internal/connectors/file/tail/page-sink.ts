@@ -21,7 +21,13 @@ export interface PageSource {
   readonly cursor: Cursor;
 }
 
-export function pageSink(source: PageSource, page: Page, count: () => void): RecordSink<Value> {
+/** Told of each row, also one that is not sent, and of each record with NULs. */
+interface Watcher {
+  row(): void;
+  readonly hole: (end: number) => void;
+}
+
+export function pageSink(source: PageSource, page: Page, watcher?: Watcher): RecordSink<Value> {
   const { format, sourceId, component, trail, reader, cursor } = source;
   const { position, sent } = trail;
   const { path } = position;
@@ -60,8 +66,9 @@ export function pageSink(source: PageSource, page: Page, count: () => void): Rec
   }
 
   return {
+    hole: watcher?.hole,
     row(row, text) {
-      count();
+      watcher?.row();
       const made = format.keyed ? keyedMessage(row) : message(row, text);
       if (made !== undefined) page.messages.push(made);
     },
