@@ -5,6 +5,7 @@ import type { DeadLetter } from '../../core/component/transaction.ts';
 import type { Identity } from '../../core/message/identity.ts';
 import { Message, type Metadata, type SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
+import { binaryFormat, GZIP } from '../binary.ts';
 
 export interface Cursor {
   /** The first byte that has not been dealt with. */
@@ -27,6 +28,8 @@ export interface RecordSink<Row> {
   /** A row of a table is the last so far of its `source`. */
   row(row: Row, source?: SourceText): void;
   bad(text: string | Uint8Array, reason: string): void;
+  /** The record, which ends at this offset, has NULs and is about to be passed. */
+  readonly hole?: ((end: number) => void) | undefined;
 }
 
 export interface ReadOptions {
@@ -52,6 +55,17 @@ export type Pause =
 /** The file cannot be read past the cursor with these settings. The message names the field that would help. */
 export class Unreadable extends ExpectedError {}
 
+/** `start` is the first bytes of a file. */
+export function refuseBinary(start: Buffer): void {
+  const format = binaryFormat(start);
+  if (format === undefined) return;
+  const advice =
+    format === GZIP
+      ? 'read it with csv_tail, or with file and the decompress scanner'
+      : 'leave it out of the paths, or save it as text';
+  throw new Unreadable(`it is ${format}, not text; ${advice}`);
+}
+
 /** A writer may fill NULs in a moment later, and a network share may show them for bytes that it has yet to fetch. */
 export const HOLE_PATIENCE_MS = 1000;
 
@@ -60,8 +74,15 @@ export const KEPT_OF_LONG_RECORD = 64 * KIB;
 
 export const REST_OF_SENT = 'this text was added to a line that had already been sent without its line end';
 
+const TOO_LONG = 'the record is longer than';
+
 export function tooLong(field: string, limit: number): string {
-  return `the record is longer than ${field} (${limit} bytes)`;
+  return `${TOO_LONG} ${field} (${limit} bytes)`;
+}
+
+/** Whether a bad row with this reason holds only part of its record. */
+export function isPartial(reason: string): boolean {
+  return reason === REST_OF_SENT || reason.startsWith(TOO_LONG);
 }
 
 /** The bytes are copied, since readers reuse theirs. */

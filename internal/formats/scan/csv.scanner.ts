@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Message } from '../../core/message/message.ts';
 import { delimiterField, expectationFields, expectationsOf, literalDialect, recordFields } from '../csv/dialect.ts';
+import { rereader } from '../csv/reread.ts';
 import { rowScanner } from './rows.ts';
 
 export default define({
@@ -13,7 +14,7 @@ export default define({
 The first record is the header, and cells are taken as they stand. The \`csv\` and \`csv_tail\` inputs also find the
 delimiter, pass over titles and read types. A bad row becomes a dead letter. The rows after it are read.`,
   config: z.strictObject({
-    custom_delimiter: delimiterField('').describe('One character, if not a comma.'),
+    custom_delimiter: delimiterField('').describe('What divides the cells, if not a comma.'),
     continue_on_error: z.boolean().default(false).describe("Send a bad row's text on as a message flagged as failed."),
     ...expectationFields,
     ...recordFields,
@@ -26,6 +27,7 @@ delimiter, pass over titles and read types. A bad row becomes a dead letter. The
       maxRecordSize: config.max_record_size,
       ...expectationsOf(config),
     });
+    context.rereads(rereader(dialect, { metadataOf: (metadata) => metadata }));
     return rowScanner(dialect, context.name, ({ metadata }) => {
       let index = 0;
       // A copy that gains no key keeps its shape, which makes it several times cheaper.

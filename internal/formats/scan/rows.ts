@@ -5,12 +5,13 @@ import type { Message, SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { Dialect } from '../csv/dialect.ts';
 import { badRow, explainStop, startOfFile, Unreadable, type RecordSink } from '../csv/records.ts';
-import { TableReader } from '../csv/table-reader.ts';
+import { forReplay } from '../csv/reread.ts';
+import { TableReader, type TableStart } from '../csv/table-reader.ts';
 import type { Table } from '../csv/table.ts';
 import { cuttingScanner, payloadOf } from './cutting.ts';
 
 /** What one stream's records become. */
-export interface RowMessages {
+export interface RowMessages extends Pick<TableStart, 'onTable'> {
   row(row: Value, table: Table, source: SourceText | undefined): Message;
   /** Without it, a bad row is reported as one. */
   bad?(text: string | Uint8Array, reason: string): Message;
@@ -23,8 +24,8 @@ export function rowScanner(
 ): Scanner {
   return cuttingScanner((stream) => {
     const cursor = startOfFile();
-    const reader = new TableReader(dialect, cursor);
     const make = begin(stream);
+    const reader = new TableReader(dialect, cursor, { onTable: make.onTable });
     let messages: Message[];
     let badRows: DeadLetter[];
     const sink: RecordSink<Value> = {
@@ -33,7 +34,10 @@ export function rowScanner(
         const { line } = cursor;
         const payload = typeof text === 'string' ? text : payloadOf(Buffer.from(text));
         if (make.bad) messages.push(make.bad(payload, `record on line ${line}: ${reason}`));
-        else badRows.push(badRow(payload, reason, { ...stream.metadata, line }, component));
+        else
+          badRows.push(
+            badRow(payload, reason, { ...stream.metadata, line, ...forReplay(reader.table!, dialect) }, component),
+          );
       },
     };
 
