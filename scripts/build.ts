@@ -29,6 +29,9 @@ async function bundle(name: string, entry: string): Promise<void> {
     format: 'cjs',
     platform: 'node',
     target: 'node20',
+    // Less to read and to keep at each start. Names stay, so a stack trace still makes sense.
+    minifyWhitespace: true,
+    lineLimit: 200,
     sourcemap: true,
     sourcesContent: false,
     plugins: [zodInEnglish],

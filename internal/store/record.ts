@@ -130,11 +130,18 @@ function reused(batches: readonly Batch[], page: Origin): readonly Batch[] {
   let place = 0;
   let rows: { source: SourceText; asJson: ReturnType<typeof asJsonRow> } | undefined;
   const reuse = (message: Message): Message => {
-    const { raw, metadata, archive, source } = message;
+    const { raw, archive, source } = message;
     const identity = storedIdentity(message.identity, page, place++);
     if (source === undefined) {
       const value = message.isStructured ? message.value : undefined;
-      return Message.restored(raw, value, metadata, undefined, identity, archive && { ...archive, stored: true });
+      return Message.restored(
+        raw,
+        value,
+        message.metadata,
+        undefined,
+        identity,
+        archive && { ...archive, stored: true },
+      );
     }
     if (rows?.source !== source) rows = { source, asJson: asJsonRow(source) };
     return rows.asJson(message, identity);

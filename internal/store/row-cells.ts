@@ -1,12 +1,12 @@
 /** Neighbouring rows of a table that nothing has changed, kept as the text that they were read from. */
 import { Refusal } from '../core/base/errors.ts';
-import { withPlace, type Identity } from '../core/message/identity.ts';
+import type { Identity } from '../core/message/identity.ts';
 import { jsonText } from '../core/message/json-write.ts';
 import { Message, type Batch, type Metadata, type SourceText } from '../core/message/message.ts';
 import type { Value, ValueObject } from '../core/message/value.ts';
 import { Timestamp } from '../core/time/timestamp.ts';
 import { CsvParser } from '../formats/csv/parser.ts';
-import { followedRow } from '../formats/csv/records.ts';
+import { FollowedPlaces } from '../formats/csv/records.ts';
 import { RowMaker, sourceText, type Recipe } from '../formats/csv/row-recipe.ts';
 
 /** A recipe that gives each timestamp as its text, as it is behind a buffer. */
@@ -24,7 +24,6 @@ const REMEMBERED_MAKERS = 64;
 /** Where the rows that can be kept as one text with `messages[first]` end. */
 export function endOfRows(messages: Batch, first: number): number {
   const { source, row, metadata, identity } = messages[first]!;
-  const isFollowed = isFollowedRow(messages[first]!);
   let end = first + 1;
   for (; end < messages.length; end++) {
     const next = messages[end]!;
@@ -32,14 +31,10 @@ export function endOfRows(messages: Batch, first: number): number {
       next.source === source &&
       next.row === row + end - first &&
       source!.starts[next.row] === source!.ends[next.row - 1];
-    if (!isAdjacent || next.identity.origin !== identity.origin || !(isFollowed || next.metadata === metadata)) break;
+    if (!isAdjacent || next.identity.origin !== identity.origin || !(source!.places || next.metadata === metadata))
+      break;
   }
   return end;
-}
-
-/** Such rows differ in their metadata, but only by their lines and places. */
-function isFollowedRow({ metadata }: Message): boolean {
-  return metadata['row_id'] !== undefined;
 }
 
 export function flattenRows(rows: Batch, recipe: ValueObject, before: ValueObject | undefined): RowsCell {
@@ -68,7 +63,13 @@ export function asJsonRow(source: SourceText): (row: Message, identity: Identity
   return (message, identity) =>
     stored === source && identity === message.identity
       ? message
-      : Message.ofRow(withTimesAsText(message.value, keys), message.metadata, identity, stored, message.row);
+      : Message.ofRow(
+          withTimesAsText(message.value, keys),
+          source.places ? undefined : message.metadata,
+          identity,
+          stored,
+          message.row,
+        );
 }
 
 /** Adds the rows to `messages`. `metadata` is the first one's, and `identify` is told how far each is from the first. */
@@ -86,16 +87,23 @@ export function reviveRows(
   const { path, row_id: firstId } = metadata as { path: string; row_id?: string };
   const [, prefix, firstPlace] = /^(.*-)(\d+)$/.exec(firstId ?? '') ?? [];
   const offset = Number(firstPlace);
+  const places = firstId === undefined ? undefined : (source.places = new FollowedPlaces(path, prefix!));
   let line = metadata['line'] as number | null;
   for (let row = 0, distance = 0; !parser.done; distance += steps?.[row++] ?? 0) {
     parser.read();
     const value = maker.row(parser.cells, parser.width);
     if (value instanceof Refusal) throw value;
-    const own = firstId === undefined ? metadata : followedRow(path, line, withPlace(prefix!, offset + distance));
+    places?.add(line, offset + distance);
     source.ends.push(parser.next);
     const place = source.starts.push(parser.start) - 1;
     messages.push(
-      Message.ofRow(withTimesAsText(value, keys), own, identify(steps ? distance : undefined), source, place),
+      Message.ofRow(
+        withTimesAsText(value, keys),
+        places ? undefined : metadata,
+        identify(steps ? distance : undefined),
+        source,
+        place,
+      ),
     );
     if (line !== null) line += parser.lines;
   }

@@ -49,6 +49,8 @@ export interface SourceText {
   readonly ends: number[];
   /** Roughly the memory that a row takes beyond its text. */
   readonly rowBytes: number;
+  /** For rows whose metadata differs, such as by their lines. It is made only for those where something asks. */
+  places?: { metadataOf(row: number): Metadata };
 }
 
 const MESSAGE_BYTES = 96;
@@ -60,7 +62,7 @@ export class Message {
     /** The payload as it was given, or undefined if it was given as a value or deferred. */
     readonly raw: Uint8Array | string | undefined,
     private parsed: Value | undefined,
-    readonly metadata: Metadata,
+    private described: Metadata | undefined,
     readonly flag: Flag | undefined,
     readonly identity: Identity,
     readonly archive: Archive | undefined,
@@ -82,10 +84,10 @@ export class Message {
     return new Message(undefined, value, metadata, undefined, identity, undefined);
   }
 
-  /** The row at the place `row` of `source`. */
+  /** The row at the place `row` of `source`. It needs no `metadata` if that has `places`. */
   static ofRow(
     value: Value,
-    metadata: Metadata,
+    metadata: Metadata | undefined,
     identity: Identity,
     source: SourceText | undefined,
     row: number,
@@ -103,6 +105,10 @@ export class Message {
     archive: Archive | undefined,
   ): Message {
     return new Message(raw, value, metadata, flag, identity, archive);
+  }
+
+  get metadata(): Metadata {
+    return (this.described ??= this.source!.places!.metadataOf(this.row));
   }
 
   /** Throws a `Refusal` for a value that JSON cannot hold. */
@@ -201,7 +207,7 @@ export class Message {
   standAlone(metadata: Metadata): void {
     if (this.source !== undefined || this.archive !== undefined) return;
     const [raw, parsed] = this.raw === undefined ? [undefined, ownCopy(this.parsed!)] : [ownCopy(this.raw)];
-    Object.assign(this, { raw, parsed, metadata, encoded: undefined });
+    Object.assign(this, { raw, parsed, described: metadata, encoded: undefined });
   }
 
   /** An equal message whose weight includes `bytes` that stay in memory until it is acknowledged. */

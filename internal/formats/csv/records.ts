@@ -2,7 +2,7 @@
 import { ExpectedError } from '../../core/base/errors.ts';
 import { KIB } from '../../core/base/units.ts';
 import type { DeadLetter } from '../../core/component/transaction.ts';
-import type { Identity } from '../../core/message/identity.ts';
+import { withPlace, type Identity } from '../../core/message/identity.ts';
 import { Message, type Metadata, type SourceText } from '../../core/message/message.ts';
 import type { Value } from '../../core/message/value.ts';
 import { binaryFormat, GZIP } from '../binary.ts';
@@ -97,11 +97,49 @@ export function explainStop({ offset, line }: Cursor, error: Error): string {
 }
 
 /** The message for a row that a sink has just been given. */
-export function rowMessage(row: Value, metadata: Metadata, identity: Identity, source?: SourceText): Message {
+export function rowMessage(
+  row: Value,
+  metadata: Metadata | undefined,
+  identity: Identity,
+  source?: SourceText,
+): Message {
   return Message.ofRow(row, metadata, identity, source, source ? source.starts.length - 1 : 0);
 }
 
 /** The metadata of a row of a file that is followed. */
 export function followedRow(path: string, line: number | null, row_id: string): Metadata {
   return { path, line, row_id };
+}
+
+/** Where the rows of one text stand in a file that is followed. Each `row_id` is `idStart` and the row's offset. */
+export class FollowedPlaces {
+  private readonly lines: (number | null)[] = [];
+  private readonly offsets: number[] = [];
+
+  constructor(
+    private readonly path: string,
+    private readonly idStart: string,
+  ) {}
+
+  add(line: number | null, offset: number): void {
+    this.lines.push(line);
+    this.offsets.push(offset);
+  }
+
+  metadataOf(row: number): Metadata {
+    return followedRow(this.path, this.lines[row]!, withPlace(this.idStart, this.offsets[row]!));
+  }
+}
+
+/** As `rowMessage`, for a row of a file that is followed. Its identity gives its `row_id`. */
+export function followedMessage(
+  row: Value,
+  path: string,
+  line: number | null,
+  identity: Identity,
+  source: SourceText,
+): Message {
+  const places = (source.places ??= new FollowedPlaces(path, identity.origin.name!)) as FollowedPlaces;
+  places.add(line, identity.place as number);
+  return rowMessage(row, undefined, identity, source);
 }

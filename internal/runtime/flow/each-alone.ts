@@ -21,8 +21,12 @@ export function asOneBatch(batches: readonly Batch[]): readonly Batch[] {
 /** As `lists.flat()`, which is many times slower. */
 export function joined<T>(lists: readonly (readonly T[])[]): readonly T[] {
   if (lists.length === 1) return lists[0]!;
-  const items: T[] = [];
-  for (const list of lists) for (const item of list) items.push(item);
+  let count = 0;
+  for (const list of lists) count += list.length;
+  // oxlint-disable-next-line unicorn/no-new-array -- an array that grows leaves twice its size as garbage
+  const items = new Array<T>(count);
+  count = 0;
+  for (const list of lists) for (const item of list) items[count++] = item;
   return items;
 }
 

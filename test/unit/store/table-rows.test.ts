@@ -5,7 +5,7 @@ import { ByteWriter } from '../../../internal/core/base/bytes.ts';
 import { Identity } from '../../../internal/core/message/identity.ts';
 import { inBatches, type Batch, type Message } from '../../../internal/core/message/message.ts';
 import { dialectFields, dialectOf } from '../../../internal/formats/csv/dialect.ts';
-import { followedRow, rowMessage, startOfFile } from '../../../internal/formats/csv/records.ts';
+import { followedMessage, startOfFile } from '../../../internal/formats/csv/records.ts';
 import { TableReader } from '../../../internal/formats/csv/table-reader.ts';
 import { seal, unseal } from '../../../internal/store/envelope.ts';
 import { Records } from '../../../internal/store/record.ts';
@@ -22,7 +22,7 @@ function follow(content: Buffer, settings: object) {
     {
       row(row, source) {
         const identity = Identity.at(origin, cursor.offset);
-        messages.push(rowMessage(row, followedRow('in.csv', cursor.line, identity.name!), identity, source));
+        messages.push(followedMessage(row, 'in.csv', cursor.line, identity, source!));
       },
       bad() {},
     },

@@ -30,7 +30,7 @@ export function lineFormat(limit: number): Format {
       read: (bytes, options, sink) => readLines(bytes, cursor, limit, options, sink),
       layout: () => true,
     }),
-    message: (row, path, { line, offset }, rowId, identity) =>
+    message: (row, path, { line, offset }, identity) =>
       Message.of(
         row as string | Uint8Array,
         {
@@ -38,7 +38,7 @@ export function lineFormat(limit: number): Format {
           file_tail_position: String(offset),
           path,
           line: Number.isNaN(line) ? null : line,
-          row_id: rowId,
+          row_id: identity.name!,
         },
         identity,
       ),

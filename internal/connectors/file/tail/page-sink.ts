@@ -38,7 +38,7 @@ export function pageSink(source: PageSource, page: Page, watcher?: Watcher): Rec
     const name = recordName(jsonText(reader.keyOf!(row)), jsonText(row));
     // A record that changes back has its old id again, so that is no name to drop repeats by.
     return isNews(name)
-      ? format.message(row, path, cursor, `${sourceId}-${trail.id}-${name}`, Identity.at())
+      ? format.message(row, path, cursor, Identity.at(), undefined, `${sourceId}-${trail.id}-${name}`)
       : undefined;
   }
 
@@ -48,8 +48,7 @@ export function pageSink(source: PageSource, page: Page, watcher?: Watcher): Rec
     origin ??= {
       name: `${sourceId}-${cursor === trail.cursor ? position.generation : shortHash(position.generation)}-`,
     };
-    const identity = Identity.at(origin, cursor.offset);
-    return format.message(row, path, cursor, identity.name!, identity, text);
+    return format.message(row, path, cursor, Identity.at(origin, cursor.offset), text);
   }
 
   function deadLetter(text: string | Uint8Array, reason: string): DeadLetter {

@@ -40,8 +40,8 @@ export interface Format {
   /** Whether files are read again on each change, for the records that are new. */
   readonly keyed: boolean;
   reader(start: ReaderStart): RecordReader;
-  /** The cursor is at the row's start. */
-  message(row: Value, path: string, cursor: Cursor, rowId: string, identity: Identity, source?: SourceText): Message;
+  /** The cursor is at the row's start. By default, `rowId` is the name of the identity. */
+  message(row: Value, path: string, cursor: Cursor, identity: Identity, source?: SourceText, rowId?: string): Message;
 }
 
 export interface ReaderStart {

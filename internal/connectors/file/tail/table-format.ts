@@ -5,7 +5,7 @@ import type { Metadata } from '../../../core/message/message.ts';
 import type { Value, ValueObject } from '../../../core/message/value.ts';
 import { indexOfName, layoutSettings, type Dialect } from '../../../formats/csv/dialect.ts';
 import type { Layout } from '../../../formats/csv/layout.ts';
-import { followedRow, rowMessage, Unreadable } from '../../../formats/csv/records.ts';
+import { followedMessage, followedRow, rowMessage, Unreadable } from '../../../formats/csv/records.ts';
 import { tableReporter, type TableReporter } from '../../../formats/csv/report.ts';
 import { forReplay, rereader, type RowRead } from '../../../formats/csv/reread.ts';
 import { TableReader } from '../../../formats/csv/table-reader.ts';
@@ -24,8 +24,11 @@ export function tableFormat(dialect: Dialect, key: readonly string[], context: C
     overwriteAdvice: '; if it is a circular or rewritten file, set key to send only the records that change',
     keyed: key.length > 0,
     reader: (start) => tableReader(dialect, key, start, report),
-    message: (row, path, { line }, rowId, identity, source) =>
-      rowMessage(row, followedRow(path, Number.isNaN(line) ? null : line, rowId), identity, source),
+    message(row, path, cursor, identity, source, rowId) {
+      const line = Number.isNaN(cursor.line) ? null : cursor.line;
+      if (source) return followedMessage(row, path, line, identity, source);
+      return rowMessage(row, followedRow(path, line, rowId ?? identity.name!), identity);
+    },
   };
 }
 
