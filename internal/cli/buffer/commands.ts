@@ -21,7 +21,12 @@ function choosingLetters(command: Command): Command {
   return command
     .argument('[ids...]', 'as `dead list` shows them', (id, ids?: number[]) => [...(ids ?? []), wholeNumber(id)])
     .addOption(
-      new Option('--stage <stage>', 'only those set aside at this stage').choices(['input', 'buffer', 'output']),
+      new Option('--stage <stage>', 'only those set aside at this stage').choices([
+        'input',
+        'buffer',
+        'processor',
+        'output',
+      ]),
     )
     .option('--component <name>', 'only those that this component gave up on');
 }
