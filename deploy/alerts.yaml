@@ -8,12 +8,20 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} is not answering'
 
-      - alert: TiffinOutputDown
-        expr: output_connected == 0
+      - alert: TiffinFailing
+        # The kind may change during one outage, which must not start the five minutes again.
+        expr: min without (kind) (health_trouble_since_timestamp_seconds{health="failing"})
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: '{{ $labels.instance }} cannot deliver to {{ or $labels.label $labels.path }}'
+          summary: 'Rows cannot flow in {{ $labels.instance }}, at {{ or $labels.label $labels.path }}; its status page says why'
+
+      - alert: TiffinDegraded
+        expr: health_trouble_since_timestamp_seconds{health="degraded"}
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} needs a person, at {{ or $labels.label $labels.path }}: {{ $labels.kind }}'
 
       - alert: TiffinBacklogGrowing
         expr: deriv(buffer_backlog_messages[15m]) > 0 and buffer_oldest_age_seconds > 600
@@ -29,19 +37,11 @@ groups:
         annotations:
           summary: The buffer of {{ $labels.instance }} is full, or soon will be
 
-      - alert: TiffinDeadLetters
-        expr: buffer_dead_letters > 0
-        labels: { severity: warning }
-        annotations:
-          summary: '{{ $labels.instance }} has set {{ $value }} messages aside; see `tiffin buffer dead list`'
-
       # Choose a span that is longer than your sources' ordinary silences.
       - alert: TiffinSourceStale
         expr: >-
-          input_connected == 0
-          or (increase(input_received[1h]) == 0 and input_received offset 1h)
+          (increase(input_received[1h]) == 0 and input_received offset 1h)
           or (time() - sql_last_success_timestamp_seconds > 3600)
-          or csv_tail_blocked_files > 0
         for: 5m
         labels: { severity: warning }
         annotations:

@@ -63,7 +63,7 @@ export async function preview(path: string | undefined, count: number, setup: Se
   let seen = '';
   let quietSince = performance.now();
   const watch = setInterval(() => {
-    const received = service.metrics.total('input_received');
+    const received = stream.services.metrics.total('input_received');
     if (seen !== `${received} ${left}` || received === 0) quietSince = performance.now();
     seen = `${received} ${left}`;
     const quietMs = performance.now() - quietSince;
@@ -121,6 +121,7 @@ function printingStore(print: Print): Store {
       for (const { batch, component, reason } of badRows)
         for (const message of batch) print(message, `${SET_ASIDE} by ${component} (${reason})`);
     },
+    takePeak: () => 0,
     replay: async () => ({ settled: nothing() }),
     close: nothing,
   };
@@ -143,6 +144,7 @@ function replaced<K extends Kind>(
 function unsavedPositions(source: string): ReturnType<InputContext['positions']> {
   return {
     source,
+    resetCommand: () => '',
     load: async () => new Map(),
     put: (key, value) => ({ source, key, value }),
     remove: (key) => ({ source, key, value: undefined }),
@@ -153,8 +155,8 @@ function unacknowledged(input: Input): Input {
   return {
     connect: input.connect?.bind(input),
     // An input may wait for its first position to be safe before it reads.
-    run: (emit, signal) =>
-      input.run((sent) => emit(sent.batches.length === 0 ? sent : { ...sent, ack: ignoreAck }), signal),
+    run: (emit, signal, confirm) =>
+      input.run((sent) => emit(sent.batches.length === 0 ? sent : { ...sent, ack: ignoreAck }), signal, confirm),
     close: input.close?.bind(input),
   };
 }

@@ -4,21 +4,21 @@ const REDRAW_MS = 250;
 const CLEAR_LINE = '\r\x1b[K';
 
 /** In a terminal, keeps a line of progress on standard error. Returns what replaces it with a summary. */
-export function showProgress({ metrics, streams }: Service): () => void {
+export function showProgress({ overview, streams }: Service): () => void {
   const { stderr, stdout } = process;
   if (!stderr.isTTY) return () => {};
   const started = performance.now();
 
   function describe(): string {
     const seconds = (performance.now() - started) / 1000;
-    const delivered = metrics.total('output_sent');
+    const delivered = overview.total('output_sent');
     const trouble: [number, string][] = [
-      [metrics.total('processor_error'), 'failed in a processor'],
-      [metrics.total('buffer_backlog_messages'), 'in the buffer'],
-      [metrics.total('buffer_dead_letters'), 'in the dead letters'],
+      [overview.total('processor_error'), 'failed in a processor'],
+      [overview.total('buffer_backlog_messages'), 'in the buffer'],
+      [overview.total('buffer_dead_letters'), 'in the dead letters'],
     ];
     const counts = [
-      [metrics.total('input_received'), 'read'] as const,
+      [overview.total('input_received'), 'read'] as const,
       [delivered, 'delivered'] as const,
       ...trouble.filter(([count]) => count > 0),
     ];

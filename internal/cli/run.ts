@@ -126,7 +126,7 @@ async function reloadConfig(load: () => Promise<Plan>, supervisor: Supervisor): 
     await supervisor.reload(await load());
     log.info('Reloaded the config');
   } catch (error) {
-    log.error(`The config has changed, but the old one stays in use: ${describeError(error)}`);
+    supervisor.rejected(`The config has changed, but the old one stays in use: ${describeError(error)}`);
   }
 }
 

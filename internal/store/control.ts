@@ -11,7 +11,7 @@ import { describeError, errorCode, ExpectedError } from '../core/base/errors.ts'
 import { parseStream, type ByteReader } from '../formats/byte-reader.ts';
 
 /** Raised when the calls change, since the command may be of another version than the running program. */
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 /** Longer paths are cut short on macOS, without an error. */
 const LONGEST_SOCKET_PATH = 103;
 /** A command may be the very thing that lets a job end, so it gets this long to finish. */

@@ -1,6 +1,7 @@
 /** A file as an operator's command has it: through the running Tiffin's socket, or else opened by the command itself. */
 import { existsSync } from 'node:fs';
 import { ExpectedError } from '../core/base/errors.ts';
+import type { Finding } from '../core/component/health.ts';
 import { StoreClient } from './client.ts';
 import { connectControl } from './control.ts';
 import type { Operations } from './file/operations.ts';
@@ -33,6 +34,7 @@ export function isOperatorCall(name: string): name is OperatorCall {
 export interface LiveStatus extends Forecast {
   readonly settings: StoreSettings;
   readonly outputError: string | undefined;
+  readonly findings: readonly Finding[];
 }
 
 export interface OperatedFile {

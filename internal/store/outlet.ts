@@ -2,7 +2,7 @@
 import { after, type Awaitable } from '../core/base/awaitable.ts';
 import { Budget } from '../core/base/budget.ts';
 import { MIB } from '../core/base/units.ts';
-import { shellWord } from '../core/base/wording.ts';
+import { bufferCommand } from '../core/base/wording.ts';
 import type { StageContext, Counter } from '../core/component/context.ts';
 import type { Checkpoint, Processor } from '../core/component/contracts.ts';
 import { failedBatches, ignoreAck, type Emit, type Failures } from '../core/component/transaction.ts';
@@ -193,7 +193,7 @@ export class Outlet {
   private causeOf(what: string, reason: string): { stage: 'buffer'; component: string; reason: string } {
     const { name, log } = this.context;
     this.setAsideCount.add(1);
-    const command = `tiffin buffer dead list ${shellWord(this.client.settings.path)}`;
+    const command = bufferCommand('dead list', this.client.settings.path);
     log.limited.error(`${what} was set aside (${reason}). See \`${command}\`.`);
     return { stage: 'buffer', component: name, reason };
   }

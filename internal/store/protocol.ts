@@ -94,6 +94,8 @@ export interface StoreState extends Readonly<Totals> {
   /** `nextId` when the queue is empty. */
   readonly oldestId: number;
   readonly oldestAt: number | undefined;
+  /** When the first dead letter was made, and who made the last. */
+  readonly letters: { readonly since: number; readonly component: string } | undefined;
   readonly fileBytes: number;
   /** The part of the file that counts toward `max_size`. */
   readonly usedBytes: number;

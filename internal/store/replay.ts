@@ -56,7 +56,8 @@ export class Replay {
     const failed = [...reasons].flatMap(([id, reason]) => (reason === undefined ? [] : { id, reason }));
     await Promise.all([this.client.call('removeLetters', delivered), this.client.call('failedAgain', failed)]);
     this.replayed.add(delivered.length);
-    this.context.log.limited.info(`Replayed dead letters: ${delivered.length} went through, ${failed.length} did not`);
+    // One that went back in ahead of the queue may yet be refused, and is a new letter then.
+    this.context.log.limited.info(`Replayed dead letters: ${delivered.length} sent on, ${failed.length} failed again`);
   }
 
   private async send(letter: StoredLetter, verdict: Verdict): Promise<void> {

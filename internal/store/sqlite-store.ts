@@ -4,6 +4,7 @@ import { asBuffer } from '../core/base/bytes.ts';
 import { describeError, ExpectedError, FatalError } from '../core/base/errors.ts';
 import { Notifier } from '../core/base/notifier.ts';
 import { hidePasswords } from '../core/base/secrets.ts';
+import { bufferCommand } from '../core/base/wording.ts';
 import type { StageContext } from '../core/component/context.ts';
 import type { Store, StoreHost } from '../core/component/contracts.ts';
 import type { Emit, Progress } from '../core/component/transaction.ts';
@@ -15,6 +16,7 @@ import { Monitor } from './monitor.ts';
 import { isOperatorCall, type LiveStatus } from './operated.ts';
 import type { StoreSettings } from './protocol.ts';
 import { Replay } from './replay.ts';
+import { StoreTroubles } from './troubles.ts';
 import { WriteBuilder } from './write-builder.ts';
 
 /** An error's text may differ on every attempt, and each one noted is a commit. */
@@ -25,6 +27,7 @@ interface Opened {
   readonly host: StoreHost;
   readonly builder: WriteBuilder;
   readonly monitor: Monitor;
+  readonly troubles: StoreTroubles;
   readonly replay: Replay;
 }
 
@@ -66,10 +69,12 @@ export class SqliteStore implements Store {
 
   async open(host: StoreHost): Promise<void> {
     const { context, settings } = this;
-    const monitor = new Monitor(settings, context);
+    const monitor = new Monitor(settings, context.metrics);
+    const troubles = new StoreTroubles(settings, context);
     const client = await StoreClient.open(settings, {
       changed: (state) => {
         monitor.update(state);
+        troubles.update(state);
         this.noteOutputError(NOTE_ERROR_EVERY_MS);
         this.changed.notify();
       },
@@ -77,8 +82,9 @@ export class SqliteStore implements Store {
       failed: (error) => context.fail(error),
     });
     monitor.update(client.state);
+    troubles.update(client.state);
     const replay = new Replay(client, { ...host, resubmit: this.enqueue ?? host.resubmit }, context);
-    this.opened = { client, host, monitor, replay, builder: new WriteBuilder(client.records, context.name) };
+    this.opened = { client, host, monitor, troubles, replay, builder: new WriteBuilder(client.records, context.name) };
     try {
       this.stopServing = await serveControl(settings.path, (name, args) => this.answer(name, args));
     } catch (error) {
@@ -92,8 +98,8 @@ export class SqliteStore implements Store {
     for (const { key, record } of await client.call('positions', source)) {
       if (record === undefined) {
         throw new FatalError(
-          `The stored position "${key}" of "${source}" fails its checksum. Set or reset it with ` +
-            `\`tiffin buffer positions ${this.settings.path}\`.`,
+          `The stored position "${key}" of "${source}" fails its checksum. Set it anew, or forget it with ` +
+            `\`${bufferCommand('positions reset', this.path, source, key)}\`.`,
         );
       }
       positions.set(key, client.records.readValue(asBuffer(record)));
@@ -114,11 +120,15 @@ export class SqliteStore implements Store {
     return this.opened!.replay.run();
   }
 
+  takePeak(): number {
+    return this.opened?.monitor.takePeak() ?? 0;
+  }
+
   async close(): Promise<void> {
     await this.stopServing?.();
     this.noteOutputError(0);
     await this.opened?.client.close();
-    this.opened?.monitor.reportDrops();
+    this.opened?.troubles.close();
   }
 
   /** Keeps the error in the file, for `status` to show after Tiffin has stopped. */
@@ -134,8 +144,13 @@ export class SqliteStore implements Store {
     if (name === 'replay') return (await this.replay()).settled;
     if (name === 'live') {
       const { outputError, settings } = this;
-      const forecast = this.opened!.monitor.forecast();
-      return { settings, outputError: outputError && hidePasswords(outputError), ...forecast } satisfies LiveStatus;
+      const { monitor, host } = this.opened!;
+      return {
+        settings,
+        outputError: outputError && hidePasswords(outputError),
+        findings: host.findings(),
+        ...monitor.forecast(),
+      } satisfies LiveStatus;
     }
     if (!isOperatorCall(name)) throw new ExpectedError(`"${name}" is not an operator's call`);
     return this.client.call(name, ...(args as Parameters<Operations[typeof name]>));

@@ -73,7 +73,7 @@ function fatalOf(error: unknown, givenPath: string): string {
   removeSpare(path);
   return (
     `${givenPath} is damaged (${describeError(error)}). Check the disk. Tiffin salvages the file when it next runs on it, ` +
-    `and \`tiffin buffer salvage ${shellWord(givenPath)} NEW_PATH\` copies out what is readable now.`
+    `and \`tiffin buffer salvage ${shellWord(givenPath)} ${shellWord(`${givenPath}.saved`)}\` copies out what is readable now.`
   );
 }
 

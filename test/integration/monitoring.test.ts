@@ -1,7 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { chromium } from 'playwright-core';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { startMosquitto } from '../support/servers/mosquitto.ts';
@@ -51,11 +50,12 @@ it('promtool accepts the config and the rules, and each alert fires when it shou
   });
   const tests = [
     firing('TiffinDown', { 'up{job="tiffin"}': '0x90' }),
-    firing('TiffinOutputDown', { output_connected: '0x90' }),
+    firing('TiffinFailing', { 'health_trouble_since_timestamp_seconds{health="failing"}': '5x90' }),
+    firing('TiffinFailing', { 'health_trouble_since_timestamp_seconds{health="degraded"}': '5x90' }, 0),
+    firing('TiffinDegraded', { 'health_trouble_since_timestamp_seconds{health="degraded"}': '5x90' }),
     firing('TiffinBacklogGrowing', { buffer_backlog_messages: '0+9x90', buffer_oldest_age_seconds: '0+60x90' }),
     firing('TiffinBacklogGrowing', { buffer_backlog_messages: '900-9x90', buffer_oldest_age_seconds: '9000x90' }, 0),
     firing('TiffinBufferNearlyFull', { buffer_used_ratio: '0.95x90' }),
-    firing('TiffinDeadLetters', { buffer_dead_letters: '2x90' }),
     firing('TiffinSourceStale', { input_received: '7x90' }),
     firing('TiffinSourceStale', { input_received: '7+1x90' }, 0),
   ];
@@ -104,41 +104,7 @@ output: { drop: {} }`;
 
   await mosquitto.stop();
   appendFileSync(folder.path('csv/readings.csv'), 'oven,190\n');
-  await eventually(async () =>
-    expect(await query('ALERTS{alertname="TiffinOutputDown",label="broker"}')).toHaveLength(1),
-  );
-});
-
-it('the status page shows the pipeline, an outage and the recovery, and no payload or secret', async () => {
-  const port = await freePort();
-  const folder = workspace({ 'in.csv': 'id,note\n1,top secret\n' });
-  mkdirSync(folder.path('out'));
-  folder.start({
-    http: { address: `${HOST}:${port}` },
-    input: { label: '<i>plant</i>', csv_tail: { paths: ['in.csv'] } },
-    buffer: { sqlite: { path: 'buffer.db' } },
-    pipeline: { processors: [{ mapping: 'root = this.note.number()' }, { catch: [] }] },
-    output: { label: 'disk', file: { path: 'out' } },
-  });
-  const executablePath = execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
-  const browser = await chromium.launch({ executablePath });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
-  const requested: string[] = [];
-  page.on('request', (request) => requested.push(new URL(request.url()).host));
-  await eventually(() => fetch(`http://${HOST}:${port}/ping`));
-  await page.goto(`http://${HOST}:${port}/`);
-
-  await eventually(async () => expect(await page.innerText('#verdict')).toBe('disk is failing'));
-  expect(await page.innerText('main')).toMatch(
-    /<i>plant<\/i>[^]*lag\s+0 B[^]*backlog\s+1[^]*mapping[^]*errors\s+1[^]*at most 1 messages/,
-  );
-  expect(await (await fetch(`http://${HOST}:${port}/status`)).text()).not.toMatch(/secret|in\.csv/);
-
-  rmSync(folder.path('out'), { recursive: true });
-  await eventually(async () => expect(await page.innerText('#verdict')).toBe('Healthy'));
-  await eventually(async () => expect(await page.innerText('main')).toMatch(/backlog\s+0[^]*delivered\s+1/));
-  expect(new Set(requested)).toEqual(new Set([`${HOST}:${port}`]));
+  await eventually(async () => expect(await query('ALERTS{alertname="TiffinFailing",label="broker"}')).toHaveLength(1));
 });
 
 it('has a systemd unit that systemd accepts', () => {

@@ -49,7 +49,8 @@ export default define({
         const weight = footprint(batches);
         if (spillover && progress === undefined && held.used + weight > limit && held.used > 0) {
           spilled.add(weight);
-          context.log.limited.warn('The memory buffer is full, so messages were dropped');
+          const detail = 'The memory buffer is full, so messages were dropped';
+          context.health.lost({ kind: 'rows dropped', advice: `${detail}.`, detail });
           return ack();
         }
         // An ack keeps what these messages were made from in memory, so one that is given now is not kept.

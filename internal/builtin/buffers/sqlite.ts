@@ -13,5 +13,6 @@ A finite job ends when the buffer is empty. On a signal, the backlog stays store
 imported. One process at a time may use the file; \`tiffin buffer\` works on it whether or not Tiffin is running.`,
   holds: 'on disk',
   config: queueFields,
+  target: ({ path }) => path,
   create: (config, context) => new Queue(config, context),
 });

@@ -37,11 +37,14 @@ export default define({
       for (let made = 0; made < settings.batch_size && left > 0; made++) {
         try {
           const message = settings.mapping.map([Message.of('')], 0);
+          context.health.clear('mapping');
           if (message === null) continue;
           batch.push(message);
           left--;
         } catch (error) {
-          context.log.limited.error(`The mapping failed: ${describeError(error)}`);
+          const detail = `The mapping failed: ${describeError(error)}`;
+          context.log.limited.error(detail);
+          context.health.raise('mapping', { health: 'degraded', kind: 'mapping fails', advice: 'The log says why.' });
         }
       }
       if (batch.length > 0) batches.push(batch);

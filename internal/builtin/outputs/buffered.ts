@@ -15,6 +15,7 @@ Under a \`fan_out\` broker, the other outputs go on through this one's outage un
 only when the queue is empty; on a signal, the backlog stays stored. Each queue needs a \`path\` of its own.`,
   holds: 'on disk',
   config: queueFields.extend({ output: childOutput.describe('The child.') }),
+  target: ({ path }) => path,
   create(config, context) {
     const queue = new Queue(config, context);
     const child = context.outputBehind(queue.store, config.output);

@@ -33,6 +33,7 @@ export default define({
     const cache = context.resource('cache', target);
     const ttlFor = durationOf(ttl, 'ttl');
     return {
+      check: cache.check,
       write(batches) {
         const failures = new Map<Message, Error>();
         const latest = new Map<string, Entry>();

@@ -1,10 +1,18 @@
 import { z } from 'zod';
 import { LONGEST_TIMER_MS } from '../../core/base/clock.ts';
+import { ExpectedError } from '../../core/base/errors.ts';
 import type { OutputContext } from '../../core/component/context.ts';
 import type { Sink } from '../../core/component/contracts.ts';
 import { define, type ComponentConfig } from '../../core/component/define.ts';
 import { childOutput, optionalDuration } from '../../core/component/fields.ts';
-import { failedBatches, firstError, type Ack, type Emit, type Failures } from '../../core/component/transaction.ts';
+import {
+  byReason,
+  failAll,
+  failedBatches,
+  type Ack,
+  type Emit,
+  type Failures,
+} from '../../core/component/transaction.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
 import { AckJoin } from '../../runtime/flow/ack-join.ts';
 import { outlastingOutages } from '../../runtime/flow/outlasting.ts';
@@ -29,6 +37,7 @@ export default define({
     ),
     output: childOutput.describe('The child.'),
   }),
+  bypasses: ({ error, back_pressure }) => (error || back_pressure !== undefined ? 'by dropping' : undefined),
   create({ error, error_patterns, back_pressure, output }, context) {
     const drop = dropper(context);
     const isDropped = ({ message }: Error): boolean =>
@@ -39,13 +48,13 @@ export default define({
   },
 });
 
-type Drop = (count: number, reason: string) => void;
+type Drop = (failures: Failures) => void;
 
 function dropper({ log, metrics }: OutputContext): Drop {
   const dropped = metrics.counter('output_dropped');
-  return (count, reason) => {
-    dropped.add(count);
-    log.limited.warn(`Dropped ${count === 1 ? 'a message' : `${count} messages`}: ${reason}`);
+  return (failures) => {
+    dropped.add(failures.size);
+    for (const [messages, reason] of byReason(failures)) log.limited.warn(`Dropped ${messages}: ${reason}`);
   };
 }
 
@@ -65,7 +74,7 @@ function dropping(
     const refused = new Map<Message, Error>();
     for (const [message, error] of failures)
       (isDropped(error) ? dropped : isOutage(error) ? interrupted : refused).set(message, error);
-    if (dropped.size > 0) drop(dropped.size, firstError(dropped).message);
+    if (dropped.size > 0) drop(dropped);
     const join = new AckJoin(ack);
     if (interrupted.size > 0) join.part()(interrupted);
     pressure.add(refuser.send(failedBatches(batches, refused), refused, join.part()));
@@ -88,7 +97,7 @@ function impatient(emit: Emit, patienceMs: number, drop: Drop): Emit {
     return new Promise((answer) => {
       const giveUp = (): void => {
         isOverdue = true;
-        drop(batch.length, 'back pressure');
+        drop(failAll([batch], new ExpectedError('back pressure'))!);
         answer(undefined);
       };
       if (isOverdue) return giveUp();

@@ -16,6 +16,7 @@ export default define({
   details:
     'Those messages have the reason in the metadata `fallback_error`. An output that cannot connect is passed over at once, and used again as soon as it can. If the last one has an outage too, the whole list is tried again, in order.',
   config: z.array(childOutput).min(1),
+  bypasses: () => 'to another',
   create(outputs, context) {
     const last = outputs.length - 1;
     const children = outputs.map((config, index) =>

@@ -27,6 +27,11 @@ export default define({
   }),
   create({ type, name, labels, value }, { metrics, log }) {
     const names = Object.keys(labels);
+    const reserved = names.find(
+      (label) => label.startsWith('__') || (type === 'timing' && ['le', 'quantile'].includes(label)),
+    );
+    if (reserved !== undefined)
+      throw new Error(`Prometheus keeps the label ${reserved} for itself; choose another name`);
     const templates = Object.values(labels);
     const series = new Map<string, Update>();
 

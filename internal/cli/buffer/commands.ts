@@ -106,6 +106,7 @@ function addPositionCommands(positions: Command): void {
     .argument('<source>')
     .argument('<key>')
     .argument('<value>', 'JSON, in the form that `positions list` shows')
+    .option('--new', 'add a source or a key that the file does not have')
     .action(onFile(async () => (await import('./positions.ts')).set));
   commandOn(positions, 'reset', "forget a source's positions, or one of them, so that it starts as if it were new")
     .argument('<source>')

@@ -5,6 +5,8 @@ import { counted } from '../../core/base/wording.ts';
 import { parseJson } from '../../core/message/json-read.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { OperatedFile } from '../../store/operated.ts';
+import type { StoredPosition } from '../../store/protocol.ts';
+import { misfit } from './position-shape.ts';
 import { asJson, harmless, print, report, type Printing } from './terminal.ts';
 
 export async function list(file: OperatedFile, only: string | undefined, { json }: Printing): Promise<void> {
@@ -23,7 +25,7 @@ export async function set(
   source: string,
   key: string,
   text: string,
-  options: Printing,
+  options: Printing & { readonly new?: boolean },
 ): Promise<void> {
   let value: Value;
   try {
@@ -31,7 +33,13 @@ export async function set(
   } catch (error) {
     throw new ExpectedError(`The value is not JSON: ${describeError(error)}`);
   }
-  const isNew = !(await file.call('positions', source)).some((position) => position.key === key);
+  const all = await file.call('positions');
+  const stored = all.find((position) => position.source === source && position.key === key);
+  const isNew = stored === undefined;
+  if (isNew && all.length > 0 && !options.new)
+    throw new ExpectedError(`${whatIsMissing(file, all, source, key)}\nTo add it all the same, give --new.`);
+  const problem = misfit(value, stored?.record && file.records.readValue(asBuffer(stored.record)), key);
+  if (problem !== undefined) throw new ExpectedError(harmless(`"${key}" must be ${problem}, so nothing was changed.`));
   const out = new ByteWriter();
   file.records.writeValue(out, value);
   await file.call('overridePosition', source, key, new Uint8Array(out.view()));
@@ -45,18 +53,19 @@ export async function reset(
   key: string | undefined,
   options: Printing,
 ): Promise<void> {
-  const keys = (await file.call('positions', source)).map((position) => position.key);
-  if (keys.length === 0) {
-    const sources = new Set((await file.call('positions')).map((position) => position.source));
-    throw new ExpectedError(`${file.path} has no positions of "${source}"${suggestion(source, sources)}`);
-  }
-  if (key !== undefined && !keys.includes(key)) {
-    throw new ExpectedError(`"${source}" has no position "${key}"${suggestion(key, keys)}`);
-  }
+  const all = await file.call('positions');
+  const count = all.filter((position) => position.source === source && position.key === (key ?? position.key)).length;
+  if (count === 0) throw new ExpectedError(whatIsMissing(file, all, source, key ?? ''));
   await file.call('overridePosition', source, key);
-  const count = key === undefined ? keys.length : 1;
   const done = `Forgot ${counted(count, 'position')} of "${source}".`;
   await report(options, { source, reset: count, restart_needed: file.running !== undefined }, done, ...advice(file));
+}
+
+function whatIsMissing(file: OperatedFile, all: readonly StoredPosition[], source: string, key: string): string {
+  const keys = all.filter((position) => position.source === source).map((position) => position.key);
+  if (keys.length > 0) return `"${source}" has no position "${key}"${suggestion(key, keys)}`;
+  const sources = new Set(all.map((position) => position.source));
+  return `${file.path} has no positions of "${source}"${suggestion(source, sources)}`;
 }
 
 function advice(file: OperatedFile): string[] {

@@ -1,6 +1,11 @@
 import { counted, formatBytes, formatSeconds } from '../../core/base/wording.ts';
-import { oldestAge, whyFull } from '../../store/monitor.ts';
+import type { Finding } from '../../core/component/health.ts';
+import type { Value } from '../../core/message/value.ts';
+import { verdictOf } from '../../runtime/health/assess.ts';
+import { headline } from '../../runtime/health/wording.ts';
+import { oldestAge } from '../../store/monitor.ts';
 import type { LiveStatus, OperatedFile } from '../../store/operated.ts';
+import { lettersTrouble, whyFull } from '../../store/troubles.ts';
 import { report, timeOf, type Printing } from './terminal.ts';
 
 export async function status(file: OperatedFile, options: Printing): Promise<void> {
@@ -8,9 +13,13 @@ export async function status(file: OperatedFile, options: Printing): Promise<voi
   const live = await file.running?.status();
   const last = await file.call('lastOutputError');
   const age = oldestAge(state);
+  const letters = lettersTrouble(state, file.path);
+  const findings = live?.findings ?? (letters ? [{ ...letters, part: '', label: '', path: '' }] : []);
   const facts = {
     path: file.path,
     running: live !== undefined,
+    health: live ? verdictOf(findings) : null,
+    troubles: findings.map(factsOf),
     messages: state.messages,
     bytes: state.bytes,
     oldest_age_seconds: age ?? null,
@@ -33,6 +42,7 @@ export async function status(file: OperatedFile, options: Printing): Promise<voi
   const lastError = last && `last error at ${timeOf(last.at)}: ${last.error}`;
   const lines = {
     File: `${file.path} (${live ? 'running' : 'stopped'}, ${formatBytes(state.fileBytes)}${limit})`,
+    Health: facts.health ?? undefined,
     Backlog: `${counted(state.messages, 'message')}, ${formatBytes(state.bytes)}`,
     Oldest: age === undefined ? undefined : `${formatSeconds(age)} old`,
     'Dead letters': `${state.deadLetters}, ${formatBytes(state.deadBytes)}`,
@@ -45,7 +55,20 @@ export async function status(file: OperatedFile, options: Printing): Promise<voi
   const shown = Object.entries(lines).flatMap(([name, text]) =>
     text === undefined ? [] : `${name.padEnd(14)}${text}`,
   );
-  await report(options, facts, ...shown);
+  await report(options, facts, ...shown, ...findings.flatMap(linesOf));
+}
+
+function factsOf({ health, kind, stream, part, subject, since, advice, command, detail }: Finding): Value {
+  const texts = Object.entries({ stream, part, subject, advice, command, detail }).filter(([, text]) => text);
+  return { health, kind, since: timeOf(since), ...(Object.fromEntries(texts) as Record<string, string>) };
+}
+
+function linesOf(finding: Finding): string[] {
+  const { health, since, detail, advice, command } = finding;
+  // Its reader has just run that one.
+  const next = command?.startsWith('tiffin buffer status') ? undefined : command;
+  const more = new Set([detail, advice, next && `$ ${next}`].filter((line) => line !== undefined));
+  return ['', `${headline(finding)}, ${health} since ${timeOf(since)}`, ...[...more].map((line) => `  ${line}`)];
 }
 
 function outlook({ secondsUntilFull, secondsUntilDrained }: LiveStatus): string {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { count, unsupported } from '../../core/component/fields.ts';
 import { pattern } from '../../runtime/net/metadata-filter.ts';
+import { serversOf } from '../broker/fields.ts';
 import { brokerInput } from '../broker/input.ts';
 import { amqpFields } from './connection.ts';
 import { consumeQueue, type AmqpArrival } from './consumer.ts';
@@ -58,5 +59,6 @@ become \`NAME_KEY\`. A byte array that is not UTF-8 stays bytes. The AMQP librar
       .describe('Most messages that are received and not yet acknowledged; 0 for 1,000.'),
     prefetch_size: unsupported(0),
   }),
+  target: serversOf,
   create: (settings) => brokerInput<AmqpArrival>(false, (inbox, signal) => consumeQueue(settings, inbox, signal)),
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { interpolation, optionalDuration, unsupported } from '../../core/component/fields.ts';
 import { excludeFilter } from '../../runtime/net/metadata-filter.ts';
-import { maxInFlight } from '../broker/fields.ts';
+import { maxInFlight, serversOf } from '../broker/fields.ts';
 import { amqpFields } from './connection.ts';
 import { amqpOutput } from './publisher.ts';
 
@@ -62,5 +62,6 @@ Metadata becomes headers, with \`-\` for each \`_\` in a key, and with objects a
       'Reconnect when a write has made no progress for this long. By default, wait for as long as heartbeats come.',
     ),
   }),
+  target: serversOf,
   create: amqpOutput,
 });

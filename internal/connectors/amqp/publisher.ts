@@ -43,7 +43,7 @@ interface Publication {
 
 const MOST_EXCHANGES_REMEMBERED = 10_000;
 
-export function amqpOutput(settings: PublisherSettings, { log, metrics }: Context): Output {
+export function amqpOutput(settings: PublisherSettings, { log, metrics, health }: Context): Output {
   const prepare = preparer(settings);
   const routesByHeaders = settings.exchange_declare.type === 'headers';
   const isRouteFixed = settings.exchange.fixed !== undefined && settings.key.fixed !== undefined && !routesByHeaders;
@@ -58,7 +58,7 @@ export function amqpOutput(settings: PublisherSettings, { log, metrics }: Contex
     return undefined;
   }
 
-  return brokerOutput(async (answers, signal) => {
+  return brokerOutput(health, async (answers, signal) => {
     const inFlight = new Map<number, Publication>();
     const link = await connectAmqp(settings, signal, (error) => {
       // RabbitMQ states its limit only as it closes the channel.

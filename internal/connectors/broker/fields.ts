@@ -63,3 +63,8 @@ export const maxInFlight = z
   .min(1)
   .default(1024)
   .describe('Most messages that are sent and not yet confirmed. They are sent in order whatever this is.');
+
+/** The `target` of a component. */
+export function serversOf(config: { urls: readonly Address[] } | { url: readonly Address[] }): string {
+  return ('urls' in config ? config.urls : config.url).map(({ url, port }) => `${url.hostname}:${port}`).join(', ');
+}

@@ -75,11 +75,16 @@ export class Inbox<A extends Arrival> {
 }
 
 /** For a broker that cannot be asked to wait: gives the function that reports a message dropped for lack of room. */
-export function overflowReporter({ log, metrics }: Pick<Context, 'log' | 'metrics'>): () => void {
+export function overflowReporter({ health, metrics }: Pick<Context, 'health' | 'metrics'>): () => void {
   const dropped = metrics.counter('input_dropped');
   return () => {
     dropped.add(1);
-    log.limited.error('dropped a message: they arrive faster than they are delivered, and this protocol cannot wait');
+    const why = 'they arrive faster than they are delivered, and this protocol cannot wait';
+    health.lost({
+      kind: 'rows dropped',
+      advice: `Messages were dropped: ${why}.`,
+      detail: `dropped a message: ${why}`,
+    });
   };
 }
 

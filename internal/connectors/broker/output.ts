@@ -2,8 +2,9 @@
 import type { Socket } from 'node:net';
 import { asError, ExpectedError, Refusal } from '../../core/base/errors.ts';
 import { PartialFailure, type Output } from '../../core/component/contracts.ts';
+import type { Health } from '../../core/component/health.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
-import { Patience } from '../../runtime/net/patience.ts';
+import { Patience, SILENCE_MS } from '../../runtime/net/patience.ts';
 
 /** One connection's way of sending. */
 export interface Publisher {
@@ -16,6 +17,8 @@ export interface Publisher {
   publish(batch: Batch, index: number): number;
   /** Sends what was queued, which has these tickets. */
   flush(tickets: readonly number[]): void;
+  /** Makes a round trip. Not needed where the connection checks itself. */
+  ping?(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -31,9 +34,10 @@ export interface Answers {
 
 export type OpenPublisher = (answers: Answers, signal: AbortSignal) => Promise<Publisher>;
 
-export function brokerOutput(open: OpenPublisher): Output {
+export function brokerOutput(health: Health, open: OpenPublisher): Output {
   let window: SendWindow | undefined;
-  const patience = new Patience();
+  let renewing: Promise<void> | undefined;
+  const patience = new Patience(health);
 
   async function connect(signal: AbortSignal): Promise<void> {
     const fresh = new SendWindow();
@@ -48,13 +52,32 @@ export function brokerOutput(open: OpenPublisher): Output {
     await closing?.publisher.close();
   }
 
+  /** A connection that was lost while idle says nothing about the server now. */
+  function renew(signal: AbortSignal): Promise<void> | undefined {
+    if (window !== undefined && window.failure === undefined) return undefined;
+    return (renewing ??= close()
+      .then(() => connect(signal))
+      .finally(() => (renewing = undefined)));
+  }
+
   return {
     connect,
     close,
+    async check(signal) {
+      await renew(signal);
+      const checked = window!;
+      const { publisher } = checked;
+      if (publisher.ping === undefined) return;
+      await patience
+        .within({ sockets: publisher.sockets, limitMs: SILENCE_MS }, () => publisher.ping!())
+        .catch((error: unknown) => {
+          checked.fail(error);
+          throw error;
+        });
+    },
     async write(batches, signal) {
-      // A connection that was lost while idle says nothing about the server now.
-      if (window?.failure !== undefined) await close();
-      if (window === undefined) await connect(signal);
+      const renewed = renew(signal);
+      if (renewed) await renewed;
       const failures = await window!.write(batches, patience, signal);
       if (failures.size > 0) throw new PartialFailure(failures);
     },

@@ -8,6 +8,8 @@ import { count, interpolation, optionalDuration, size } from '../../core/compone
 import { tokenFormat } from '../../core/time/token-format.ts';
 import { inZone, zoneNamed } from '../../core/time/zone.ts';
 import { isDelimiter } from '../../formats/csv/parser.ts';
+import { kindOf } from '../../runtime/health/error-kinds.ts';
+import { LOCAL, Patience } from '../../runtime/net/patience.ts';
 import { FileSet } from './csv-output/file-set.ts';
 import { headerFromRows, listedHeader } from './csv-output/headers.ts';
 import { FileNames } from './csv-output/names.ts';
@@ -65,6 +67,7 @@ the header lacks starts a new file that has it. The datetime fields are those in
       .prefault({})
       .describe('When to finish a file. By default each `sql_poll` query makes one, and other rows make one a minute.'),
   }),
+  target: ({ path }) => path.source,
   create(settings, context) {
     const { log, inputLabel } = context;
     const { rotate, columns } = settings;
@@ -96,14 +99,15 @@ the header lacks starts a new file that has it. The datetime fields are those in
 
 /** Writes and timed rotations take turns, so a file is never published while it is being written. */
 function rotatingOutput(files: FileSet, staging: Staging, context: Context): Output {
-  const { log } = context;
+  const { log, health } = context;
+  const disk = new Patience(health);
   let turn: Promise<unknown> = Promise.resolve();
   /** Stays true after a write that failed. */
   let writing = false;
   let timer: NodeJS.Timeout | undefined;
 
   function takeTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = turn.then(work);
+    const result = turn.then(() => disk.within(LOCAL, work));
     turn = result.catch(() => {});
     return result;
   }
@@ -113,8 +117,13 @@ function rotatingOutput(files: FileSet, staging: Staging, context: Context): Out
     let soonest = 0;
     try {
       await files.publish();
+      health.clear(files, 'Files are being finished again');
     } catch (error) {
-      log.limited.error(`Cannot finish a file yet: ${describeError(error)}`);
+      health.raise(files, {
+        health: 'failing',
+        ...kindOf(error),
+        detail: `Cannot finish a file yet: ${describeError(error)}`,
+      });
       soonest = RETRY_MS;
     }
     clearTimeout(timer);

@@ -30,6 +30,7 @@ A bad row becomes a dead letter. docs/csv.md has the dialects, types, metrics, g
       .default([])
       .describe('For a circular or rewritten file: the columns that identify a record. New and changed ones are sent.'),
   }),
+  target: ({ paths }) => paths.join(', '),
   create(config, context) {
     if (config.key.length > 0 && config.header_row === 'none' && Object.keys(config.columns).length === 0) {
       throw new Error('key needs names: with header_row none, give them in columns');

@@ -26,6 +26,7 @@ A bad row becomes a dead letter. The rows after it are read.`,
     ...dialectFields,
     ...expectationFields,
   }),
+  target: ({ paths }) => paths.join(', '),
   create(config, context) {
     const dialect = { ...dialectOf(config), ...expectationsOf(config) };
     context.rereads(

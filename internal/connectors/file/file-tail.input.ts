@@ -21,6 +21,7 @@ Metadata: \`file_tail_path\`, \`file_tail_position\` (the offset at which the li
     line_buffer: count.default(1000).describe('Has no effect: lines are read only as fast as they are taken.'),
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: ({ path }) => path,
   create(config, context) {
     const settings = { ...config, paths: [config.path], batch_count: 1 };
     return new Follower(settings, lineFormat(config.max_record_size), context, config.auto_replay_nacks);

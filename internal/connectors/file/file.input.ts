@@ -12,5 +12,6 @@ export default define({
 A path that does not exist is waited for, and a pattern that matches nothing is passed over. If a file cannot be read to
 its end, the next one is read, and the exit code is 1. No position is kept: see \`file_tail\` and \`csv_tail\` for that.`,
   config: z.strictObject({ ...fileFields, ...scannerFields }),
+  target: ({ paths }) => paths.join(', '),
   create: (config, context) => fileInput(config, scannerOf(config, context), 1, context),
 });

@@ -11,6 +11,7 @@ import { interpolation } from '../../core/component/fields.ts';
 import { encodeBatches, outputCodec, type OutputCodec } from '../../core/component/output-codec.ts';
 import { pathFor } from '../../core/component/path-template.ts';
 import type { Message } from '../../core/message/message.ts';
+import { LOCAL, Patience } from '../../runtime/net/patience.ts';
 
 export default define({
   kind: 'output',
@@ -22,20 +23,26 @@ export default define({
     path: interpolation.describe('The file, which may differ for each message.'),
     codec: outputCodec,
   }),
-  create: ({ path, codec }) =>
-    path.fixed === undefined || codec.replaces ? manyFiles(path, codec) : oneFile(path.fixed, codec),
+  target: ({ path }) => path.source,
+  create({ path, codec }, { health }) {
+    const disk = new Patience(health);
+    return path.fixed === undefined || codec.replaces ? manyFiles(path, codec, disk) : oneFile(path.fixed, codec, disk);
+  },
 });
 
 /** Syncs overlap well, but each open file takes a descriptor. */
 const FILES_AT_ONCE = 16;
 
-function oneFile(path: string, codec: OutputCodec): Output {
+function oneFile(path: string, codec: OutputCodec, disk: Patience): Output {
   const out = new ByteWriter();
   const file = new Appender(path, codec.ending);
-  return { write: (batches) => file.append(encodeBatches(codec, batches, out)), close: () => file.close() };
+  return {
+    write: (batches) => disk.within(LOCAL, () => file.append(encodeBatches(codec, batches, out))),
+    close: () => file.close(),
+  };
 }
 
-function manyFiles(template: Interpolation, codec: OutputCodec): Output {
+function manyFiles(template: Interpolation, codec: OutputCodec, disk: Patience): Output {
   return {
     async write(batches) {
       const failures = new Map<Message, Error>();
@@ -57,10 +64,12 @@ function manyFiles(template: Interpolation, codec: OutputCodec): Output {
       }
 
       await inParallel([...files], FILES_AT_ONCE, ([path, { messages, out }]) =>
-        store(path, codec, out.view()).catch((error: Error) => {
-          const failure = template.fixed === undefined ? blamed(error) : error;
-          for (const message of messages) failures.set(message, failure);
-        }),
+        disk
+          .within(LOCAL, () => store(path, codec, out.view()))
+          .catch((error: Error) => {
+            const failure = template.fixed === undefined ? blamed(error) : error;
+            for (const message of messages) failures.set(message, failure);
+          }),
       );
       if (failures.size > 0) throw new PartialFailure(failures);
     },

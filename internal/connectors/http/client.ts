@@ -4,9 +4,12 @@ import { Backoff } from '../../core/base/backoff.ts';
 import { asBuffer } from '../../core/base/bytes.ts';
 import { sleep } from '../../core/base/clock.ts';
 import { asError, describeError, Doubt, ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
+import { formatSeconds } from '../../core/base/wording.ts';
 import type { Context, Counter, LogLevel, Timer } from '../../core/component/context.ts';
 import type { RateLimit } from '../../core/component/contracts.ts';
 import { optionalRateLimit, waitForTurn } from '../../core/component/rate-limit.ts';
+import { parseAddress, serverOf } from '../../runtime/net/address.ts';
+import { knock } from '../../runtime/net/dial.ts';
 import { firstValue } from '../../runtime/net/headers.ts';
 import { Silence, SILENCE_MS } from '../../runtime/net/patience.ts';
 import { configuredUrl } from '../../runtime/net/url-template.ts';
@@ -15,6 +18,7 @@ import { digestAuthenticator } from './auth/digest.ts';
 import { oauth2Authenticator } from './auth/oauth2.ts';
 import { signer } from './auth/signing.ts';
 import type { HttpClientSettings } from './client-fields.ts';
+import { proxyChooser } from './proxy.ts';
 import { isSameServer, redirected } from './redirect.ts';
 import { openTransport, type Exchange, type HttpRequest, type HttpResponse } from './transport.ts';
 
@@ -22,6 +26,7 @@ import { openTransport, type Exchange, type HttpRequest, type HttpResponse } fro
 const OBJECTING_STATUSES = new Set([400, 413, 414, 422, 431]);
 /** Those that say that the server or the login is no good. Any other below 502 may be about one request, or about all. */
 const OUTAGE_STATUSES = new Set([401, 407, 408, 421, 425, 426, 429, 501]);
+const LONG_PAUSE_MS = 10_000;
 const MOST_REDIRECTS = 10;
 const QUOTED_BYTES = 1024;
 const DUMPED_BYTES = 16 * 1024;
@@ -45,6 +50,8 @@ export class HttpClient {
   private latency: Timer | undefined;
   /** When the server has said that it may be asked again. */
   private notBefore = 0;
+  private lastStatus = 0;
+  private pauses = 0;
   /** By the first digit of the status. */
   private readonly answers: (Counter | undefined)[] = [];
 
@@ -66,6 +73,16 @@ export class HttpClient {
     return (this.connection = { exchange, authenticator: authenticatorFor(settings, exchange) });
   }
 
+  /** Throws unless the server, or its proxy, takes a connection. A request of our own could have an effect. */
+  async check(signal: AbortSignal): Promise<void> {
+    const { url, proxy_url } = this.settings;
+    const server = serverOf({ url });
+    if (server === '') return;
+    const proxy = proxyChooser(proxy_url)(new URL(url.source));
+    if (proxy && !proxy.protocol.startsWith('http')) return;
+    await knock(parseAddress(proxy ? serverOf({ url: proxy.href }) : server), signal);
+  }
+
   readonly isSuccess = (status: number): boolean => {
     const { backoff_on, drop_on, successful_on } = this.settings;
     if (drop_on.includes(status) || backoff_on.includes(status)) return false;
@@ -81,9 +98,10 @@ export class HttpClient {
     for (let attempt = 0; ; attempt++) {
       let wait = period;
       try {
-        if (this.notBefore > performance.now()) await sleep(this.notBefore - performance.now(), signal);
+        if (this.notBefore > performance.now()) await this.pause(this.notBefore - performance.now(), signal);
         await waitForTurn(this.rateLimit, signal);
         const response = await this.follow(connection, request, signal);
+        this.lastStatus = response.status;
         if (this.isSuccess(response.status)) return response;
         if (backoff_on.includes(response.status)) wait = (backoff ??= new Backoff(period, longest)).nextDelay();
         if (backoff || response.status === 429 || response.status === 503)
@@ -96,8 +114,22 @@ export class HttpClient {
         if (attempt >= retries || isSilent || tries === 'once' || signal.aborted)
           throw statusOf(error) ? error : new ExpectedError(`${request.url.origin}: ${describeError(error)}`);
       }
-      await sleep(wait, signal);
+      await this.pause(wait, signal);
     }
+  }
+
+  /** Nothing else knows of a wait between two tries, however long it is. */
+  private async pause(ms: number, signal: AbortSignal): Promise<void> {
+    if (ms < LONG_PAUSE_MS) return sleep(ms, signal);
+    const { health } = this.context;
+    this.pauses++;
+    health.raise(this, {
+      health: 'failing',
+      kind: this.lastStatus >= 400 ? `HTTP ${this.lastStatus}` : 'waiting to try again',
+      advice: `The next try is in ${formatSeconds(ms / 1000)}.`,
+    });
+    await sleep(ms, signal);
+    if (--this.pauses === 0) health.clear(this);
   }
 
   private async follow(

@@ -7,10 +7,11 @@ import { autoReplayNacks } from '../../core/component/fields.ts';
 import { ignoreAck, type Emit } from '../../core/component/transaction.ts';
 import { Message, type Batch } from '../../core/message/message.ts';
 import { emitPages, scannerFields, scannerOf } from '../../formats/scan/scanning.ts';
+import { serverOf } from '../../runtime/net/address.ts';
 import { httpClientFields, verbField } from './client-fields.ts';
 import { HttpClient } from './client.ts';
 import { requestBuilder, responseMessages, responseMetadata } from './messages.ts';
-import type { HttpRequest, HttpResponse } from './transport.ts';
+import type { HttpRequest } from './transport.ts';
 
 export default define({
   kind: 'input',
@@ -45,14 +46,13 @@ a batch.`,
       .describe('For a response that does not end.'),
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: serverOf,
   create(settings, context) {
     const client = new HttpClient(settings, context);
     const build = requestBuilder(settings);
     const scanner = settings.stream.enabled ? scannerOf(settings.stream, context) : undefined;
     const blank = (): Batch => [Message.of('')];
     let previous = blank();
-    let isFailing = false;
-    let firstResponse: HttpResponse | undefined;
 
     function nextRequest(): HttpRequest {
       const request = build.one(previous, 0);
@@ -63,18 +63,18 @@ a batch.`,
       return settings.drop_empty_bodies ? messages.filter(({ raw }) => raw?.length !== 0) : messages;
     }
 
-    async function poll(emit: Emit, signal: AbortSignal): Promise<void> {
-      isFailing = true;
-      const response = firstResponse ?? (await client.send(nextRequest(), signal));
-      [isFailing, firstResponse] = [false, undefined];
+    async function poll(emit: Emit, signal: AbortSignal, confirm: () => void): Promise<void> {
+      const response = await client.send(nextRequest(), signal);
+      confirm();
       const batch = keep(responseMessages(response, settings.extract_headers, blank()));
       if (batch.length === 0) return;
       previous = batch;
       await emit({ batches: [batch], ack: ignoreAck });
     }
 
-    async function* stream(cutter: Scanner, signal: AbortSignal): AsyncIterable<ScannedPage> {
+    async function* stream(cutter: Scanner, signal: AbortSignal, confirm: () => void): AsyncIterable<ScannedPage> {
       const response = await client.send({ ...nextRequest(), streams: client.isSuccess }, signal);
+      confirm();
       const { http_status_code: _, ...metadata } = responseMetadata(response, settings.extract_headers);
       try {
         for await (const page of cutter.scan(response.stream!, { name: '', metadata })) {
@@ -92,19 +92,16 @@ a batch.`,
 
     return {
       replayNacks: settings.auto_replay_nacks,
-      async connect(signal) {
-        client.prepare();
-        // Only an answer shows that an outage is over.
-        if (isFailing) firstResponse = await client.send(nextRequest(), signal);
-      },
-      async run(emit, signal) {
+      confirmsReads: true,
+      connect: () => Promise.resolve(void client.prepare()),
+      async run(emit, signal, confirm) {
         // A server with nothing to say is not asked again at once.
         const idle = new Backoff(5, 1000);
         while (!signal.aborted) {
           const before = previous;
           await (scanner
-            ? emitPages(stream(scanner, signal), { emit, signal, nextAck: () => ignoreAck })
-            : poll(emit, signal));
+            ? emitPages(stream(scanner, signal, confirm), { emit, signal, nextAck: () => ignoreAck })
+            : poll(emit, signal, confirm));
           if (scanner && !settings.stream.reconnect) return;
           if (previous === before) await idle.wait(signal);
           else idle.reset();

@@ -4,6 +4,7 @@ import { PartialFailure } from '../../core/component/contracts.ts';
 import { define } from '../../core/component/define.ts';
 import { batchPolicy, interpolation } from '../../core/component/fields.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
+import { serverOf } from '../../runtime/net/address.ts';
 import { respond, senderOf } from '../../runtime/net/sync-response.ts';
 import { httpClientFields } from './client-fields.ts';
 import { HttpClient } from './client.ts';
@@ -40,6 +41,7 @@ until it passes.`,
       ),
     batching: batchPolicy,
   }),
+  target: serverOf,
   create(settings, context) {
     const client = new HttpClient(settings, context, !context.catches.outages);
     const build = requestBuilder(settings, settings.multipart);
@@ -74,6 +76,7 @@ until it passes.`,
       maxInFlight: inFlight ?? 1,
       maxBatches: inFlight === undefined && !together ? MOST_CLIENTS_AT_ONCE : 1,
       connect: () => Promise.resolve(void client.prepare()),
+      check: (signal) => client.check(signal),
       async write(batches, signal, tries) {
         const failures = new Map<Message, Error>();
         await Promise.all(bySender(batches).map((own) => postInOrder(own, failures, signal, tries)));

@@ -58,6 +58,7 @@ port takes them from the top-level \`http\`.`,
       ({ address, cert_file, key_file }) => address !== '' || cert_file + key_file === '',
       'cert_file and key_file need an address; for the shared port, set them under the top-level http',
     ),
+  target: ({ address }) => address,
   create(settings, context) {
     const rateLimit = optionalRateLimit(context, settings.rate_limit);
     const posts = new Posts(settings, rateLimit, context);

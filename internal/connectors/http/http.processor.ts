@@ -5,6 +5,7 @@ import { define } from '../../core/component/define.ts';
 import { eachMessage } from '../../core/component/each-message.ts';
 import { Witness } from '../../core/component/witness.ts';
 import type { Batch } from '../../core/message/message.ts';
+import { serverOf } from '../../runtime/net/address.ts';
 import { httpClientFields } from './client-fields.ts';
 import { HttpClient, statusOf } from './client.ts';
 import { requestBuilder, responseMessages } from './messages.ts';
@@ -29,6 +30,7 @@ seconds, the last request that worked is made again; if that still works, the fa
     batch_as_multipart: z.boolean().default(false).describe('Send a batch as one multipart request.'),
     parallel: z.boolean().default(false).describe(`Send a batch's requests at once, up to ${MOST_AT_ONCE} at a time.`),
   }),
+  target: serverOf,
   create(settings, context) {
     const client = new HttpClient(settings, context);
     const build = requestBuilder(settings);

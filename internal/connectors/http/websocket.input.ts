@@ -4,6 +4,7 @@ import { describeError, ExpectedError, FatalError } from '../../core/base/errors
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, size } from '../../core/component/fields.ts';
 import { Message } from '../../core/message/message.ts';
+import { serverOf } from '../../runtime/net/address.ts';
 import type { Arrival, Inbox } from '../broker/inbox.ts';
 import { brokerInput, type Subscription } from '../broker/input.ts';
 import { closeWebSocket, openWebSocket, webSocketFields } from './websocket.ts';
@@ -39,6 +40,7 @@ A server that has sent nothing for 5 seconds is pinged, and the connection is re
 starts once the server has answered a first ping, since some never do.`,
   cannotRedeliver: true,
   config,
+  target: serverOf,
   create(settings, { log }) {
     const input = brokerInput(settings.auto_replay_nacks, (inbox, signal) => subscribe(settings, inbox, signal));
     const { max_retries: retries } = settings.connection;
@@ -56,7 +58,7 @@ starts once the server has answered a first ping, since some never do.`,
           log.error(`Cannot connect, and max_retries is used up: ${describeError(error)}`);
         }
       },
-      run: (emit, signal) => (hasGivenUp() ? Promise.resolve() : input.run(emit, signal)),
+      run: (...args) => (hasGivenUp() ? Promise.resolve() : input.run(...args)),
     };
   },
 });

@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { ExpectedError, Refusal } from '../../core/base/errors.ts';
 import { KIB, MIB } from '../../core/base/units.ts';
 import { define } from '../../core/component/define.ts';
+import { serverOf } from '../../runtime/net/address.ts';
 import { SILENCE_MS } from '../../runtime/net/patience.ts';
 import { brokerOutput, type Answers, type Publisher } from '../broker/output.ts';
 import { closeWebSocket, openWebSocket, webSocketFields, type WebSocketSettings } from './websocket.ts';
@@ -21,7 +23,8 @@ export default define({
 and no more. After a lost connection the others are sent again, in order. A message is refused if the server closes the
 connection because it is too large.`,
   config: z.strictObject(webSocketFields),
-  create: (settings) => brokerOutput((answers, signal) => openPublisher(settings, answers, signal)),
+  target: serverOf,
+  create: (settings, { health }) => brokerOutput(health, (answers, signal) => openPublisher(settings, answers, signal)),
 });
 
 async function openPublisher(settings: WebSocketSettings, answers: Answers, signal: AbortSignal): Promise<Publisher> {
@@ -73,6 +76,7 @@ async function openPublisher(settings: WebSocketSettings, answers: Answers, sign
       }
       wire.uncork();
     },
+    ping: () => (socket.ping(), once(socket, 'pong')),
     close: () => closeWebSocket(socket),
   };
 }

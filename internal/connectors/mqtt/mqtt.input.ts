@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, optionalDuration } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { brokerInput } from '../broker/input.ts';
 import { mqttDialer } from './dialer.ts';
 import { chooseClientId, mqttFields, qos } from './settings.ts';
@@ -71,6 +72,7 @@ each user property and, where the message has them, \`mqtt_content_type\`, \`mqt
       (settings) => settings.clean_session !== false || settings.client_id + settings.dynamic_client_id_suffix !== '',
       { path: ['clean_session'], error: 'a session that is kept needs a client_id' },
     ),
+  target: serversOf,
   create(settings, context) {
     const { session_expiry = Infinity, receive_maximum } = settings;
     const clean = settings.clean_session ?? (settings.client_id === '' || settings.dynamic_client_id_suffix !== '');

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { duration, interpolation, size } from '../../core/component/fields.ts';
 import { includeFilter } from '../../runtime/net/metadata-filter.ts';
-import { maxInFlight } from '../broker/fields.ts';
+import { maxInFlight, serversOf } from '../broker/fields.ts';
 import { brokerOutput } from '../broker/output.ts';
 import { mqttDialer } from './dialer.ts';
 import { checkedTopic, mqttPublisher } from './publisher.ts';
@@ -46,12 +46,13 @@ imposes a keepalive of its own and says that this ran out, the message is refuse
     max_in_flight: maxInFlight,
     max_packet_size: size.prefault(0).describe("Refuse a larger packet; 0 for the broker's stated limit."),
   }),
-  create(settings, { log }) {
+  target: serversOf,
+  create(settings, { log, health }) {
     if (settings.topic.fixed !== undefined) checkedTopic(settings.topic.fixed);
     const needsVersion5 = !settings.metadata.isEmpty;
     if (needsVersion5 && settings.protocol_version.startsWith('3')) throw new Error('metadata needs MQTT 5');
     const resolved = needsVersion5 ? { ...settings, protocol_version: '5' as const } : settings;
     const dial = mqttDialer(resolved, { clientId: chooseClientId(settings), clean: true }, log);
-    return brokerOutput(mqttPublisher(resolved, dial, log));
+    return brokerOutput(health, mqttPublisher(resolved, dial, log));
   },
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { optionalDuration, unsupported } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { brokerInput } from '../broker/input.ts';
 import { natsDialer, natsFields } from './connection.ts';
 import { streamReader } from './stream-reader.ts';
@@ -60,5 +61,6 @@ message whose headers cannot be read has its error flag set.`,
       new_root_span_with_link: unsupported(false),
     })
     .refine(({ subject, stream }) => subject !== '' || stream !== '', 'give a subject or a stream'),
+  target: serversOf,
   create: (settings, { label, log }) => brokerInput(false, streamReader(settings, natsDialer(settings, label), log)),
 });

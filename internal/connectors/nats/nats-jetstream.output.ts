@@ -1,4 +1,5 @@
 import { define } from '../../core/component/define.ts';
+import { serversOf } from '../broker/fields.ts';
 import { natsOutputSettings, streamOutput } from './publisher.ts';
 
 export default define({
@@ -19,5 +20,6 @@ break, or bytes that are not UTF-8. A full stream is an outage. So is a subject 
 forbids, unless it was made from the message and other messages [go through](../bad-links.md#a-bad-row-or-a-broken-destination).
 Tiffin never makes the stream.`,
   config: natsOutputSettings,
+  target: serversOf,
   create: streamOutput,
 });

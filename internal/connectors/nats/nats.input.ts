@@ -7,6 +7,7 @@ import { Identity, type Requester } from '../../core/message/identity.ts';
 import { Message, type Batch } from '../../core/message/message.ts';
 import { setField, type Value } from '../../core/message/value.ts';
 import { closingOnFailure, politely } from '../broker/dial.ts';
+import { serversOf } from '../broker/fields.ts';
 import { overflowReporter } from '../broker/inbox.ts';
 import { brokerInput } from '../broker/input.ts';
 import { natsDialer, natsFields } from './connection.ts';
@@ -59,6 +60,7 @@ flag set.`,
     extract_tracing_map: unsupported('root = @'),
     new_root_span_with_link: unsupported(false),
   }),
+  target: serversOf,
   create(settings, context) {
     const { log } = context;
     const dial = natsDialer(settings, context.label);

@@ -1,4 +1,5 @@
 import { define } from '../../core/component/define.ts';
+import { serversOf } from '../broker/fields.ts';
 import { coreOutput, natsOutputSettings } from './publisher.ts';
 
 export default define({
@@ -14,5 +15,6 @@ empty part. So is one with a header that NATS cannot carry: a name that is not v
 UTF-8. A subject that the server forbids is an outage, unless it was made from the message and other messages
 [go through](../bad-links.md#a-bad-row-or-a-broken-destination).`,
   config: natsOutputSettings,
+  target: serversOf,
   create: coreOutput,
 });

@@ -29,10 +29,10 @@ export const natsOutputSettings = z.strictObject({
 type Settings = z.output<typeof natsOutputSettings>;
 
 /** Core NATS confirms nothing, but answers a ping only after it has read all that came before. */
-export function coreOutput(settings: Settings, { label }: Context): Output {
+export function coreOutput(settings: Settings, { label, health }: Context): Output {
   const dial = natsDialer(settings, label);
   const send = sender(settings);
-  return brokerOutput(async (answers, signal) => {
+  return brokerOutput(health, async (answers, signal) => {
     const { client, sockets, close } = await dial(signal, (error) => answers.fail(error));
     const denied = new Map<string, Error>();
     watchDenials(client, (error, subject) => denied.set(subject, aboutSubject(settings, error.message, 'denied')));
@@ -58,6 +58,7 @@ export function coreOutput(settings: Settings, { label }: Context): Output {
         if (tickets.length > 0) confirm(tickets, subjects).catch((error: unknown) => answers.fail(error));
         subjects = [];
       },
+      ping: () => client.flush(),
       sockets,
       close,
     };
@@ -67,10 +68,10 @@ export function coreOutput(settings: Settings, { label }: Context): Output {
 /** What was sent to a leader as it died gets no answer at all. */
 const STREAM_TIMEOUT_MS = 5_000;
 
-export function streamOutput(settings: Settings, { label, name }: Context): Output {
+export function streamOutput(settings: Settings, { label, name, health }: Context): Output {
   const dial = natsDialer(settings, label);
   const send = sender(settings, (message) => messageId(message, name));
-  return brokerOutput(async (answers, signal) => {
+  return brokerOutput(health, async (answers, signal) => {
     const { client, sockets, close } = await dial(signal, (error) => answers.fail(error));
     const subjects = new Map<number, string>();
     const settle: Answers['settle'] = (answered, error) => (subjects.delete(answered), answers.settle(answered, error));
@@ -97,6 +98,7 @@ export function streamOutput(settings: Settings, { label, name }: Context): Outp
       publish: (batch, index) => (subjects.set(++ticket, send(client, batch, index, inbox + ticket)), ticket),
       // The library sends all that was published in this turn as one write.
       flush() {},
+      ping: () => client.flush(),
       sockets,
       close,
     };

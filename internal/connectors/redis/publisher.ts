@@ -3,6 +3,7 @@ import { MIB } from '../../core/base/units.ts';
 import type { Output } from '../../core/component/contracts.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
 import { batchPolicy } from '../../core/component/fields.ts';
+import type { Health } from '../../core/component/health.ts';
 import type { Message } from '../../core/message/message.ts';
 import { SILENCE_MS } from '../../runtime/net/patience.ts';
 import { within } from '../broker/dial.ts';
@@ -34,8 +35,12 @@ export function payloadOf(message: Message): Argument {
   return typeof message.raw === 'string' || message.isStructured ? message.text : message.bytes;
 }
 
-export function redisOutput(settings: RedisSettings & { max_in_flight: number }, commands: Commands): Output {
-  return brokerOutput(async (answers, signal) => {
+export function redisOutput(
+  settings: RedisSettings & { max_in_flight: number },
+  health: Health,
+  commands: Commands,
+): Output {
+  return brokerOutput(health, async (answers, signal) => {
     const { client, close } = await connectRedis(settings, signal, (error) => answers.fail(error));
     const largest = await largestArgument(client);
     let queued: Command[] = [];
@@ -63,6 +68,7 @@ export function redisOutput(settings: RedisSettings & { max_in_flight: number },
         }
         queued = [];
       },
+      ping: () => client.ping(),
       close,
     };
   });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, count, duration } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { brokerInput } from '../broker/input.ts';
 import { redisFields } from './connection.ts';
 import { borrowFromList, type ListItem } from './list-borrower.ts';
@@ -30,6 +31,7 @@ It needs Redis 6.2 or later, and a user that may run scripts and write those key
     claim_after: claimAfter,
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: serversOf,
   create(settings, { stopping }) {
     const arriving = new Set<string>();
     return brokerInput(

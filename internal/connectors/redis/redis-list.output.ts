@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { interpolation } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { payloadOf, redisOutput, redisOutputFields } from './publisher.ts';
 
 export default define({
@@ -17,8 +18,9 @@ A message is refused if it is larger than the server's \`proto-max-bulk-len\`, o
     key: interpolation.describe('The list of each message.'),
     command: z.enum(['rpush', 'lpush']).default('rpush').describe('`rpush` adds at the tail, and `lpush` at the head.'),
   }),
-  create: (settings) =>
-    redisOutput(settings, {
+  target: serversOf,
+  create: (settings, { health }) =>
+    redisOutput(settings, health, {
       name: settings.command,
       key: settings.key,
       argumentsFor: (message) => [payloadOf(message)],

@@ -5,6 +5,7 @@ import { define } from '../../core/component/define.ts';
 import { autoReplayNacks } from '../../core/component/fields.ts';
 import { Message } from '../../core/message/message.ts';
 import { closingOnFailure } from '../broker/dial.ts';
+import { serversOf } from '../broker/fields.ts';
 import { overflowReporter } from '../broker/inbox.ts';
 import { brokerInput } from '../broker/input.ts';
 import { connectRedis, redisFields, type RedisClient } from './connection.ts';
@@ -26,6 +27,7 @@ logging that and counting them in \`input_dropped\`.`,
     use_patterns: z.boolean().default(false).describe('Read `channels` as glob patterns.'),
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: serversOf,
   create(settings, context) {
     const { channels, use_patterns } = settings;
     const reportOverflow = overflowReporter(context);

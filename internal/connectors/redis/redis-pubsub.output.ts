@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { interpolation } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { payloadOf, redisOutput, redisOutputFields } from './publisher.ts';
 
 export default define({
@@ -13,6 +14,11 @@ has answered its \`PUBLISH\`, whether or not anyone is subscribed. For at-least-
 
 A message is refused if it is larger than the server's \`proto-max-bulk-len\`.`,
   config: z.strictObject({ ...redisOutputFields, channel: interpolation.describe('The channel of each message.') }),
-  create: (settings) =>
-    redisOutput(settings, { name: 'publish', key: settings.channel, argumentsFor: (message) => [payloadOf(message)] }),
+  target: serversOf,
+  create: (settings, { health }) =>
+    redisOutput(settings, health, {
+      name: 'publish',
+      key: settings.channel,
+      argumentsFor: (message) => [payloadOf(message)],
+    }),
 });

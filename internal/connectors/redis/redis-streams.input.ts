@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, count, duration, optionalDuration } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { brokerInput } from '../broker/input.ts';
 import { redisFields } from './connection.ts';
 import { claimAfter, redisReader } from './reader.ts';
@@ -48,6 +49,7 @@ empty message with its error flag set.`,
     commit_period: optionalDuration.describe('Has no effect: entries are acknowledged as soon as they are safe.'),
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: serversOf,
   create: (settings, { log }) =>
     brokerInput(
       settings.auto_replay_nacks,

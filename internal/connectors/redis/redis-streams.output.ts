@@ -5,6 +5,7 @@ import { count, interpolation } from '../../core/component/fields.ts';
 import type { Value } from '../../core/message/value.ts';
 import { toText } from '../../languages/bloblang/values.ts';
 import { excludeFilter, selectMetadata } from '../../runtime/net/metadata-filter.ts';
+import { serversOf } from '../broker/fields.ts';
 import { payloadOf, redisOutput, redisOutputFields, type Argument } from './publisher.ts';
 
 export default define({
@@ -25,10 +26,11 @@ like \`body_key\` gives way to the payload. A message is refused if it is larger
     max_length: count.default(0).describe('Trim the stream to about this many entries, read or not; 0 for no limit.'),
     metadata: excludeFilter.describe('Metadata to leave out of the entry.'),
   }),
-  create(settings) {
+  target: serversOf,
+  create(settings, { health }) {
     const { body_key, max_length } = settings;
     const opening = max_length > 0 ? ['MAXLEN', '~', String(max_length), '*'] : ['*'];
-    return redisOutput(settings, {
+    return redisOutput(settings, health, {
       name: 'xadd',
       key: settings.stream,
       argumentsFor(message) {

@@ -4,6 +4,7 @@ import { asBuffer } from '../../core/base/bytes.ts';
 import { describeError, Refusal } from '../../core/base/errors.ts';
 import { define } from '../../core/component/define.ts';
 import { backoffField, optionalDuration } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { isReplyError, onDemand, redisFields, type RedisClient } from './connection.ts';
 
 export default define({
@@ -24,6 +25,7 @@ it there: a repeat is possible then, and a loss is not.`,
     ),
     retries: backoffField('500ms', '1s', '5s').describe('How a failed request is tried again.'),
   }),
+  target: serversOf,
   create(settings, { stopped }) {
     const { prefix, retries } = settings;
     const redis = onDemand(settings, stopped);
@@ -70,6 +72,9 @@ it there: a repeat is possible then, and a loss is not.`,
           });
           return answer !== null || unanswered > 1;
         });
+      },
+      async check() {
+        await redis.use((client) => client.ping());
       },
       close: redis.close,
     };

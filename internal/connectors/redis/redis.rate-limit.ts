@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { duration } from '../../core/component/fields.ts';
+import { serversOf } from '../broker/fields.ts';
 import { onDemand, redisFields } from './connection.ts';
 
 /**
@@ -28,6 +29,7 @@ interval ends are forfeit, so the total can fall short of \`count\` by that much
       .prefault('1s')
       .describe('The length of an interval.'),
   }),
+  target: serversOf,
   create(settings, { stopped }) {
     const { key, count, interval } = settings;
     const redis = onDemand(settings, stopped);

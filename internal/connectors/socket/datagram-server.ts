@@ -14,6 +14,7 @@ import { Message, NO_METADATA, type Batch } from '../../core/message/message.ts'
 import { PAGE_MESSAGES, transactionOf } from '../../formats/scan/scanning.ts';
 import { formatAddress, type HostAndPort } from '../../runtime/net/address.ts';
 import { udpSocketFor } from '../../runtime/net/dial.ts';
+import { overflowReporter } from '../broker/inbox.ts';
 
 const MOST_WAITING_BYTES = 32 * MIB;
 /** What a datagram holds besides its content, roughly. */
@@ -25,19 +26,17 @@ export function datagramServer(
   { host = '0.0.0.0', port }: HostAndPort,
   scanner: Scanner,
   announce: (address: string) => Promise<void>,
-  { log, metrics, name }: Pick<Context, 'log' | 'metrics' | 'name'>,
+  context: Pick<Context, 'log' | 'metrics' | 'health' | 'name'>,
 ): Input {
+  const { log, name } = context;
   const waiting = new Fifo<Buffer>();
   const arrived = new Notifier();
-  const dropped = metrics.counter('input_dropped');
+  const reportOverflow = overflowReporter(context);
   let waitingBytes = 0;
   let socket: Socket | undefined;
 
   function receive(datagram: Buffer): void {
-    if (waitingBytes >= MOST_WAITING_BYTES) {
-      dropped.add(1);
-      return log.limited.error('Dropped a datagram: they arrive faster than they are delivered');
-    }
+    if (waitingBytes >= MOST_WAITING_BYTES) return reportOverflow();
     waitingBytes += datagram.length + DATAGRAM_BYTES;
     waiting.push(datagram);
     arrived.notify();

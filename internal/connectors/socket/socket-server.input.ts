@@ -43,6 +43,7 @@ lost. UDP cannot be asked to wait: datagrams that find no room are dropped, and 
       ({ network, tls }) => network !== 'tls' || tls.self_signed || (tls.cert_file && tls.key_file),
       'the network tls needs tls.cert_file and tls.key_file, or tls.self_signed',
     ),
+  target: ({ address }) => address,
   create(settings, context) {
     const { network, address, tls } = settings;
     const { log } = context;

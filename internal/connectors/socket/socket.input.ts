@@ -22,6 +22,7 @@ server's place.`,
     ...scannerFields,
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: ({ address }) => address,
   create(settings, context) {
     const endpoint = parseEndpoint(settings.network, settings.address);
     const scanner = scannerOf(settings, context);

@@ -10,7 +10,7 @@ import type { Output } from '../../core/component/contracts.ts';
 import { define } from '../../core/component/define.ts';
 import { encodeBatches, outputCodec, type OutputCodec } from '../../core/component/output-codec.ts';
 import { parseAddress, parseEndpoint, type Endpoint, type HostAndPort } from '../../runtime/net/address.ts';
-import { dial, udpSocketFor } from '../../runtime/net/dial.ts';
+import { dial, knock, udpSocketFor } from '../../runtime/net/dial.ts';
 import { Patience } from '../../runtime/net/patience.ts';
 import { sendQueueOf } from '../../runtime/net/send-queue.ts';
 
@@ -29,6 +29,7 @@ their way when a connection breaks can be lost. Over UDP each message is one dat
     address: z.string().describe('`host:port`, or the path of a Unix socket.'),
     codec: outputCodec,
   }),
+  target: ({ address }) => address,
   create: ({ network, address, codec }, context) =>
     network === 'udp'
       ? datagramOutput(parseAddress(address), codec)
@@ -37,7 +38,7 @@ their way when a connection breaks can be lost. Over UDP each message is one dat
 
 function streamOutput(endpoint: Endpoint, codec: OutputCodec, context: Context): Output {
   const out = new ByteWriter();
-  const patience = new Patience();
+  const patience = new Patience(context.health);
   let socket: Socket | undefined;
   // A server that does not read is busy, and leaving it would lose what it has been sent.
   const wait = { sockets: (): Socket[] => [socket!], limitMs: Infinity };
@@ -52,6 +53,7 @@ function streamOutput(endpoint: Endpoint, codec: OutputCodec, context: Context):
       // Reading is how we learn that the other end has gone, before a write is lost to it.
       socket = (await dial(endpoint, signal)).resume();
     },
+    check: (signal) => (socket!.writable ? undefined : knock(endpoint, signal)),
     async write(batches) {
       const bytes = encodeBatches(codec, batches, out);
       const open = socket!;

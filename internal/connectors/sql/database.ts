@@ -41,7 +41,7 @@ export class Database {
   private readonly closing = new Set<Promise<void>>();
   private readonly freed = new Notifier();
   private readonly shape = new RowShape();
-  private readonly patience = new Patience();
+  private readonly patience: Patience;
   private readonly sessions: Sessions;
   private readonly maxOpen: number;
   private readonly timeoutMs: number;
@@ -51,12 +51,14 @@ export class Database {
 
   constructor(
     private readonly settings: ConnectionSettings,
-    private readonly context: Pick<Context, 'log' | 'stopped'>,
+    private readonly context: Pick<Context, 'log' | 'stopped' | 'health'>,
     private readonly access: 'read' | 'write',
   ) {
     this.dialect = dialects.get(settings.driver)!;
     this.target = this.dialect.target(settings.dsn);
     this.timeoutMs = Math.min(settings.timeout || Infinity, LONGEST_TIMER_MS);
+    // A query may take as long as it likes to give its first row.
+    this.patience = new Patience(access === 'write' ? context.health : undefined);
     this.sessions = new Sessions(this.target, !settings.timeout);
     this.maxOpen = !this.dialect.isConcurrent ? 1 : settings.conn_max_open > 0 ? settings.conn_max_open : Infinity;
   }

@@ -98,3 +98,11 @@ export const outputFields = {
   max_in_flight: z.int().min(1).default(1).describe('Most writes at once. Above 1, they may commit out of order.'),
   batching: batchPolicy,
 };
+
+/** The `target` of a component. */
+export function databaseOf(
+  config: { driver: string; table?: unknown } & ({ dsn: string } | { data_source_name: string }),
+): string {
+  const { name } = dialects.get(config.driver)!.target('dsn' in config ? config.dsn : config.data_source_name);
+  return typeof config.table === 'string' ? `${name}, ${config.table}` : name;
+}

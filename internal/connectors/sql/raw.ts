@@ -81,6 +81,7 @@ export function statementOutput(database: Database, settings: Settings & { reado
   return {
     maxInFlight: settings.max_in_flight,
     connect: (signal) => database.ping(signal),
+    check: (signal) => database.ping(signal),
     async write(batches, signal) {
       const failures = new Map<Message, Error>();
       const messages: Message[] = [];

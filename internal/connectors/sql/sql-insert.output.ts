@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { PartialFailure } from '../../core/component/contracts.ts';
 import { define } from '../../core/component/define.ts';
 import { Database } from './database.ts';
-import { connectionFields, insertFields, outputFields } from './fields.ts';
+import { connectionFields, databaseOf, insertFields, outputFields } from './fields.ts';
 import { Inserter } from './insert.ts';
 
 export default define({
@@ -13,12 +13,14 @@ export default define({
 committed. A row that the database refuses, for a broken constraint or a wrong type, fails alone. A lost
 connection, a missing table or a table that refuses every row is an outage, and is retried. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...insertFields, ...outputFields }),
+  target: databaseOf,
   create(config, context) {
     const database = new Database(config, context, 'write');
     const inserter = new Inserter(database, config);
     return {
       maxInFlight: config.max_in_flight,
       connect: (signal) => database.ping(signal),
+      check: (signal) => database.ping(signal),
       async write(batches, signal) {
         const failures = await inserter.insert(batches, signal);
         if (failures.size > 0) throw new PartialFailure(failures);

@@ -3,7 +3,7 @@ import { asError, refusalOrOutage } from '../../core/base/errors.ts';
 import { define } from '../../core/component/define.ts';
 import { failAll } from '../../core/component/transaction.ts';
 import { Database } from './database.ts';
-import { connectionFields, insertFields } from './fields.ts';
+import { connectionFields, databaseOf, insertFields } from './fields.ts';
 import { Inserter } from './insert.ts';
 
 export default define({
@@ -13,6 +13,7 @@ export default define({
   details: `A batch is one transaction: if the database rejects it, every message of it is flagged. A message whose
 \`args_mapping\` fails is flagged alone. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...insertFields }),
+  target: databaseOf,
   create(config, context) {
     const database = new Database(config, context, 'write');
     const inserter = new Inserter(database, config);

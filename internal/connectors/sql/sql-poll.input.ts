@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks, duration, optionalDuration } from '../../core/component/fields.ts';
 import { Database } from './database.ts';
-import { connectionFields, timeout } from './fields.ts';
+import { connectionFields, databaseOf, timeout } from './fields.ts';
 import { LOOK_BACK_HELP, POLL_TIMEOUT_MS, scheduleFields, scheduleOf } from './polling/fields.ts';
 import { PositionWriter } from './polling/positions.ts';
 import { Item, itemFields } from './windows/item.ts';
@@ -43,6 +43,7 @@ Aggregates and \`LIMIT\` are outside that promise. A row with a time that cannot
       ),
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: databaseOf,
   create(config, context) {
     const database = new Database(config, context, 'read');
     const positions = context.positions(`sql_poll ${database.dialect.name} ${database.target.name}`);
@@ -51,6 +52,6 @@ Aggregates and \`LIMIT\` are outside that promise. A row with a time that cannot
       item: new Item(settings, config, database, writer, context),
       schedule: scheduleOf(settings) ?? scheduleOf(config),
     }));
-    return { ...poller(items, database, positions, writer, context.log), replayNacks: config.auto_replay_nacks };
+    return { ...poller(items, database, positions, writer, context.health), replayNacks: config.auto_replay_nacks };
   },
 });

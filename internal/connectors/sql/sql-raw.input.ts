@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { autoReplayNacks } from '../../core/component/fields.ts';
 import { Database } from './database.ts';
-import { connectionFields, rawFields, timeout } from './fields.ts';
+import { connectionFields, databaseOf, rawFields, timeout } from './fields.ts';
 import { readOnce } from './select.ts';
 
 export default define({
@@ -17,6 +17,7 @@ again. One that fails later ends the input, and the program's exit code is then 
     ...rawFields,
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: databaseOf,
   create(config, context) {
     const mayWrite = /\b(?:INSERT|UPDATE|DELETE|REPLACE\s+INTO|CREATE|DROP|ALTER)\b/i.test(config.query);
     return readOnce(new Database(config, context, mayWrite ? 'write' : 'read'), config.query, config, context);

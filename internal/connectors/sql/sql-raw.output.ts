@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Database } from './database.ts';
-import { connectionFields, outputFields } from './fields.ts';
+import { connectionFields, databaseOf, outputFields } from './fields.ts';
 import { perMessageFields, statementOutput } from './raw.ts';
 
 export default define({
@@ -12,5 +12,6 @@ export default define({
 messages that are waiting share one transaction; anything else commits message by message. A message that the database
 refuses fails alone. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...perMessageFields, ...outputFields }),
+  target: databaseOf,
   create: (config, context) => statementOutput(new Database(config, context, 'write'), config),
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Database } from './database.ts';
-import { connectionFields } from './fields.ts';
+import { connectionFields, databaseOf } from './fields.ts';
 import { perMessageFields, queryProcessor } from './raw.ts';
 
 export default define({
@@ -14,6 +14,7 @@ export default define({
     ...perMessageFields,
     exec_only: z.boolean().default(false).describe('Discard the result, and leave the message as it is.'),
   }),
+  target: databaseOf,
   create: (config, context) =>
     queryProcessor(new Database(config, context, 'write'), config, config.exec_only ? 'none' : 'rows', context),
 });

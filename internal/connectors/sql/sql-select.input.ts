@@ -5,7 +5,7 @@ import { autoReplayNacks, optionalDuration } from '../../core/component/fields.t
 import { cursorFields } from './cursor/fields.ts';
 import { Follower } from './cursor/follower.ts';
 import { Database } from './database.ts';
-import { connectionFields, selectFields } from './fields.ts';
+import { connectionFields, databaseOf, selectFields } from './fields.ts';
 import { POLL_TIMEOUT_MS, scheduleFields, scheduleOf } from './polling/fields.ts';
 import { readOnce, selectText } from './select.ts';
 
@@ -29,6 +29,7 @@ in order. [This page](../sql-polling.md) says what no cursor can see.`,
     ...scheduleFields,
     auto_replay_nacks: autoReplayNacks,
   }),
+  target: databaseOf,
   create(config, context) {
     const { cursor, timeout = cursor ? POLL_TIMEOUT_MS : 0 } = config;
     const schedule = scheduleOf(config);

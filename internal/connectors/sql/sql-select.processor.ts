@@ -5,7 +5,7 @@ import { Witness } from '../../core/component/witness.ts';
 import { argumentsOf } from './cells.ts';
 import { Database } from './database.ts';
 import type { Cell } from './driver.ts';
-import { connectionFields, selectFields } from './fields.ts';
+import { connectionFields, databaseOf, selectFields } from './fields.ts';
 import { LookUps } from './look-ups.ts';
 import { selectText } from './select.ts';
 
@@ -17,6 +17,7 @@ export default define({
 was. See [SQL](../sql.md).`,
   config: z.strictObject({ ...connectionFields, ...selectFields }),
   overlaps: () => true,
+  target: databaseOf,
   create(config, context) {
     const database = new Database(config, context, 'read');
     const lookUps = new LookUps(database, selectText(config, database.dialect), context.lanes);

@@ -3,7 +3,7 @@ import { define } from '../../core/component/define.ts';
 import { jsonBytes } from '../../core/message/json-write.ts';
 import { Database } from './database.ts';
 import { DuplicateKey, type Statement } from './driver.ts';
-import { connectionFields } from './fields.ts';
+import { connectionFields, databaseOf } from './fields.ts';
 import { Rehearser } from './rehearsal.ts';
 import { clauses, withPlaceholders } from './text.ts';
 
@@ -26,6 +26,7 @@ TTL is ignored. Unless \`conn_max_open\` is set, it opens at most ${MOST_CONNECT
       .default('')
       .describe('Turns the INSERT of `set` into an upsert. Without it, setting a key that exists fails.'),
   }),
+  target: databaseOf,
   create(config, context) {
     const { table, key_column, value_column, set_suffix } = config;
     const { stopped } = context;
@@ -60,6 +61,7 @@ TTL is ignored. Unless \`conn_max_open\` is set, it opens at most ${MOST_CONNECT
         }
       },
       delete: (key) => database.execute({ sql: remove, args: [key] }, stopped),
+      check: () => database.ping(stopped),
       close: () => database.close(),
     };
   },

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
 import { Database } from './database.ts';
-import { driver, dsn, plainConnection } from './fields.ts';
+import { databaseOf, driver, dsn, plainConnection } from './fields.ts';
 import { perMessageFields, queryProcessor } from './raw.ts';
 
 export default define({
@@ -17,6 +17,7 @@ export default define({
       .default('none')
       .describe('Leave the message as it is, or replace it with an array of the rows.'),
   }),
+  target: databaseOf,
   create(config, context) {
     const database = new Database(plainConnection(config), context, 'write');
     return queryProcessor(database, config, config.result_codec === 'none' ? 'none' : 'rows', context);

@@ -4,6 +4,7 @@ import { ByteWriter } from '../../core/base/bytes.ts';
 import { errorCode, FatalError } from '../../core/base/errors.ts';
 import { define } from '../../core/component/define.ts';
 import { encodeBatches, outputCodec } from '../../core/component/output-codec.ts';
+import { LOCAL, Patience } from '../../runtime/net/patience.ts';
 
 export default define({
   kind: 'output',
@@ -11,7 +12,8 @@ export default define({
   summary: 'Writes messages to standard output.',
   takesStdout: true,
   config: z.strictObject({ codec: outputCodec }),
-  create({ codec }) {
+  create({ codec }, { health }) {
+    const pipe = new Patience(health);
     const out = new ByteWriter();
     const writeToFile = fileWriter();
     let isFile: boolean | undefined;
@@ -20,7 +22,7 @@ export default define({
         const bytes = encodeBatches(codec, batches, out);
         isFile ??= fstatSync(1).isFile();
         // On a file, Node's stream reports success for a write that a full disk cut short.
-        return isFile ? writeToFile(bytes) : writeToStream(bytes);
+        return isFile ? writeToFile(bytes) : pipe.within(LOCAL, () => writeToStream(bytes));
       },
     };
   },

@@ -1,4 +1,5 @@
-/** Sizes and times as an operator reads them. */
+/** Sizes, times and commands as an operator reads them. */
+import { resolve } from 'node:path';
 
 const SIZE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
 
@@ -22,4 +23,9 @@ export function counted(count: number, noun: string): string {
 /** A path as it must be written in a command to paste. */
 export function shellWord(path: string): string {
   return /^[\w./@:+,=-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A `tiffin buffer` command on this file, which works from any folder. */
+export function bufferCommand(command: string, path: string, ...rest: string[]): string {
+  return ['tiffin buffer', command, ...[resolve(path), ...rest].map(shellWord)].join(' ');
 }

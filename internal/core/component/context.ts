@@ -7,6 +7,7 @@ import type { Message } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import type { Cache, Catches, Checkpoint, Processor, RateLimit, Scanner, Sink, Source, Store } from './contracts.ts';
 import type { ComponentConfig } from './define.ts';
+import type { Health, Loss } from './health.ts';
 import type { Position } from './transaction.ts';
 
 /** What every kind of component gets. */
@@ -20,6 +21,7 @@ export interface Context {
   readonly log: Logger;
   /** Series made here get the component's `label` and `path`. */
   readonly metrics: Metrics;
+  readonly health: Health;
   /** Aborts when the program is told to stop. Work in flight may go on. */
   readonly stopping: AbortSignal;
   /** Aborts when shutdown has run out of time, or is complete. Nothing may wait any longer. */
@@ -28,8 +30,8 @@ export interface Context {
   scanner(config: ComponentConfig<'scanner'>): Scanner;
   /** The resource with this label. Call it in `create`, so that a missing one is a lint error. */
   resource<K extends keyof Resources>(kind: K, label: string): Resources[K];
-  /** Logs that data was left unread or undelivered. The program goes on, and ends with exit code 1. */
-  incomplete(reason: string): void;
+  /** Logs that data was left unread or undelivered. The program goes on degraded, and ends with exit code 1. */
+  incomplete(reason: string, loss?: Loss): void;
   /** Stops the program with this error and exit code 1. */
   fail(error: Error): void;
   /** One value for the whole config, such as the channel behind an `inproc` name. The first caller makes it. */
@@ -111,6 +113,8 @@ export interface Resources {
 export interface SourcePositions {
   /** The name that the positions are stored under, and that `tiffin buffer positions` shows. */
   readonly source: string;
+  /** The command that makes it forget one. */
+  resetCommand(key: string): string;
   load(): Promise<Map<string, Value>>;
   /** These only describe a change. It takes effect as the `progress` of a transaction. */
   put(key: string, value: Value): Position;

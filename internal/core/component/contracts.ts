@@ -7,18 +7,21 @@ import { ExpectedError } from '../base/errors.ts';
 import type { Fault } from '../message/fault.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
+import type { Finding } from './health.ts';
 import { firstError, type DeadLetter, type Emit, type Failures, type Progress } from './transaction.ts';
 
 export interface Input {
   /** Whether the engine offers failed messages again, so that `ack` never sees a failure. */
   readonly replayNacks?: boolean;
+  /** For one that may connect well and still fail to read. After such a failure only a message or `confirm` ends it. */
+  readonly confirmsReads?: true;
   /** Tried until it succeeds. After `run` throws, the engine calls `close`, then this again. */
   connect?(signal: AbortSignal): Promise<void>;
   /**
    * Emits until the input ends or `signal` aborts, then returns without waiting for acks: later stages hold back partial
    * batches until it has returned. Throwing means that the connection was lost.
    */
-  run(emit: Emit, signal: AbortSignal): Promise<void>;
+  run(emit: Emit, signal: AbortSignal, confirm: () => void): Promise<void>;
   /** At the end, it is called once every ack has arrived or shutdown has run out of time. */
   close?(): Awaitable<void>;
 }
@@ -99,6 +102,8 @@ export interface Output {
    * An output that repeats requests by itself does not when told `once`.
    */
   write(batches: readonly Batch[], signal: AbortSignal, tries?: 'once'): Awaitable<void>;
+  /** Throws if the destination has gone away. It is called now and then while idle, and a write may begin meanwhile. */
+  check?(signal: AbortSignal): Awaitable<void>;
   /** For a destination that can show whether it would take a message, and keep nothing of it. */
   readonly rehearsal?: Rehearsal;
   /** For a destination that takes many writes at once and says itself when it is full. */
@@ -167,6 +172,8 @@ export interface Store {
   readonly path: string;
   /** Whether new input is waiting for room. */
   readonly isFull: boolean;
+  /** The most messages that it has held since the last call. */
+  takePeak(): number;
   /** Called by the engine after everything else has closed. */
   close(): Promise<void>;
 }
@@ -183,6 +190,8 @@ export interface StoreHost {
   readonly resubmit: Emit;
   /** The error of an output that is failing now, or of a processor that is waiting out an outage. */
   outputError(): string | undefined;
+  /** All that is wrong in the process. */
+  findings(): readonly Finding[];
 }
 
 /** Cuts a stream of bytes into messages. One scanner serves any number of streams, also at once. */
@@ -212,6 +221,8 @@ export interface Cache {
   /** Sets the key only if it is missing, and says whether it did. */
   add(key: string, value: Uint8Array, ttlMs?: number): Awaitable<boolean>;
   delete(key: string): Awaitable<void>;
+  /** Throws if its server has gone away. */
+  check?(this: void): Promise<void>;
   close?(): Awaitable<void>;
 }
 

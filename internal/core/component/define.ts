@@ -37,6 +37,10 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly cannotRedeliver?: true;
   /** For an output: it writes to standard output, so logs must not. */
   readonly takesStdout?: true;
+  /** For an output with children: how rows get past one that is failing, if they do. */
+  bypasses?(config: z.output<Schema>): 'to another' | 'by dropping' | undefined;
+  /** The file or the `host:port` that it works on. The status page shows it, so it must hold no secret. */
+  target?(config: z.output<Schema>): string;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
   readonly config: Schema;
   /** For a template, which is never created: the config that takes its place. */

@@ -69,3 +69,10 @@ export function failedBatches(batches: readonly Batch[], failures: Failures): Ba
 export function firstError(failures: Failures): Error {
   return failures.values().next().value!;
 }
+
+/** For a log: each reason once, with how many messages it is for, such as "2 messages". */
+export function byReason(failures: Failures): [messages: string, reason: string][] {
+  const counts = new Map<string, number>();
+  for (const { message } of failures.values()) counts.set(message, (counts.get(message) ?? 0) + 1);
+  return [...counts].map(([reason, count]) => [count === 1 ? 'a message' : `${count} messages`, reason]);
+}

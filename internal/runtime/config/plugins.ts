@@ -30,7 +30,10 @@ export function withPlugins(
       ...functions,
       ...plugins.filter((plugin): plugin is FunctionDefinition => !('kind' in plugin || 'target' in plugin)),
     ],
-    methods: [...methods, ...plugins.filter((plugin) => 'target' in plugin)],
+    methods: [
+      ...methods,
+      ...plugins.filter((plugin): plugin is MethodDefinition => !('kind' in plugin) && 'target' in plugin),
+    ],
   };
 }
 

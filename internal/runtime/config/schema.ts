@@ -66,6 +66,7 @@ const prometheus = z.strictObject({
     .describe('Give timings as histograms in seconds, not summaries in nanoseconds.'),
   histogram_buckets: z
     .array(z.number())
+    .refine((bounds) => bounds.every((bound, at) => at === 0 || bound > bounds[at - 1]!), 'must be in rising order')
     .default([])
     .describe("Upper bounds in seconds; Prometheus's usual ones if empty."),
   summary_quantiles_objectives: z

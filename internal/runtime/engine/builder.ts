@@ -2,7 +2,7 @@
 import type { Awaitable } from '../../core/base/awaitable.ts';
 import { describeError, ExpectedError, type Refusal } from '../../core/base/errors.ts';
 import { once } from '../../core/base/once.ts';
-import type { Labels, RouteHandler, WholeContext } from '../../core/component/context.ts';
+import type { WholeContext } from '../../core/component/context.ts';
 import {
   PartialFailure,
   type Cache,
@@ -16,17 +16,17 @@ import {
   type Store,
 } from '../../core/component/contracts.ts';
 import type { ComponentConfig, Instances, Kind } from '../../core/component/define.ts';
+import type { Health } from '../../core/component/health.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Config } from '../config/load.ts';
 import { chain, PASS_THROUGH } from '../flow/chain.ts';
 import { batchedAsSet, processedSink } from '../flow/sinks.ts';
 import { processedSource } from '../flow/sources.ts';
-import type { Logs } from '../observe/logs.ts';
-import type { MetricsRegistry } from '../observe/metrics.ts';
+import { HealthBoard, type Owner } from '../health/board.ts';
+import { Streak } from '../health/streak.ts';
 import { isInPipeline, overlapsLookUps, threadsOf } from './concurrency.ts';
-import { Claims, type Owner } from './claims.ts';
+import { Claims } from './claims.ts';
 import { FailureRoutes } from './failure-routes.ts';
-import type { Entrances } from './entrances.ts';
 import { ErrorPolicy } from './error-policy.ts';
 import { FlagReaders } from './flag-readers.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -36,29 +36,22 @@ import { Outages } from './outages.ts';
 import { reader } from './reader.ts';
 import { Rereaders } from './rereaders.ts';
 import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
+import type { Services } from './services.ts';
 import { Stores } from './stores.ts';
 import { Writer } from './writer.ts';
-
-/** What the streams of one process share. */
-export interface Services {
-  readonly logs: Logs;
-  readonly metrics: MetricsRegistry;
-  /** Added to each log line and series. */
-  readonly labels: Labels;
-  readonly shared: Map<string, unknown>;
-  readonly entrances: Entrances;
-  route(path: string, description: string, handler: RouteHandler): void;
-}
 
 export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
 
 const STATE = { label: '', path: 'root.state' };
+
+type EngineContext = WholeContext & { readonly streak: Streak };
 
 /** A component could not be created, and its config has been told why. */
 export class BuildFailed extends ExpectedError {}
 
 export class Builder {
   readonly resources: ResourceTable;
+  readonly health = new HealthBoard();
   links: Link[] = [];
   /** By name, each behind its own `processors` and `batching`: where its dead letters go back in. */
   readonly outputs = new Map<string, Sink>();
@@ -78,21 +71,22 @@ export class Builder {
   private readonly failures: FailureRoutes;
 
   constructor(
-    private readonly config: Config,
-    private readonly services: Services,
+    readonly config: Config,
+    readonly services: Services,
     private readonly lifetime: Lifetime,
     /** Whose resources are used where this config has none with the label. */
     parent?: Builder,
     /** Whether other configs will use this one's resources. */
     isShared?: boolean,
   ) {
-    const log = services.logs.logger(services.labels);
     const stateContext = once(() => this.context(STATE));
     this.stores = new Stores(
       () => config.stateFile(config.settings.state.path, stateContext()),
-      (reason) => lifetime.incomplete(log, reason),
+      (reason) => stateContext().incomplete(reason),
     );
-    this.outages = new Outages(log, lifetime.stopped);
+    const healthOf = (source?: Owner): Health =>
+      (source && (this.health.find(source) ?? parent?.health.find(source))) ?? stateContext().health;
+    this.outages = new Outages(healthOf, lifetime.stopped);
     this.rereaders = new Rereaders(services.entrances);
     this.readers = new FlagReaders(config, parent?.readers, isShared);
     this.resources = new ResourceTable(config.settings, this, parent?.resources);
@@ -125,7 +119,7 @@ export class Builder {
     const build = (config: ComponentConfig<'processor'>): Processor => {
       const [processor, context] = this.create(config);
       this.closables.push(processor);
-      const built = this.errors.around(measuredProcessor(processor, context), config.path);
+      const built = this.errors.around(measuredProcessor(processor, context, context.streak), config.path);
       this.builtProcessors.set(config, built);
       return built;
     };
@@ -176,20 +170,24 @@ export class Builder {
     }
   }
 
-  context(config: Owner, catches: Catches = CATCHES_NOTHING): WholeContext {
+  context(config: Owner, catches: Catches = CATCHES_NOTHING): EngineContext {
     const { lifetime, services } = this;
     const { label, path } = config;
     const { input } = this.config.settings;
     const labels = { label, path, ...services.labels };
     const log = services.logs.logger(labels);
     const metrics = services.metrics.scope(labels, config.metricsMapping);
-    const context: WholeContext = {
+    const health = this.health.add(config, log);
+    const streak = new Streak(health, path, 'it fails on every row');
+    const context: EngineContext = {
       label,
       path,
       name: label || path,
       inputLabel: input.label || input.definition.name,
       log,
       metrics,
+      health,
+      streak,
       stopping: lifetime.stopping,
       stopped: lifetime.stopped,
       ackWaits: lifetime.ackWaits,
@@ -206,8 +204,8 @@ export class Builder {
         if (kind !== 'cache' && kind !== 'rate_limit') this.readers.usesResource(path);
         return this.resources.get(kind, name, catches);
       },
-      flag: this.errors.flagger(log, metrics, { type: config.definition?.name ?? '', label, path }),
-      incomplete: (reason) => lifetime.incomplete(log, reason),
+      flag: this.errors.flagger(log, metrics, { type: config.definition?.name ?? '', label, path }, streak),
+      incomplete: (reason, loss) => lifetime.incomplete(context, reason, loss),
       fail: (error) => lifetime.fail(error),
       positions: (reads, need) => {
         this.needsStore ||= need === undefined;
@@ -228,7 +226,7 @@ export class Builder {
     return context;
   }
 
-  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], WholeContext] {
+  private create<K extends Kind>(config: ComponentConfig<K>, catches?: Catches): [Instances[K], EngineContext] {
     const context = this.context(config, catches);
     try {
       return [config.definition.create(config.settings, context), context];

@@ -1,11 +1,9 @@
 /** What only one component of a config may use, such as a file or a stored position. */
 import { ExpectedError } from '../../core/base/errors.ts';
+import { bufferCommand } from '../../core/base/wording.ts';
 import type { SourcePositions } from '../../core/component/context.ts';
-import type { ComponentConfig } from '../../core/component/define.ts';
+import type { Owner } from '../health/board.ts';
 import type { Stores } from './stores.ts';
-
-/** A component, or a section of the config that stands for one. */
-export type Owner = Pick<ComponentConfig, 'label' | 'path'> & Partial<ComponentConfig>;
 
 export class Claims {
   private readonly owners = new Map<string, Owner>();
@@ -20,6 +18,7 @@ export class Claims {
     this.claim(`the stored position "${source}"`, claimant, '; give each input a label of its own');
     return {
       source,
+      resetCommand: (key) => bufferCommand('positions reset', stores.main!.path, source, key),
       load: async () => (await stores.main?.positions(source)) ?? new Map(),
       put: (key, value) => ({ source, key, value }),
       remove: (key) => ({ source, key, value: undefined }),

@@ -10,6 +10,7 @@ import type { Config } from '../config/load.ts';
 import { withholding } from '../flow/checkpoint.ts';
 import { guarded } from '../flow/guard.ts';
 import { sinkOver } from '../flow/sinks.ts';
+import type { Streak } from '../health/streak.ts';
 import type { FlagReaders } from './flag-readers.ts';
 import type { Outages } from './outages.ts';
 
@@ -25,7 +26,7 @@ export class ErrorPolicy {
     this.isOff = config.settings.error_handling.strategy === 'none';
   }
 
-  flagger(log: Logger, metrics: Metrics, source: ErrorSource): ProcessorContext['flag'] {
+  flagger(log: Logger, metrics: Metrics, source: ErrorSource, streak: Streak): ProcessorContext['flag'] {
     const { logger, error_handling } = this.config.settings;
     const { enabled, add_payload, sampling_ratio } = error_handling.log;
     const isReadLater = once(() => this.readers.after(source.path));
@@ -48,6 +49,7 @@ export class ErrorPolicy {
         message.fault ?? new Fault(inner?.cause ?? { reason, source }, message.identity, inner?.isOutage ?? isOutage);
       if (this.isOff) fault.handle();
       else if (!isReadLater()) fault.finalize();
+      if (fault.isFinal && !fault.isOutage && !message.identity.origin.requester) streak.failed(1);
       return message.withFlag({ reason, source, fault });
     };
   }

@@ -4,14 +4,14 @@ import { Rejection } from '../../core/base/errors.ts';
 import { once } from '../../core/base/once.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { Checkpoint } from '../../core/component/contracts.ts';
-import { firstError, type DeadLetter, type Failures } from '../../core/component/transaction.ts';
+import { byReason, type DeadLetter, type Failures } from '../../core/component/transaction.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Config } from '../config/load.ts';
-import type { Services } from './builder.ts';
-import type { Owner } from './claims.ts';
+import type { Owner } from '../health/board.ts';
 import type { FlagReaders } from './flag-readers.ts';
 import type { Lifetime } from './lifetime.ts';
 import type { Outages } from './outages.ts';
+import type { Services } from './services.ts';
 import type { Stores } from './stores.ts';
 
 export class FailureRoutes {
@@ -70,8 +70,8 @@ export class FailureRoutes {
         component: name,
       }));
     const isStored = letters.length > 0 && (await this.stores.setAside(letters, path));
-    const what = `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}`;
-    log.limited.error(`${what}${isStored ? ', now among the dead letters' : ''}: ${firstError(refused).message}`);
+    for (const [messages, reason] of byReason(refused))
+      log.limited.error(`Refused ${messages}${isStored ? ', now among the dead letters' : ''}: ${reason}`);
     return isStored ? nacked : refused;
   }
 

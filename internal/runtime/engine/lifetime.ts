@@ -2,8 +2,14 @@ import { AckWaits } from '../../core/base/ack-waits.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { abortable, untilAborted } from '../../core/base/clock.ts';
 import { ExpectedError } from '../../core/base/errors.ts';
-import type { Logger } from '../../core/component/context.ts';
+import type { Context } from '../../core/component/context.ts';
+import type { Loss } from '../../core/component/health.ts';
 import { failAll, type Ack, type Emit } from '../../core/component/transaction.ts';
+
+const LEFT_BEHIND: Loss = {
+  kind: 'data left behind',
+  advice: 'Some was not read, or not delivered. The log says which.',
+};
 
 /** How far a stream is on its way to stopping, and whether it will have done all that it was given. */
 export class Lifetime {
@@ -66,8 +72,9 @@ export class Lifetime {
     this.stop();
   }
 
-  incomplete(log: Logger, reason: string): void {
+  incomplete({ log, health }: Pick<Context, 'log' | 'health'>, reason: string, loss: Loss = LEFT_BEHIND): void {
     this.isIncomplete = true;
     log.limited.error(reason);
+    health.lost(loss);
   }
 }

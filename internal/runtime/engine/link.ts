@@ -3,13 +3,17 @@ import { Backoff } from '../../core/base/backoff.ts';
 import { untilAborted } from '../../core/base/clock.ts';
 import { describeError, FatalError } from '../../core/base/errors.ts';
 import type { Context, Counter } from '../../core/component/context.ts';
+import type { Trouble } from '../../core/component/health.ts';
+import { kindOf } from '../health/error-kinds.ts';
+
+const CONNECTING: Trouble = { health: 'failing', kind: 'connecting' };
 
 interface Connectable {
   connect?(signal: AbortSignal): Promise<void>;
   close?(): Awaitable<void>;
 }
 
-/** The connection of one input or output: its state, its metrics and its lines in the log. */
+/** The connection of one input or output: its state, its health and its metrics. */
 export class Link {
   state: 'new' | 'connecting' | 'up' | 'closed' = 'new';
   /** Why it is not working now, if it is not. */
@@ -35,12 +39,14 @@ export class Link {
   async connect(signal: AbortSignal, onFailure?: (error: unknown) => void): Promise<boolean> {
     const backoff = new Backoff();
     this.state = 'connecting';
+    if (this.error === undefined && this.component.connect) this.context.health.raise(this, CONNECTING);
     while (!signal.aborted) {
       try {
         this.opened = true;
         if (this.component.connect) await untilAborted(this.component.connect(signal), signal);
         if (signal.aborted) break;
         this.state = 'up';
+        if (this.error === undefined) this.context.health.clear(this);
         this.counters.up.add(1);
         return true;
       } catch (error) {
@@ -55,16 +61,17 @@ export class Link {
     return false;
   }
 
-  /** Notes a failure. An outage may last for days, so the same error is logged only once. */
   failed(what: string, error: unknown): void {
     const text = describeError(error);
     if (error instanceof FatalError) this.context.fail(error);
-    else if (text !== this.error) this.context.log.limited.error(`${what}: ${text}`);
+    else if (text !== this.error)
+      this.context.health.raise(this, { health: 'failing', ...kindOf(error), detail: `${what}: ${text}` });
     this.error = text;
   }
 
+  /** Only a real success may call it. */
   working(): void {
-    if (this.error !== undefined) this.context.log.limited.info('Working again');
+    if (this.error !== undefined) this.context.health.clear(this, 'Working again');
     this.error = undefined;
   }
 
@@ -76,6 +83,7 @@ export class Link {
 
   async close(): Promise<void> {
     this.state = 'closed';
+    this.context.health.clear(this);
     await this.disconnect('error');
   }
 

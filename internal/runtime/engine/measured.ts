@@ -4,7 +4,8 @@ import { refusalOrOutage } from '../../core/base/errors.ts';
 import type { Context, Metrics, ProcessorContext, Timer } from '../../core/component/context.ts';
 import type { Cache, MessageBuffer, Processor, RateLimit } from '../../core/component/contracts.ts';
 import type { Emit } from '../../core/component/transaction.ts';
-import { countMessages, type Batch } from '../../core/message/message.ts';
+import { countMessages, hasFault, type Batch } from '../../core/message/message.ts';
+import type { Streak } from '../health/streak.ts';
 
 function traffic(metrics: Metrics, kind: string, direction: string): (messages: number, batches: number) => void {
   const messageCount = metrics.counter(`${kind}_${direction}`);
@@ -16,7 +17,7 @@ function traffic(metrics: Metrics, kind: string, direction: string): (messages: 
 }
 
 /** The result never throws: where `processor` does, the whole batch is flagged. */
-export function measuredProcessor(processor: Processor, context: ProcessorContext): Processor {
+export function measuredProcessor(processor: Processor, context: ProcessorContext, streak: Streak): Processor {
   const received = traffic(context.metrics, 'processor', 'received');
   const sent = traffic(context.metrics, 'processor', 'sent');
   const latency = context.metrics.timer('processor_latency_ns');
@@ -27,6 +28,7 @@ export function measuredProcessor(processor: Processor, context: ProcessorContex
   function finish(made: readonly Batch[], started: number): readonly Batch[] {
     latency.stop(started);
     sent(countMessages(made), made.length);
+    if (streak.isInDoubt && (made.length === 0 || !made.every((batch) => batch.every(hasFault)))) streak.passed();
     return made;
   }
 
@@ -138,6 +140,7 @@ export function measuredCache(cache: Cache, { metrics }: Context): Cache {
     set: operation('set', cache.set.bind(cache)),
     add: operation('add', cache.add.bind(cache), { metric: 'cache_duplicate', result: false }),
     delete: operation('delete', cache.delete.bind(cache)),
+    check: cache.check,
   };
 }
 

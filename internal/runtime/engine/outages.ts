@@ -1,13 +1,14 @@
 import { Backoff } from '../../core/base/backoff.ts';
-import type { Logger } from '../../core/component/context.ts';
-import type { Failed, Fault } from '../../core/message/fault.ts';
+import type { Health } from '../../core/component/health.ts';
+import type { ErrorSource, Failed, Fault } from '../../core/message/fault.ts';
+import { kindOf } from '../health/error-kinds.ts';
 
 /** The processors of one stream that are waiting for a server. */
 export class Outages {
   private readonly waits = new Set<{ cause: Failed }>();
 
   constructor(
-    private readonly log: Logger,
+    private readonly healthOf: (source: ErrorSource | undefined) => Health,
     private readonly stopped: AbortSignal,
   ) {}
 
@@ -25,13 +26,16 @@ export class Outages {
     const wait = { cause: outage.cause };
     this.waits.add(wait);
     const backoff = new Backoff();
+    const affected = new Set<Failed['source']>();
     for (let last: Fault | undefined = outage; last; last = await attempt()) {
-      wait.cause = last.cause;
+      const { source, reason } = (wait.cause = last.cause);
+      affected.add(source);
+      this.healthOf(source).raise(this, { health: 'failing', ...kindOf(reason), detail: 'Rows wait for its server' });
       await backoff.wait(this.stopped);
       if (this.stopped.aborted) return;
     }
     this.waits.delete(wait);
-    const { label, path } = wait.cause.source ?? {};
-    if (this.at(path) === undefined) this.log.limited.info('Working again', { label, path });
+    for (const source of affected)
+      if (this.at(source?.path) === undefined) this.healthOf(source).clear(this, 'Working again');
   };
 }

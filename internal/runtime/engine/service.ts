@@ -1,18 +1,19 @@
-/** What a process has one of, however many streams it runs: the log, the metrics and the HTTP port. */
+/** What a process has one of, however many streams it runs: the log, the overview and the HTTP port. */
 import { writeFile } from 'node:fs/promises';
 import manifest from '../../../package.json' with { type: 'json' };
 import { describeError, FatalError } from '../../core/base/errors.ts';
 import type { Logger } from '../../core/component/context.ts';
 import type { Config } from '../config/load.ts';
 import { DEFAULT_ADDRESS, type Settings } from '../config/schema.ts';
+import { headline } from '../health/wording.ts';
 import { HttpServer, reply } from '../observe/http-server.ts';
 import { Logs } from '../observe/logs.ts';
 import { MetricsRegistry } from '../observe/metrics.ts';
-import { History } from '../observe/status/history.ts';
-import { describeStream, type Report } from '../observe/status/report.ts';
-import { Builder, type Services } from './builder.ts';
+import { Builder } from './builder.ts';
 import { Entrances } from './entrances.ts';
 import type { Lifetime } from './lifetime.ts';
+import { Overview } from './overview.ts';
+import type { Services } from './services.ts';
 import { Stream } from './stream.ts';
 
 export const VERSION: string = manifest.version;
@@ -23,7 +24,7 @@ const PROMETHEUS_TEXT = 'text/plain; version=0.0.4; charset=utf-8';
 
 export class Service {
   readonly log: Logger;
-  readonly metrics: MetricsRegistry;
+  readonly overview: Overview;
   /** Those that `/ready` and the status page answer for, by name. A config that runs alone has the empty name. */
   readonly streams = new Map<string, Stream>();
   /** Whether a named stream's routes go under its name. */
@@ -33,8 +34,7 @@ export class Service {
   private readonly http: HttpServer;
   private readonly shared = new Map<string, unknown>();
   private readonly entrances = new Entrances();
-  private readonly backlog = new History(() => this.metrics.total('buffer_backlog_messages'));
-  private metricsPage: Promise<() => Promise<string>> | undefined;
+  private readonly bucketSeconds: readonly number[];
   private hasComponentRoutes = false;
 
   /** `writesToStdout` says whether any stream does, in which case logs must not. */
@@ -43,9 +43,8 @@ export class Service {
     this.settings = settings;
     this.logs = new Logs(settings.logger, new Set(secrets), writesToStdout ? 2 : 1);
     this.log = this.logs.logger();
-    this.metrics = new MetricsRegistry(
-      use_histogram_timing ? (histogram_buckets.length > 0 ? histogram_buckets : USUAL_BUCKETS) : [],
-    );
+    this.bucketSeconds = use_histogram_timing ? (histogram_buckets.length > 0 ? histogram_buckets : USUAL_BUCKETS) : [];
+    this.overview = new Overview(this.streams, this.logs, settings.metrics, this.bucketSeconds);
     this.http = new HttpServer(settings.http, this.log);
     this.addRoutes();
   }
@@ -58,17 +57,18 @@ export class Service {
 
   /** Builds a config's resources alone, for streams or tests to use. */
   resources(config: Config, lifetime: Lifetime): Builder {
-    return new Builder(config, this.servicesFor(config, ''), lifetime, undefined, true);
+    return (this.overview.shared = new Builder(config, this.servicesFor(config, ''), lifetime, undefined, true));
   }
 
   private servicesFor(config: Config, stream: string): Services {
     for (const secret of config.secrets) this.logs.secrets.add(secret);
     return {
       logs: this.logs,
-      metrics: this.metrics,
+      metrics: new MetricsRegistry(this.bucketSeconds),
       labels: stream === '' ? {} : { stream },
       shared: this.shared,
       entrances: this.entrances,
+      findings: () => this.overview.findings(),
       route: (path, description, handler) => {
         this.hasComponentRoutes = true;
         this.http.route(stream !== '' && this.prefixesRoutes ? `/${stream}${path}` : path, description, handler);
@@ -85,7 +85,7 @@ export class Service {
     }
     try {
       await this.http.listen();
-      this.backlog.record();
+      this.overview.backlog.record();
     } catch (error) {
       const problem = `Cannot open the HTTP port: ${describeError(error)}`;
       // A second job on a machine is better run unwatched than not at all, unless someone chose its port.
@@ -98,21 +98,9 @@ export class Service {
     await this.http.close();
     const path = this.settings.metrics.prometheus.file_output_path;
     if (path === '') return;
-    await writeFile(path, await this.renderMetrics()).catch((error: unknown) => {
+    await writeFile(path, await this.overview.metricsPage()).catch((error: unknown) => {
       throw new FatalError(`Cannot write the metrics file: ${describeError(error)}`);
     });
-  }
-
-  private async renderMetrics(): Promise<string> {
-    this.metricsPage ??= import('../observe/prometheus.ts').then(({ prometheusPage }) =>
-      prometheusPage(this.metrics, this.settings.metrics),
-    );
-    return (await this.metricsPage)();
-  }
-
-  private report(): Report {
-    const streams = [...this.streams].map(([name, stream]) => describeStream(name, stream, this.metrics));
-    return { version: VERSION, uptimeSeconds: process.uptime(), streams, backlog: this.backlog.recent() };
   }
 
   private addRoutes(): void {
@@ -122,21 +110,19 @@ export class Service {
     http.route('/ping', 'Answers as long as the process runs.', (_, response) => reply(response, 200, 'pong'));
     http.route('/version', 'The version.', (_, response) => reply(response, 200, ...json({ version: VERSION })));
     http.route('/endpoints', 'This list.', (_, response) => reply(response, 200, ...json(http.endpoints)));
-    http.route(
-      '/ready',
-      '200 while every input and output is connected and no processor is waiting for a server, and 503 otherwise.',
-      (_, response) => {
-        const unready = [...this.streams.values()].flatMap((stream) => stream.unready);
-        reply(response, unready.length === 0 ? 200 : 503, unready.length === 0 ? 'OK' : `${unready.join('\n')}\n`);
-      },
-    );
+    http.route('/ready', '503 while health is failing, and 200 otherwise.', (_, response) => {
+      const failing = this.overview.findings().filter(({ health }) => health === 'failing');
+      reply(response, failing.length === 0 ? 200 : 503, failing.map((each) => `${headline(each)}\n`).join('') || 'OK');
+    });
     http.route('', 'The status page.', async (_, response) =>
       (await import('../observe/status/page.ts')).serveStatusPage(response),
     );
-    http.route('/status', 'What the status page shows.', (_, response) => reply(response, 200, ...json(this.report())));
+    http.route('/status', 'Health, and all that the status page shows.', (_, response) =>
+      reply(response, 200, ...json(this.overview.report(VERSION))),
+    );
     for (const path of none || type === 'none' ? [] : ['/metrics', '/stats']) {
       http.route(path, 'Metrics for Prometheus.', async (_, response) =>
-        reply(response, 200, await this.renderMetrics(), PROMETHEUS_TEXT),
+        reply(response, 200, await this.overview.metricsPage(), PROMETHEUS_TEXT),
       );
     }
   }

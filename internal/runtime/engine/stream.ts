@@ -2,7 +2,7 @@
 import { allOf } from '../../core/base/awaitable.ts';
 import { aborted, sleep, untilAborted } from '../../core/base/clock.ts';
 import { asError, describeError } from '../../core/base/errors.ts';
-import type { Logger } from '../../core/component/context.ts';
+import type { Context } from '../../core/component/context.ts';
 import type {
   Checkpoint,
   MessageBuffer,
@@ -18,11 +18,12 @@ import type { Config } from '../config/load.ts';
 import { AckJoin } from '../flow/ack-join.ts';
 import { processing, type Stage } from '../flow/processing.ts';
 import { ProgressOrder } from '../flow/progress-order.ts';
-import type { State } from '../observe/status/report.ts';
-import { Builder, CATCHES_NOTHING, type Services } from './builder.ts';
+import { Builder, CATCHES_NOTHING } from './builder.ts';
 import { batchesAtOnce } from './concurrency.ts';
 import { Lifetime } from './lifetime.ts';
 import type { Link } from './link.ts';
+import type { Services } from './services.ts';
+import { StreamHealth } from './stream-health.ts';
 
 /** The share of `shutdown_timeout` that work in flight gets. The rest is for closing. */
 const DRAIN_SHARE = 0.75;
@@ -40,26 +41,28 @@ interface Parts {
 
 export class Stream {
   readonly lifetime = new Lifetime();
+  readonly health: StreamHealth;
   private readonly builder: Builder;
-  private readonly log: Logger;
+  private readonly own: Pick<Context, 'log' | 'health'>;
   /** Some are missing if the config has problems. It must not be run then. */
   private readonly parts: Parts;
   /** Whether it got as far as reading. */
   hasOpened = false;
   /** Whether its input ended by itself. */
   isFinite = false;
-  private isOpen = false;
   private readonly closings = new Map<string, Promise<void>>();
 
   /** Mistakes that show only now are added to the config's files. */
   constructor(
     readonly config: Config,
-    private readonly services: Services,
+    readonly services: Services,
     parent?: Builder,
   ) {
     const { settings } = config;
     const builder = (this.builder = new Builder(config, services, this.lifetime, parent));
-    this.log = services.logs.logger(services.labels);
+    const log = services.logs.logger(services.labels);
+    this.own = { log, health: builder.health.add({ label: '', path: 'root' }, log) };
+    this.health = new StreamHealth(builder, this.own.health, parent);
     this.parts = {
       input: builder.attempt(() => builder.input(settings.input))!,
       buffer: builder.attempt(() => builder.buffer(settings.buffer))!,
@@ -75,28 +78,8 @@ export class Stream {
     return this.builder.stores.all.filter(({ letters }) => letters.added > 0 && letters.held > 0);
   }
 
-  get links(): readonly Link[] {
+  private get links(): readonly Link[] {
     return this.builder.links;
-  }
-
-  /** Why it cannot do its work now. Empty when it can. */
-  get unready(): string[] {
-    if (!this.isOpen) return ['not running'];
-    const waiting = this.links.filter((link) => link.state === 'connecting' || (link.state === 'up' && !link.healthy));
-    return [
-      ...waiting.map(({ kind, context }) => `${kind} ${context.name} is not connected`),
-      ...this.builder.outages.causes.map(
-        ({ source }) => `processor ${source?.label || source?.path} is failing, so rows wait`,
-      ),
-    ];
-  }
-
-  stateAt(path: string): State | undefined {
-    if (this.builder.outages.at(path)) return 'failing';
-    const link = this.links.findLast(({ context }) => context.path === path);
-    if (link === undefined || link.state === 'new') return undefined;
-    if (link.state === 'closed') return 'finished';
-    return link.healthy ? 'working' : link.error === undefined ? 'connecting' : 'failing';
   }
 
   /** Resolves once everything is closed. `lifetime` then says how it went. */
@@ -107,7 +90,8 @@ export class Stream {
       await builder.open();
       await builder.stores.open((store) => this.storeHost(store, pipeline.send));
       await parts.output.start();
-      this.isOpen = this.hasOpened = true;
+      this.hasOpened = true;
+      this.health.started();
       const finished = await untilAborted(
         Promise.race([this.flow(pipeline).then(() => true), this.deadline()]),
         lifetime.stopped,
@@ -116,8 +100,8 @@ export class Stream {
     } catch (error) {
       lifetime.fail(asError(error));
     }
-    this.isOpen = false;
     await this.close();
+    this.health.ended(lifetime.failure, this.isFinite);
   }
 
   /** Runs until the input has ended or stopped, and all that it sent has been acknowledged. */
@@ -152,7 +136,7 @@ export class Stream {
     const { stores } = this.builder;
     const { stopped, ackWaits } = this.lifetime;
     const report = (rows: readonly DeadLetter[]): void => {
-      for (const row of rows) if (row.stage === 'input') this.log.limited.warn(describeBadRow(row, KEPT));
+      for (const row of rows) if (row.stage === 'input') this.own.log.limited.warn(describeBadRow(row, KEPT));
     };
     if (stores.main) {
       const send = buffer.store ? buffer.send : new ProgressOrder(stores.main, buffer.send, stopped, ackWaits).send;
@@ -165,7 +149,7 @@ export class Stream {
       const join = new AckJoin(ack);
       const setAside = async (rows: readonly DeadLetter[], done: Ack): Promise<void> => {
         if (await stores.setAside(rows, 'root')) report(rows);
-        else for (const row of rows) this.lifetime.incomplete(this.log, describeBadRow(row, NOT_KEPT));
+        else for (const row of rows) this.lifetime.incomplete(this.own, describeBadRow(row, NOT_KEPT));
         done();
       };
       const stored = progress?.badRows.length ? setAside(progress.badRows, join.part()) : undefined;
@@ -187,7 +171,7 @@ export class Stream {
     const isForgetful = this.config.components.some(({ definition }) => definition.cannotRedeliver);
     const hasOnlyCopy = buffer.definition.holds === 'in memory' || (isForgetful && !this.parts.buffer.store);
     if (this.lifetime.isReloading && hasOnlyCopy)
-      this.log.info('The reload waits for messages that are only in memory');
+      this.own.log.info('The reload waits for messages that are only in memory');
     let since = began;
     let delivered = this.delivered;
     do {
@@ -205,7 +189,7 @@ export class Stream {
   }
 
   private get delivered(): number {
-    return this.services.metrics.total('output_sent', this.services.labels);
+    return this.services.metrics.total('output_sent');
   }
 
   /** An outage is not worth waiting out when the rows are safe on disk, or when the program is failing anyway. */
@@ -223,12 +207,12 @@ export class Stream {
 
   private reportUnfinished(): void {
     const { store } = this.parts.buffer;
-    if (store) this.log.info('What has not been delivered stays in the buffer');
+    if (store) this.own.log.info('What has not been delivered stays in the buffer');
     if (this.lifetime.failure) return;
-    if (!store) this.lifetime.incomplete(this.log, 'Shutdown ran out of time with messages not delivered');
+    if (!store) this.lifetime.incomplete(this.own, 'Shutdown ran out of time with messages not delivered');
     // An input that keeps a position reads them again.
     else if (!this.inputsAreDone && !this.builder.needsStore)
-      this.lifetime.incomplete(this.log, 'Shutdown came before the buffer had taken all that the input had read');
+      this.lifetime.incomplete(this.own, 'Shutdown came before the buffer had taken all that the input had read');
   }
 
   private once(part: string, close: () => Promise<void>): Promise<void> {
@@ -247,7 +231,7 @@ export class Stream {
     ]);
     const limit = AbortSignal.timeout(Math.ceil((this.config.settings.shutdown_timeout * (1 - DRAIN_SHARE)) / 2));
     for (const result of (await untilAborted(closing, limit)) ?? []) {
-      if (result.status === 'rejected') this.log.error(`Could not close cleanly: ${describeError(result.reason)}`);
+      if (result.status === 'rejected') this.own.log.error(`Could not close cleanly: ${describeError(result.reason)}`);
     }
     for (const store of this.builder.stores.all)
       await store.close().catch((error: unknown) => this.lifetime.fail(asError(error)));
@@ -271,6 +255,7 @@ export class Stream {
       reread: (name, reason) => this.builder.rereaders.find(name, reason),
       resubmit: pipeline,
       outputError: () => this.outputError(store),
+      findings: this.services.findings,
     };
   }
 }

@@ -1,8 +1,9 @@
 /** Runs the streams of one process until they end or it is told to stop, and swaps them when their configs change. */
+import { resolve } from 'node:path';
 import { sleep, untilAborted } from '../../core/base/clock.ts';
 import { describeError, FatalError } from '../../core/base/errors.ts';
 import { Notifier } from '../../core/base/notifier.ts';
-import { shellWord } from '../../core/base/wording.ts';
+import { bufferCommand, shellWord } from '../../core/base/wording.ts';
 import type { Store } from '../../core/component/contracts.ts';
 import type { Severity } from '../../core/component/define.ts';
 import { problemsIn, refuseProblems, type Config } from '../config/load.ts';
@@ -22,6 +23,8 @@ export interface Plan {
 export function planOf(config: Config): Plan {
   return { root: config, streams: new Map([['', config]]) };
 }
+
+const REJECTED = 'reload rejected';
 
 interface Shared {
   readonly builder: Builder;
@@ -78,14 +81,28 @@ export class Supervisor {
     await this.service.close();
   }
 
-  /** Swaps the streams whose configs differ. Throws, with the old ones still running, if the new plan has mistakes. */
+  /** Swaps the streams whose configs differ, or that have crashed. Throws, with the old ones still running, if the new plan has mistakes. */
   async reload(next: Plan): Promise<void> {
     const rehearsal = new Service(next.root, true);
     this.build(rehearsal, next, buildShared(rehearsal, next));
     if (this.isStopping) return;
+    this.service.overview.own.clear(REJECTED);
+    for (const { health } of this.service.streams.values()) health.forgetLosses();
     await (this.reloading = this.swap(next));
     this.reloading = undefined;
     this.changed.notify();
+  }
+
+  /** Says that the config on disk is not the one that runs. */
+  rejected(detail: string): void {
+    const files = [...this.plan.streams.values()].map(({ files }) => shellWord(resolve(files[0]!.name)));
+    this.service.log.error(detail);
+    this.service.overview.own.raise(REJECTED, {
+      health: 'degraded',
+      kind: REJECTED,
+      advice: 'The config has changed, but the old one stays in use. The log says why.',
+      command: `tiffin lint ${files.join(' ')}`,
+    });
   }
 
   private async swap(next: Plan): Promise<void> {
@@ -93,7 +110,7 @@ export class Supervisor {
     const isRootSame = textOf(next.root) === textOf(earlier.root);
     const isSame = (name: string): boolean =>
       isRootSame && textOf(next.streams.get(name)) === textOf(earlier.streams.get(name));
-    const leaving = [...this.service.streams].filter(([name]) => !isSame(name));
+    const leaving = [...this.service.streams].filter(([name, { lifetime }]) => !isSame(name) || lifetime.failure);
     for (const [, stream] of leaving) stream.lifetime.stop('reload');
     await Promise.all(leaving.map(async ([, stream]) => this.running.get(stream)));
     if (this.isStopping) return;
@@ -131,7 +148,7 @@ export class Supervisor {
       this.isIncomplete ||= isIncomplete;
       if (stream.isFinite) this.setAside.push(...stream.storesWithNewLetters.map(describeNewLetters));
       if (failure && fallback && !stream.hasOpened && !this.isStopping) {
-        service.log.error(`Going back to the config as it was: ${describeError(failure)}`);
+        this.rejected(`Going back to the config as it was: ${describeError(failure)}`);
         this.launch(name, service.build(fallback, name, this.shared?.builder));
       } else if (failure) {
         this.failure ??= failure;
@@ -172,5 +189,5 @@ async function closeShared(shared: Shared | undefined): Promise<void> {
 
 function describeNewLetters({ letters, path }: Store): string {
   const count = letters.added === 1 ? '1 message was' : `${letters.added} messages were`;
-  return `${count} set aside. To see why, run: tiffin buffer dead list ${shellWord(path)}`;
+  return `${count} set aside. To see why, run: ${bufferCommand('dead list', path)}`;
 }

@@ -5,15 +5,24 @@
  */
 import { Backoff } from '../../core/base/backoff.ts';
 import { abortable } from '../../core/base/clock.ts';
-import { asError, Doubt, Objection, Refusal } from '../../core/base/errors.ts';
+import { asError, Doubt, Objection, Refusal, Rejection } from '../../core/base/errors.ts';
 import type { OutputContext, Counter, Timer } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Sink } from '../../core/component/contracts.ts';
-import { failAll, failedBatches, firstError, type Emit, type Failures } from '../../core/component/transaction.ts';
+import {
+  byReason,
+  failAll,
+  failedBatches,
+  firstError,
+  type Emit,
+  type Failures,
+} from '../../core/component/transaction.ts';
 import { countMessages, type Batch, type Message } from '../../core/message/message.ts';
 import { ackEach } from '../flow/ack-join.ts';
 import { joined } from '../flow/each-alone.ts';
 import { Inquiry, isSuspicion, type Trials } from '../flow/inquiry.ts';
 import { WriteQueue, type Part } from '../flow/write-queue.ts';
+import { Streak } from '../health/streak.ts';
+import { checkWhileIdle, type Activity } from './idle-check.ts';
 import type { Link } from './link.ts';
 import { WriteSize } from './write-size.ts';
 
@@ -31,11 +40,13 @@ interface Setback {
   readonly witnessed: number;
 }
 
-export class Writer implements Sink {
+export class Writer implements Sink, Activity {
+  writes = 0;
   private readonly queue = new WriteQueue();
   private readonly size = new WriteSize();
   private readonly backoff = new Backoff();
   private readonly inquiry: Inquiry;
+  private readonly streak: Streak;
   private readonly closing: AbortController;
   private connectError: Error | undefined;
   private setback: Setback | undefined;
@@ -56,6 +67,7 @@ export class Writer implements Sink {
   ) {
     this.closing = abortable(context.stopped);
     this.inquiry = new Inquiry(this.queue, this.closing.signal, this.trials());
+    this.streak = new Streak(context.health, context.path, 'every row is refused');
     this.sent = context.metrics.counter('output_sent');
     this.batchesSent = context.metrics.counter('output_batch_sent');
     this.errors = context.metrics.counter('output_error');
@@ -64,6 +76,11 @@ export class Writer implements Sink {
 
   start(): void {
     void this.connect();
+    if (this.output.check) void checkWhileIdle(this.output, this.link, this, this.closing.signal);
+  }
+
+  get isIdle(): boolean {
+    return this.writing === 0 && this.queue.isEmpty;
   }
 
   readonly send: Emit = ({ batches, ack }) => {
@@ -114,6 +131,7 @@ export class Writer implements Sink {
 
   private async write(group: readonly Part[]): Promise<void> {
     this.writing++;
+    this.writes++;
     const batches = joined(group.map((part) => part.batches));
     const ended = this.size.begin(group.reduce((sum, { bytes }) => sum + bytes, 0));
     const outcome = this.link.state === 'up' ? await this.attempt(batches) : this.connectError;
@@ -149,6 +167,7 @@ export class Writer implements Sink {
   private accepted(message: Message): void {
     this.inquiry.accepted = message;
     this.backoff.reset();
+    this.streak.passed();
     this.working();
   }
 
@@ -178,6 +197,7 @@ export class Writer implements Sink {
     // What was not delivered by now is never acknowledged, and so stays with its source.
     if (this.closing.signal.aborted) return this.queue.putBack(group, failures);
     if (lastTaken >= 0) this.inquiry.accepted = messages[lastTaken];
+    if (lastTaken >= 0) this.streak.passed();
     const error = again.size > 0 ? firstError(again) : undefined;
     if (error === undefined) this.working();
     else if (catches.outages || !isSuspicion(error)) this.interrupted(error);
@@ -220,10 +240,12 @@ export class Writer implements Sink {
 
   /** Returns those that were not set aside. */
   private async refuse(refused: Failures): Promise<Failures> {
+    // A refusal that the config asks for, or that a client is told of, says nothing against the output.
+    const [message, error] = refused.entries().next().value!;
+    const isExpected = error instanceof Rejection || message.identity.origin.requester !== undefined;
+    if (!isExpected) this.streak.failed(refused.size);
     if (!this.context.catches.refusals) return this.surroundings.setAside(refused);
-    this.context.log.limited.warn(
-      `Refused ${refused.size === 1 ? 'a message' : `${refused.size} messages`}: ${firstError(refused).message}`,
-    );
+    for (const [messages, reason] of byReason(refused)) this.context.log.limited.warn(`Refused ${messages}: ${reason}`);
     return refused;
   }
 

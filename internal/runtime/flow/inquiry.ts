@@ -64,6 +64,8 @@ export class Inquiry {
   /** The last row that the destination took. */
   accepted: Message | undefined;
   private known: { readonly kind: string; readonly at: number } | undefined;
+  /** When rows last had to wait for want of a witness. */
+  private waitedAt = -Infinity;
   /** The rows behind the first that were sent and turned down, with the one that was tried longest ago first. */
   private readonly tried = new Set<Message>();
 
@@ -110,7 +112,7 @@ export class Inquiry {
           witnessedAlready ||
           (await (rehearse ? this.rehearseLater(rows, rehearse) : this.sendLater(round, isSure ? Infinity : waitedMs)));
         // The witness may have come just after a repair, which only another try of the first row shows.
-        const isPlain = error instanceof Objection && witnessed === 1 && waitedMs === 0;
+        const isPlain = error instanceof Objection && witnessed === 1 && began - this.waitedAt > KNOWN_MS;
         if (witnessed > 0) return this.convict(round, witnessed, isPlain ? 0 : isSure ? 1 : RECHECKS);
         // So may the rehearsal of a row that it took before.
         if (await this.presumesGuilt(error, rows, rehearse, lastedMs))
@@ -118,7 +120,7 @@ export class Inquiry {
         this.queue.lookAhead(true);
       }
       this.trials.failing?.(error);
-      const before = performance.now();
+      const before = (this.waitedAt = performance.now());
       await backoff.wait(this.signal);
       waitedMs = performance.now() - before;
       const answer = await this.send(rows[0]!);

@@ -40,3 +40,10 @@ export type Endpoint = HostAndPort | { readonly path: string };
 export function parseEndpoint(network: string, address: string): Endpoint {
   return network === 'unix' ? { path: address } : parseAddress(address);
 }
+
+/** The `target` of a component with a URL, whose path or query often holds a key. Empty if the host is not fixed. */
+export function serverOf({ url }: { url: string | { source: string } }): string {
+  const text = (typeof url === 'string' ? url : url.source).replace(/^ws/, 'http');
+  const parsed = URL.canParse(text) ? new URL(text) : undefined;
+  return parsed === undefined || parsed.hostname.includes('$') ? '' : `${parsed.hostname}:${portOf(parsed)}`;
+}

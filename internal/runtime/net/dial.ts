@@ -2,7 +2,9 @@ import { createSocket, type Socket as UdpSocket } from 'node:dgram';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { abortable } from '../../core/base/clock.ts';
 import type { Endpoint } from './address.ts';
+import { Patience, SILENCE_MS } from './patience.ts';
 
 /** How long a connection may be quiet before TCP checks that the other end is still there. */
 export const KEEP_ALIVE_MS = 15_000;
@@ -17,6 +19,17 @@ export async function dial(endpoint: Endpoint, signal: AbortSignal): Promise<Soc
   } catch (error) {
     socket.destroy();
     throw error;
+  }
+}
+
+/** Throws unless something listens there. It is sent nothing. */
+export async function knock(endpoint: Endpoint, signal: AbortSignal): Promise<void> {
+  const attempt = abortable(signal);
+  try {
+    const wait = { sockets: () => [], limitMs: SILENCE_MS };
+    (await new Patience().within(wait, () => dial(endpoint, attempt.signal))).destroy();
+  } finally {
+    attempt.abort();
   }
 }
 

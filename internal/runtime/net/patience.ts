@@ -5,6 +5,7 @@
  */
 import type { Socket } from 'node:net';
 import { ExpectedError } from '../../core/base/errors.ts';
+import type { Health, Trouble } from '../../core/component/health.ts';
 import { sendQueueOf } from './send-queue.ts';
 
 /** How long a link may be silent, or a server over what it should answer at once. */
@@ -12,6 +13,8 @@ export const SILENCE_MS = 20_000;
 /** How long a connection may be idle before it is checked. */
 export const IDLE_MS = 5_000;
 
+/** A wait that may go on for longer, as for a lock, shows in health from then on. */
+const STALL_MS = 30_000;
 const LOOK_EVERY_MS = 1_000;
 /** For the server's answer, once an upload can have arrived. */
 const ANSWER_MS = 5_000;
@@ -20,6 +23,16 @@ const SLOW_RATE = 8;
 const SLOWEST_RATE = 1;
 /** A link may let a small burst through at once, so a rate holds only for uploads of up to so many times the size. */
 const PROOF_REACH = 10;
+
+const STALLED: Trouble = {
+  health: 'failing',
+  kind: 'no progress',
+  advice: 'The destination is busy, locked or not reading. Rows wait for it.',
+  detail: `Nothing has moved for ${STALL_MS / 1000}s, and Tiffin goes on waiting`,
+};
+
+/** For a disk or a pipe, which is never given up on. */
+export const LOCAL: Wait = { sockets: () => [], limitMs: Infinity };
 
 export class Silence extends ExpectedError {}
 
@@ -42,6 +55,9 @@ export class Patience {
   private least = SLOW_RATE;
   readonly open = new Set<Watch>();
 
+  /** With `health`, a wait that makes no progress is a trouble while it lasts. */
+  constructor(readonly health?: Health) {}
+
   /** Call it before the request is written. */
   watch(wait: Wait, giveUp: (error: Error) => void): Watch {
     return new Watch(wait, this, giveUp);
@@ -51,7 +67,8 @@ export class Patience {
   within<T>(wait: Wait, work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       const watch = this.watch(wait, reject);
-      work().then(
+      // An async function, so that work which throws at once also ends the watch.
+      (async () => work())().then(
         (result) => (watch.answered(), resolve(result)),
         (error: unknown) => (watch.cancel(), reject(error)),
       );
@@ -99,6 +116,7 @@ export class Watch {
   private beside: number | undefined;
   private read = 0;
   private queued = 0;
+  private isStalled = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -127,6 +145,7 @@ export class Watch {
     clearTimeout(this.timer);
     this.timer = undefined;
     this.patience.open.delete(this);
+    this.noteStall(false);
   }
 
   get written(): number {
@@ -141,6 +160,15 @@ export class Watch {
     let sum = 0;
     for (const socket of this.wait.sockets()) sum += socket[count] || 0;
     return sum;
+  }
+
+  /** All the waits for one destination make one trouble. */
+  private noteStall(isStalled: boolean): void {
+    if (isStalled === this.isStalled) return;
+    this.isStalled = isStalled;
+    const { health, open } = this.patience;
+    if (isStalled) health?.raise(this.patience, { ...STALLED, since: Date.now() - STALL_MS });
+    else if (![...open].some((other) => other.isStalled)) health?.clear(this.patience, 'The wait is over');
   }
 
   private lookLater(): void {
@@ -164,6 +192,7 @@ export class Watch {
     [this.read, this.queued] = [read, queue.bytes];
 
     const quietMs = now - this.movedAt;
+    if (quietMs < STALL_MS) this.noteStall(false);
     if (queue.isUnanswered && quietMs >= SILENCE_MS)
       return new Silence(`the link has been silent for ${SILENCE_MS / 1000}s`);
     this.beside ??= this.patience.uploading - this.written;
@@ -172,6 +201,7 @@ export class Watch {
     // On a link that loses packets, TCP itself stands still for seconds.
     const allowedMs = queue.bytes > 0 ? Math.max(limitMs, SILENCE_MS) : limitMs;
     if (quietMs >= allowedMs) return new Silence(`timeout: no answer, and no progress for ${allowedMs / 1000}s`);
+    if (quietMs >= STALL_MS && this.timer !== undefined) this.noteStall(true);
     if (check === undefined || Math.min(quietMs, now - this.checkedAt) < check.everyMs) return undefined;
     const failure = await check.ask();
     this.checkedAt = performance.now();

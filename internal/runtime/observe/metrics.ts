@@ -74,13 +74,10 @@ export class MetricsRegistry {
     return this.byKey.values();
   }
 
-  /** The sum of the counters or gauges with this name, and with these labels among theirs. */
-  total(name: string, labels: Labels = {}): number {
-    const matches = (series: Series): boolean =>
-      Object.entries(labels).every(([key, value]) => series.labels[key] === value);
+  /** The sum of the counters or gauges with this name. */
+  total(name: string): number {
     let sum = 0;
-    for (const series of this.series)
-      if (series.name === name && series.type !== 'timer' && matches(series)) sum += series.data.read();
+    for (const series of this.series) if (series.name === name && series.type !== 'timer') sum += series.data.read();
     return sum;
   }
 

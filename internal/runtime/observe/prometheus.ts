@@ -6,20 +6,26 @@ import { Message } from '../../core/message/message.ts';
 import type { MetricsSettings } from '../config/schema.ts';
 import type { MetricsRegistry, Series, Tally, Timing } from './metrics.ts';
 
+/** Prometheus keeps such labels for itself, and refuses a whole page that has `__name__`. */
+const RESERVED = /^__+/;
+
 interface Sample {
   readonly metricName?: string;
   readonly labels: Labels;
   readonly value: number;
 }
 
-/** Returns a function that renders the page that Prometheus scrapes. */
-export function prometheusPage(metrics: MetricsRegistry, settings: MetricsSettings): () => Promise<string> {
+/** Returns a function that renders the page that Prometheus scrapes. `bucketSeconds` is empty unless timings are histograms. */
+export function prometheusPage(
+  bucketSeconds: readonly number[],
+  settings: MetricsSettings,
+): (registries: readonly MetricsRegistry[]) => Promise<string> {
   const runtime = runtimeMetrics(settings.prometheus);
   const exported = new WeakMap<Series, Series | undefined>();
 
-  return () => {
+  return (registries) => {
     const all: Series[] = [];
-    for (const series of metrics.series) {
+    for (const series of registries.flatMap((registry) => [...registry.series])) {
       if (!exported.has(series))
         exported.set(series, renamed(renamed(withBentoPath(series), series.mapping), settings.mapping));
       if (exported.get(series)) all.push(exported.get(series)!);
@@ -28,13 +34,13 @@ export function prometheusPage(metrics: MetricsRegistry, settings: MetricsSettin
     for (const family of groupBy(all, (series) => series.name)) {
       const { name, type: kind } = family[0]!;
       if (registry.getSingleMetric(name)) continue;
-      const type = kind !== 'timer' ? kind : metrics.bucketSeconds.length > 0 ? 'histogram' : 'summary';
+      const type = kind !== 'timer' ? kind : bucketSeconds.length > 0 ? 'histogram' : 'summary';
       // A mapping may give several series one name and one set of labels. They are added up.
       const alike = groupBy(
         family.filter((series) => series.type === kind),
         (series) => JSON.stringify(series.labels),
       );
-      const values = alike.flatMap((group) => samplesOf(group, metrics.bucketSeconds, settings));
+      const values = alike.flatMap((group) => samplesOf(group, bucketSeconds, settings));
       const metric = { name, type, help: `Tiffin ${type}`, values };
       registry.registerMetric({ name, get: () => metric } as unknown as Metric);
     }
@@ -68,7 +74,10 @@ function renamed(series: Series | undefined, mapping: Mapping | undefined): Seri
   if (message === null) return undefined;
   const name = message.isStructured ? series.name : message.text;
   const labels = Object.entries(message.metadata)
-    .map(([key, value]) => [legalName(key), typeof value === 'string' ? value : jsonText(value)] as const)
+    .map(
+      ([key, value]) =>
+        [legalName(key).replace(RESERVED, '_'), typeof value === 'string' ? value : jsonText(value)] as const,
+    )
     .sort(([left], [right]) => (left < right ? -1 : 1));
   return { ...series, name: legalName(name), labels: Object.fromEntries(labels) };
 }

@@ -105,6 +105,7 @@ export class Committer {
       ...this.counts,
       oldestId: oldest?.id ?? tables.totals.nextId,
       oldestAt: oldest?.stored_at,
+      letters: tables.letters.summary(),
       fileBytes: space.fileBytes,
       usedBytes: space.usedBytes,
       freeBytes: space.disk.free,

@@ -1,6 +1,7 @@
 /** Tells what a file is from its first page, so that one which is not ours is never opened as a database. */
 import { fsyncSync, readSync, writeSync } from 'node:fs';
 import { FatalError } from '../../core/base/errors.ts';
+import { shellWord } from '../../core/base/wording.ts';
 import type { Connection } from './connection.ts';
 import { APPLICATION_ID, FORMAT_VERSION } from './schema.ts';
 
@@ -27,7 +28,7 @@ export function identify(descriptor: number, path: string): FileKind {
   if (isDatabase(start) && /CREATE TABLE messages \([^)]*\brequeue\b/.test(start.toString('latin1'))) return 'bento';
   throw new FatalError(
     `${path} is not a Tiffin or Bento buffer, and was left untouched. Choose another path or, if it was a buffer, ` +
-      `try \`tiffin buffer salvage ${path} NEW_PATH\`.`,
+      `try \`tiffin buffer salvage ${shellWord(path)} ${shellWord(`${path}.saved`)}\`.`,
   );
 }
 

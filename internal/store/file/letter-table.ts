@@ -1,7 +1,7 @@
 import { asBuffer } from '../../core/base/bytes.ts';
 import { describeError } from '../../core/base/errors.ts';
 import { unseal } from '../envelope.ts';
-import type { LetterCause, LetterFilter, StoredLetter, Totals } from '../protocol.ts';
+import type { LetterCause, LetterFilter, StoredLetter, StoreState, Totals } from '../protocol.ts';
 import type { Connection } from './connection.ts';
 import type { NewRow } from './queue-table.ts';
 
@@ -56,6 +56,13 @@ export class LetterTable {
       this.connection.all('UPDATE dead_letters SET record = ?, messages = 1 WHERE id = ?', [record, id]);
       this.totals.deadBytes += record.length - size;
     }
+  }
+
+  summary(): StoreState['letters'] {
+    if (this.totals.deadLetters === 0) return undefined;
+    const first = 'SELECT first_failed_at FROM dead_letters ORDER BY id LIMIT 1';
+    const sql = `SELECT (${first}) AS since, component FROM dead_letters ORDER BY id DESC LIMIT 1`;
+    return this.connection.all<NonNullable<StoreState['letters']>>(sql)[0];
   }
 
   lastId(): number {

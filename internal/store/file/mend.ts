@@ -4,7 +4,7 @@
  */
 import { existsSync, statSync } from 'node:fs';
 import { copyFile, link } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { describeError, FatalError } from '../../core/base/errors.ts';
 import { syncFolder } from '../../core/base/files.ts';
 import { counted, formatBytes, shellWord } from '../../core/base/wording.ts';
@@ -56,7 +56,7 @@ function requireRoom(path: string): void {
 function cannotMend(path: string, why: string): FatalError {
   return new FatalError(
     `${path} is damaged, and cannot be rebuilt where it is: ${why}. Make room on its disk and start Tiffin again, or run ` +
-      `\`tiffin buffer salvage ${shellWord(path)} NEW_PATH\` with a path on another disk, and use that file in its place.`,
+      `\`tiffin buffer salvage ${shellWord(resolve(path))} saved.db\` in a folder on another disk, and use that file in its place.`,
   );
 }
 

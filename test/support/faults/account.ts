@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import type { Running } from '../running.ts';
+import { within } from './time.ts';
 
 /** A payload is an id, and dots up to its size. */
 export const padded = (id: string, bytes: number) => id.padEnd(bytes, '.');
@@ -16,3 +18,17 @@ export function expectArrivals(arrived: string[], expected: string[], { mostRepe
   expect(unordered ? distinct.toSorted() : distinct).toEqual(unordered ? expected.toSorted() : expected);
   expect(arrived.length - distinct.length, 'repeats').toBeLessThanOrEqual(mostRepeats);
 }
+
+/** Rows are stuck, and health says why in words of its own. */
+export const expectFailing = (tiffin: Running, seconds = 30) =>
+  within(seconds, async () => {
+    const [verdict, ...kinds] = await tiffin.health();
+    expect([verdict, await tiffin.status('/ready')], tiffin.log()).toEqual(['failing', 503]);
+    expect(kinds, tiffin.log()).not.toContain('other error');
+  });
+
+export const expectHealthy = (tiffin: Running, deadLetters = 0) =>
+  within(30, async () => {
+    const expected = deadLetters > 0 ? ['degraded', 'dead letters'] : ['healthy'];
+    expect([await tiffin.health(), await tiffin.status('/ready')], tiffin.log()).toEqual([expected, 200]);
+  });

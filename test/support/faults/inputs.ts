@@ -10,7 +10,7 @@ import { numbered } from '../messages.ts';
 import type { Relay } from '../relay.ts';
 import { startReady, type Running } from '../running.ts';
 import type { Server } from '../servers/process.ts';
-import { expectArrivals, padded } from './account.ts';
+import { expectArrivals, expectFailing, expectHealthy, padded } from './account.ts';
 import { alone, type Space } from './outputs.ts';
 import {
   clocks,
@@ -115,8 +115,8 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
     }
 
     const drained = (seconds = 60) => within(seconds, () => expect(new Set(arrived()).size, log()).toBe(sent.length));
-    const ready = (status: number, seconds = 30) =>
-      within(seconds, async () => expect(await tiffin.status('/ready'), log()).toBe(status));
+    const failing = () => expectFailing(tiffin);
+    const healthy = (deadLetters = 0) => expectHealthy(tiffin, deadLetters);
 
     /** Resolves once another row has arrived. */
     function moving() {
@@ -132,7 +132,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
         // Any repeat comes ahead of it.
         await send(['last']);
         await drained(seconds);
-        await ready(200);
+        await healthy(deadLetters);
       }
       expectArrivals(arrived(), sent, { mostRepeats: repeats, unordered: afterLoss && traits.redeliversLate });
       if (deadLetters > 0) expect(await space.json('dead', 'show', 'buffer.db')).toHaveLength(deadLetters);
@@ -143,11 +143,11 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
       const before = await tiffin.metric('input_connection_up');
       await fault();
       await within(60, async () => expect(await tiffin.metric('input_connection_up'), log()).toBeGreaterThan(before));
-      await ready(200);
+      await healthy();
     }
 
     if (!traits.finite) await send(['first']).then(() => drained());
-    const steps = { send, drained, ready, moving, expectAccount, reconnectedAfter };
+    const steps = { send, drained, failing, healthy, moving, expectAccount, reconnectedAfter };
     return { space, rig, relay: rig.relay!, tiffin, log, ...steps };
   }
 
@@ -174,7 +174,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
 
   if (isClient && !traits.finite && !traits.cannotPing) {
     faultCase('says little while idle, and yet notices a silent link', async () => {
-      const { relay, send, ready, expectAccount, reconnectedAfter, log } = await begin();
+      const { relay, send, failing, expectAccount, reconnectedAfter, log } = await begin();
       await pass(2);
       relay.slowDown(slowLink());
       const began = performance.now();
@@ -186,7 +186,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
       expect(log()).not.toContain('Cannot');
       await reconnectedAfter(async () => {
         relay.silence();
-        await ready(503, 30);
+        await failing();
         relay.cut();
       });
       await send(numbered(10));
@@ -196,7 +196,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
 
   if (!traits.isLocal && !traits.unconfirmed && !traits.cannotResume) {
     faultCase('comes through a link that fails in the middle of reads', async () => {
-      const { relay, send, moving, expectAccount, log } = await begin();
+      const { relay, send, moving, failing, expectAccount, log } = await begin();
       relay.slowDown(slowLink());
       await send(numbered(Math.min(60, 15 * (traits.window ?? Infinity))), 5000);
       await pass(3).then(relay.reset);
@@ -205,6 +205,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
         await Promise.all([moving(), send(['between'])]);
         relay.silence();
         await within(30, () => expect(log()).toMatch(/no progress|not answer|timeout/));
+        await failing();
         relay.cut();
       }
       await expectAccount({ repeats: mostRepeats(10), seconds: 120, afterLoss: true });
@@ -263,18 +264,18 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
   if (isClient) {
     alone.push(() =>
       test(`${names}: waits for a server that restarts`, async () => {
-        const { rig, relay, send, ready, expectAccount, log } = await begin();
+        const { rig, relay, send, failing, healthy, expectAccount, log } = await begin();
         await pass(1);
         relay.cut();
         relay.refuse();
         if (!traits.unconfirmed) await send(numbered(20, 'kept'));
         await rig.server!.stop();
         await within(30, () => expect(log()).toContain('Cannot'));
-        if (!traits.finite) await ready(503);
+        if (!traits.finite) await failing();
         await rig.server!.start();
         await rig.rejoin?.();
         relay.open();
-        if (!traits.finite) await ready(200).then(() => send(numbered(20)));
+        if (!traits.finite) await healthy().then(() => send(numbered(20)));
         await expectAccount({ repeats: mostRepeats(1), afterLoss: true });
       }),
     );

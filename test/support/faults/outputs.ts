@@ -1,6 +1,7 @@
 /**
  * The faults that every output must come through, behind the SQLite buffer and on default settings. Each case ends with
- * the account: every row has arrived or is a dead letter, in order, with few repeats, and the buffer is empty.
+ * the account: every row has arrived or is a dead letter, in order, with few repeats, the buffer is empty, and
+ * health is as good as the dead letters allow.
  */
 import { expect, test } from 'vitest';
 import { bufferSpace } from '../buffer.ts';
@@ -10,7 +11,7 @@ import { numbered } from '../messages.ts';
 import type { Relay } from '../relay.ts';
 import { startReady, type Running } from '../running.ts';
 import type { Server } from '../servers/process.ts';
-import { expectArrivals, padded } from './account.ts';
+import { expectArrivals, expectFailing, expectHealthy, padded } from './account.ts';
 import {
   clocks,
   IS_REAL_TIME,
@@ -28,6 +29,8 @@ export interface OutputTraits {
   /** Its protocol confirms nothing, so what is on the way when a link fails is lost. */
   readonly unconfirmed?: boolean;
   readonly unordered?: boolean;
+  /** While idle, it checks only that something takes a connection. */
+  readonly onlyKnocks?: boolean;
   /** The most messages that a round trip carries, if the link's rate is not the limit. */
   readonly window?: number;
   /** When the rig is made `picky`, its server refuses each message whose id starts with `bad`. */
@@ -80,12 +83,18 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
     const sent: string[] = [];
     const isGood = (id: string) => !id.startsWith('bad');
     const arrived = async () => (await rig.arrived(tiffin)).map(idOf);
-    const ready = (status: number, seconds = 30) =>
-      within(seconds, async () => expect(await tiffin.status('/ready'), tiffin.log()).toBe(status));
-    const backlog = async () => {
-      const queued = traits.queue ? await tiffin.metric('buffer_backlog_messages', 'root.output') : 0;
-      return (await tiffin.metric('buffer_backlog_messages', 'root.buffer')) + queued;
-    };
+    const failing = () => expectFailing(tiffin);
+
+    async function account() {
+      const parts = await tiffin.parts();
+      const waiting = parts.map(({ figures }) => figures.buffer_backlog_messages ?? 0);
+      return {
+        read: parts[0]!.figures.input_received,
+        // Until it has left the buffer once, a row may not be in the backlog yet.
+        hasLeft: parts[1]!.figures.buffer_sent! >= sent.length,
+        backlog: waiting.reduce((sum, rows) => sum + rows),
+      };
+    }
 
     function send(ids: string[], bytes = 200) {
       sent.push(...ids);
@@ -93,23 +102,19 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
     }
 
     async function drained(seconds = 60) {
-      await within(seconds, async () => {
-        expect(await tiffin.metric('input_received', rig.nextStream && 'first')).toBe(sent.length);
-        // Until it has left the buffer once, a row may not be in the backlog yet.
-        expect(await tiffin.metric('buffer_sent', 'root.buffer')).toBeGreaterThanOrEqual(sent.length);
-        expect(await backlog(), tiffin.log()).toBe(0);
-      });
+      const done = { read: sent.length, hasLeft: true, backlog: 0 };
+      await within(seconds, async () => expect(await account(), tiffin.log()).toEqual(done));
     }
 
     async function expectAccount(mostRepeats: number, seconds?: number, byLast = false) {
       await drained(seconds);
-      await ready(200);
       await within(10, async () =>
         expectArrivals(await arrived(), sent.filter(isGood), { ...traits, mostRepeats, byLast }),
       );
       const bad = sent.filter((id) => !isGood(id));
       const setAside = () => tiffin.metric('buffer_messages_set_aside', traits.queue ? 'root.output' : '');
       await within(10, async () => expect(await setAside(), tiffin.log()).toBe(bad.length));
+      await expectHealthy(tiffin, bad.length);
       if (bad.length === 0) return;
       const letters = await space.json('dead', 'show', traits.queue ?? 'buffer.db');
       expect(letters.map((letter) => idOf(letter.batch[0].payload)).sort()).toEqual(bad.sort());
@@ -117,7 +122,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
 
     send(['first']);
     await drained();
-    return { space, rig, relay: rig.relay!, tiffin, send, arrived, backlog, ready, drained, expectAccount };
+    return { space, rig, relay: rig.relay!, tiffin, send, arrived, account, failing, drained, expectAccount };
   }
 
   function overSlowLink(what: string, bytes: number, bufferBytes?: number) {
@@ -130,7 +135,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
       if (traits.unconfirmed)
         await within(4 * SLOW_SECONDS + 120, () => expect(relay.traffic('up').bytes).toBeGreaterThan(count * bytes));
       await expectAccount(Math.floor(count / 20), 4 * SLOW_SECONDS + 120);
-      expect(tiffin.log()).not.toContain('Cannot write');
+      expect(tiffin.log()).not.toContain('health=');
       const { bytes: carried, ms } = relay.traffic('up');
       const share = (sent: number) => `${Math.round((100_000 * sent) / ms / LINK_BYTES_PER_SECOND)}%`;
       if (IS_REAL_TIME) console.log(`${names}, ${what}: link ${share(carried)}, payloads ${share(count * bytes)}`);
@@ -145,10 +150,10 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
 
   if (!traits.isLocal && !traits.unconfirmed) {
     faultCase('notices a silent link, and leaves it for a new one', async () => {
-      const { relay, send, ready, expectAccount } = await begin();
+      const { relay, send, failing, expectAccount } = await begin();
       relay.silence();
       send(numbered(50));
-      await ready(503, 30);
+      await failing();
       relay.open();
       await expectAccount(0);
     });
@@ -197,7 +202,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
       await drained();
     }
     await expectAccount(0);
-    expect(tiffin.log()).not.toContain('Cannot');
+    expect(tiffin.log()).not.toContain('health=');
   });
 
   if (traits.canBePicky) {
@@ -216,12 +221,14 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
 
   if (traits.canRefuseAll) {
     faultCase('waits while the destination refuses every row, and needs no help after the repair', async () => {
-      const { rig, send, ready, backlog, expectAccount } = await begin();
+      const { rig, send, failing, account, tiffin, expectAccount } = await begin();
       const repair = await rig.refuseAll!();
       send(numbered(200));
-      await ready(503);
+      await failing();
+      const logged = tiffin.log().length;
       await pass(20);
-      expect(await backlog()).toBe(200);
+      expect([(await account()).backlog, (await tiffin.health())[0]]).toEqual([200, 'failing']);
+      expect(tiffin.log().slice(logged)).not.toContain('Working again');
       await repair();
       // Where a later row can only be tried for real, it may be the first to find the repair, and so come twice.
       await expectAccount(traits.rehearses ? 0 : 1, 60, !traits.rehearses);
@@ -231,12 +238,13 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
   if (!traits.isLocal) {
     alone.push(() =>
       test(`${names}: waits for a server that restarts`, async () => {
-        const { rig, relay, send, ready, expectAccount } = await begin();
+        const { rig, relay, send, failing, expectAccount } = await begin();
         relay.refuse();
         await rig.server!.stop();
-        await pass(1);
+        // With nothing to write, too. A check that sends nothing cannot see through the relay.
+        await (traits.onlyKnocks ? pass(1) : failing());
         send(numbered(50));
-        await ready(503);
+        await failing();
         await rig.server!.start();
         await rig.rejoin?.();
         relay.open();

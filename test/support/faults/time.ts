@@ -14,7 +14,7 @@ export const within = <T>(seconds: number, check: () => T | Promise<T>) =>
   vi.waitFor(check, {
     timeout: IS_REAL_TIME ? 1000 * seconds : (1000 * seconds) / SPEED + 15_000,
     // Dozens of cases look at once.
-    interval: 750 / SPEED,
+    interval: 1000 / SPEED,
   });
 
 export const LINK_BYTES_PER_SECOND = 20_000;

@@ -48,6 +48,14 @@ describe('the table is found', () => {
     expect((await read(content)).rows).toEqual(rows);
   });
 
+  test('a row of words with a cell too many is a bad row, and no header', async () => {
+    expect(await read('name,n\na,0\nb,1\none,cell,too many\nc,0\nd,1\n')).toEqual({
+      rows: ['name=a n=0', 'name=b n=1', 'name=c n=0', 'name=d n=1'],
+      aside: ['one,cell,too many'],
+      error: undefined,
+    });
+  });
+
   test('a file that has only its preamble and header has no rows', async () => {
     expect(await read('Serial,12\nStarted,2024-03-05\n\nts,v,w\n')).toEqual({ rows: [], aside: [], error: undefined });
   });

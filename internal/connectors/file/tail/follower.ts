@@ -52,7 +52,7 @@ export class Follower implements Input {
     readonly replayNacks: boolean,
   ) {
     this.trails = new Trails(context.positions(`${format.name}:${settings.paths.join(',')}`), format, context);
-    this.survey = new Survey(this.trails, settings, context.log);
+    this.survey = new Survey(this.trails, settings, context.health);
     this.turns = new Turns(this.trails, format, settings, context);
     this.badRows = context.metrics.counter(`${format.name}_bad_rows`);
     this.watch = new FolderWatch({
@@ -114,6 +114,7 @@ export class Follower implements Input {
     if (signal.aborted || trail.gone || !this.trails.byId.has(trail.id)) return;
     const page: Page = { messages: [], badRows: [] };
     await this.turns.take(trail, page);
+    if (page.messages.length > 0) trail.noteRow();
     if (page.messages.length + page.badRows.length > 0) this.send(emit, page);
   }
 
@@ -178,11 +179,8 @@ export class Follower implements Input {
 
   private reportMissing(): void {
     const { paths, follow } = this.settings;
-    if (!follow) {
-      const missing = paths.filter((path) => !isPattern(path) && !existsSync(path));
-      for (const path of missing) this.context.incomplete(`${path} does not exist`);
-    } else if (this.trails.followed().length === 0) {
-      this.context.log.info(`waiting for a file that matches ${paths.join(' or ')}`);
-    }
+    const missing = follow ? [] : paths.filter((path) => !isPattern(path) && !existsSync(path));
+    for (const path of missing)
+      this.context.incomplete(`${path} does not exist`, { kind: 'no file matches', subject: path });
   }
 }

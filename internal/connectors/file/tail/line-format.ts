@@ -25,6 +25,7 @@ export function lineFormat(limit: number): Format {
     settings: '',
     unit: 1,
     overwriteAdvice: '',
+    inspector: 'file',
     keyed: false,
     reader: ({ cursor }) => ({
       read: (bytes, options, sink) => readLines(bytes, cursor, limit, options, sink),

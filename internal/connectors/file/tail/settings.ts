@@ -37,6 +37,8 @@ export interface Format {
   readonly unit: number;
   /** What to say of a file that was overwritten in place. */
   readonly overwriteAdvice: string;
+  /** The command that says what is in a file which cannot be read. */
+  readonly inspector: string;
   /** Whether files are read again on each change, for the records that are new. */
   readonly keyed: boolean;
   reader(start: ReaderStart): RecordReader;

@@ -2,8 +2,10 @@
 import { stat } from 'node:fs/promises';
 import { dirname, normalize } from 'node:path';
 import { describeError } from '../../../core/base/errors.ts';
-import type { Logger } from '../../../core/component/context.ts';
+import type { Health } from '../../../core/component/health.ts';
+import { kindOf } from '../../../runtime/health/error-kinds.ts';
 import { comparePaths, expand } from '../paths.ts';
+import { Absences } from './absences.ts';
 import { moveToAny, namesCopy } from './copies.ts';
 import type { FollowSettings } from './settings.ts';
 import { sightAll, sightFolder, sightOpen, type Sighting } from './sighting.ts';
@@ -17,13 +19,18 @@ interface Folder {
 
 export class Survey {
   private surveyed = false;
+  private readonly absences: Absences | undefined;
+  /** The paths that the last poll could not look at. */
+  private unsighted = new Set<string>();
   private readonly renamed: Trail[] = [];
 
   constructor(
     private readonly trails: Trails,
     private readonly settings: FollowSettings,
-    private readonly log: Logger,
-  ) {}
+    private readonly health: Health,
+  ) {
+    this.absences = settings.follow ? new Absences(health, settings.rotation_grace) : undefined;
+  }
 
   async run(): Promise<void> {
     const { trails } = this;
@@ -52,15 +59,24 @@ export class Survey {
   }
 
   private async list(): Promise<Sighting[]> {
-    const paths: string[] = [];
+    const sightings: Sighting[] = [];
+    const matched = new Map<string, boolean>();
+    const unsighted = new Set<string>();
     for (const pattern of this.settings.paths) {
       const matches = await expand(pattern);
       if (matches[0] === pattern) await stat(pattern).catch(() => {});
-      for (const path of matches) paths.push(path);
+      const found = await sightAll(matches, (path, error) => {
+        const detail = `${path} cannot be followed: ${describeError(error)}`;
+        this.health.raise(`sight ${path}`, { health: 'degraded', ...kindOf(error), subject: path, detail });
+        unsighted.add(path);
+      });
+      matched.set(pattern, found.length > 0 || unsighted.has(pattern));
+      for (const sighting of found) sightings.push(sighting);
     }
-    return sightAll(paths, (path, error) =>
-      this.log.limited.warn(`${path} cannot be followed: ${describeError(error)}`),
-    );
+    for (const path of this.unsighted) if (!unsighted.has(path)) this.health.clear(`sight ${path}`);
+    this.unsighted = unsighted;
+    await this.absences?.note(matched);
+    return sightings;
   }
 
   private keep(trail: Trail, sighting: Sighting): void {

@@ -22,6 +22,7 @@ export function tableFormat(dialect: Dialect, key: readonly string[], context: C
     settings: layoutSettings(dialect),
     unit: dialect.encoding.unit,
     overwriteAdvice: '; if it is a circular or rewritten file, set key to send only the records that change',
+    inspector: 'tiffin inspect',
     keyed: key.length > 0,
     reader: (start) => tableReader(dialect, key, start, report),
     message(row, path, cursor, identity, source, rowId) {

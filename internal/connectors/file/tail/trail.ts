@@ -1,5 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import { dirname, extname, normalize } from 'node:path';
+import type { Feed } from '../../../core/component/health.ts';
 import { startOfFile, type Cursor } from '../../../formats/csv/records.ts';
 import { plainContent, Unpacked, type Content } from './content.ts';
 import { NOTHING_READ } from './fingerprint.ts';
@@ -52,6 +53,7 @@ export class Trail {
   paddedSize: number | undefined;
   /** Why it cannot be read on. */
   blocked: string | undefined;
+  private lastRowAt: number | undefined;
   private placed: Place | undefined;
 
   constructor(
@@ -60,6 +62,7 @@ export class Trail {
     readonly sent: SentRecords,
   ) {
     this.cursor = { offset: position.offset, line: position.line ?? NaN, after: position.after };
+    this.lastRowAt = position.layout === null ? undefined : position.modified;
     // Only the wall clock reaches across a restart.
     this.goneAt = performance.now() - Math.max(0, Date.now() - (position.gone_since ?? Infinity));
   }
@@ -110,6 +113,15 @@ export class Trail {
   get isSpent(): boolean {
     const { gzip, offset, modified } = this.position;
     return offset === gzip?.size && this.seen?.size === offset && this.seen.modified === modified;
+  }
+
+  get feed(): Feed {
+    return { name: this.position.path, lastRowAt: this.lastRowAt, lagBytes: this.lag + this.position.held };
+  }
+
+  /** The file's own time is when the row was written, however much later it is read. A mapped file's stands still. */
+  noteRow(): void {
+    this.lastRowAt = Math.min(Date.now(), this.paddedSize === undefined ? this.position.modified : Infinity);
   }
 
   see(onDisk: Sighting): void {

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { open, type FileHandle } from 'node:fs/promises';
 import { FatalError } from '../../../core/base/errors.ts';
+import { formatBytes } from '../../../core/base/wording.ts';
 import type { Context, Counter, SourcePositions } from '../../../core/component/context.ts';
 import type { Position } from '../../../core/component/transaction.ts';
 import { startOfFile } from '../../../formats/csv/records.ts';
@@ -43,6 +44,8 @@ export class Trails {
     total('blocked_files', (trail) => Number(trail.blocked !== undefined));
     total('lag_bytes', (trail) => trail.lag);
     total('held_bytes', (trail) => trail.position.held);
+    const isCurrent = ({ retired, position }: Trail): boolean => !retired && position.gzip === null;
+    context.health.feeds(() => this.followed().flatMap((trail) => (isCurrent(trail) ? trail.feed : [])));
     this.rotations = metrics.counter(`${format.name}_rotations`);
     this.lostBytes = metrics.counter(`${format.name}_lost_bytes`);
   }
@@ -138,6 +141,7 @@ export class Trails {
     this.byInode.delete(trail);
     this.byArchive.delete(trail);
     this.changed.delete(trail);
+    this.context.health.clear(trail);
     trail.sent.forgetAll();
     this.changes.push(this.positions.remove(`file/${trail.id}`));
     await this.close(trail);
@@ -151,7 +155,9 @@ export class Trails {
     this.lostBytes.add(lag + held);
     // An unfinished record is no row yet, and a file of which nothing was read may have been one save among many.
     const mayLiveOn = offset === 0 && (replaced || replaces !== null);
-    if (lag > 0 && !mayLiveOn) this.context.incomplete(`${path} ${why} with ${lag + held} bytes unread`);
+    const advice = `It ${why} with ${formatBytes(lag + held)} unread. Keep files for longer, or give the buffer more room.`;
+    const loss = { kind: 'bytes lost', subject: path, advice };
+    if (lag > 0 && !mayLiveOn) this.context.incomplete(`${path} ${why} with ${lag + held} bytes unread`, loss);
     else this.context.log.limited.warn(`${path} ${why} with ${lag + held} bytes that were not sent`);
     this.update(trail, { held: 0, read_to: trail.seen?.size ?? size });
   }
@@ -165,6 +171,8 @@ export class Trails {
 
   markGone(trail: Trail): void {
     trail.goneAt = performance.now();
+    trail.blocked = undefined;
+    this.context.health.clear(trail);
     this.update(trail, { gone_since: Date.now() });
   }
 

@@ -1,8 +1,11 @@
 /** One file's turn: look at it, check that it is still what was read, read a page, and decide when to come back. */
+import { resolve } from 'node:path';
 import { describeError, errorCode } from '../../../core/base/errors.ts';
+import { shellWord } from '../../../core/base/wording.ts';
 import type { Context } from '../../../core/component/context.ts';
 import { explainStop, Unreadable } from '../../../formats/csv/records.ts';
 import type { Page } from '../../../formats/scan/cutting.ts';
+import { kindOf } from '../../../runtime/health/error-kinds.ts';
 import { Archives } from './archives.ts';
 import { headMatches, matches } from './fingerprint.ts';
 import { PageReader, type Reached } from './page-reader.ts';
@@ -78,7 +81,7 @@ export class Turns {
     if (position.holes.length > 0) await this.pages.mend(trail, page);
     Object.assign(position, { size: sighting.size, modified: sighting.modified });
     trail.shrankAt = undefined;
-    if (trail.blocked !== undefined) this.context.log.info(`${position.path} is being read again`);
+    if (trail.blocked !== undefined) this.context.health.clear(trail, `${position.path} is being read again`);
     trail.blocked = undefined;
     trail.dueAt = 0;
     trail.midway = reached === 'page';
@@ -163,8 +166,16 @@ export class Turns {
   private report(trail: Trail, error: unknown): void {
     const where = error instanceof Unreadable ? explainStop(trail.cursor, error) : describeError(error);
     const problem = `${trail.position.path} cannot be read on: ${where}`;
-    if (!this.settings.follow) this.context.incomplete(problem);
-    else if (problem !== trail.blocked) this.context.log.error(problem);
+    const { path } = trail.position;
+    const inspect = `${this.format.inspector} ${shellWord(resolve(path))}`;
+    const unreadable = {
+      kind: 'unreadable file',
+      advice: 'The other files go on. The log says what to set.',
+      command: inspect,
+    };
+    const trouble = { ...(error instanceof Unreadable ? unreadable : kindOf(error)), subject: path };
+    if (!this.settings.follow) this.context.incomplete(problem, trouble);
+    else this.context.health.raise(trail, { ...trouble, health: 'degraded', detail: problem });
     trail.blocked = problem;
     Object.assign(trail.position, { read_to: 0, held: 0 });
   }

@@ -32,6 +32,7 @@ const REST_PER_SEARCH = 100;
 
 export class Follower implements Input {
   readonly replayNacks: boolean;
+  readonly confirmsReads = true;
   private readonly positions: SourcePositions;
   private readonly fingerprint: Fingerprint;
   private readonly queries: KeyQueries;
@@ -70,6 +71,7 @@ export class Follower implements Input {
     this.log = context.log;
     const cursorTime = (): number => timeOf(this.ledger?.cursor?.[0], cursor.timezone) ?? this.caughtUpAt;
     this.metrics = new PollMetrics(context.metrics, {}, cursorTime);
+    context.health.feeds(() => [this.metrics.feed(table)]);
     this.resetCheck = new ResetCheck(database, this.queries, table, cursor.columns.length);
     this.sweeper = new Sweeper(database, this.queries, settings, this.metrics.rowsRead, context.name);
     this.lookBack = new LookBack(this.sweeper, new TransactionWatch(database, context.log), cursor);
@@ -88,7 +90,7 @@ export class Follower implements Input {
     this.ledger = ledger;
   }
 
-  async run(emit: Emit, signal: AbortSignal): Promise<void> {
+  async run(emit: Emit, signal: AbortSignal, confirm: () => void): Promise<void> {
     const ledger = this.ledger!;
     const saveChanges = (): ReturnType<Emit> =>
       ledger.writer.hasChanges ? emit(ledger.writer.transaction()) : undefined;
@@ -103,6 +105,7 @@ export class Follower implements Input {
       await saveChanges();
       this.caughtUpAt = startedAt;
       this.metrics.succeeded();
+      confirm();
       if (this.schedule === undefined) return;
       this.nextPollAt = nextPollAt;
     }

@@ -58,10 +58,6 @@ export class PositionWriter {
   }
 
   resetCommand(key: string): string {
-    return `tiffin buffer positions reset PATH ${shellWord(this.positions.source)} ${shellWord(key)}`;
+    return this.positions.resetCommand(key);
   }
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -11,6 +11,7 @@ import { z } from 'zod';
 import { sleep } from '../../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
 import type { Context } from '../../../core/component/context.ts';
+import type { Feed } from '../../../core/component/health.ts';
 import type { DeadLetter, Emit } from '../../../core/component/transaction.ts';
 import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
@@ -99,6 +100,10 @@ export class Item {
     this.reach = this.reference && new Reach(lookBackMs, this.reference.zone, transactions);
     const cursorTime = (): number => this.ledger?.cursor.toMillis() ?? Date.now();
     this.metrics = new PollMetrics(context.metrics, { item: name }, cursorTime);
+  }
+
+  get feed(): Feed {
+    return this.metrics.feed(this.name);
   }
 
   load(stored: ReadonlyMap<string, Value>): void {

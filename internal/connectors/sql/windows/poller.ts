@@ -1,10 +1,12 @@
 import { Backoff } from '../../../core/base/backoff.ts';
 import { sleep } from '../../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
-import type { Logger, SourcePositions } from '../../../core/component/context.ts';
+import type { SourcePositions } from '../../../core/component/context.ts';
 import type { Input } from '../../../core/component/contracts.ts';
+import type { Health } from '../../../core/component/health.ts';
 import type { Schedule } from '../../../core/time/schedule.ts';
 import { firstTurn, nextTurn } from '../../../core/time/turns.ts';
+import { kindOf } from '../../../runtime/health/error-kinds.ts';
 import type { Database } from '../database.ts';
 import type { PositionWriter } from '../polling/positions.ts';
 import type { Item } from './item.ts';
@@ -21,7 +23,7 @@ export function poller(
   database: Database,
   positions: SourcePositions,
   writer: PositionWriter,
-  log: Logger,
+  health: Health,
 ): Input {
   const turns = items.map((scheduled) => ({
     ...scheduled,
@@ -31,8 +33,11 @@ export function poller(
   }));
   const allFail = (): boolean => turns.every(({ isFailing, dueAt }) => isFailing || dueAt === Infinity);
   let isLoaded = false;
+  health.feeds(() => items.map(({ item }) => item.feed));
 
   return {
+    confirmsReads: true,
+
     /** Once every item has failed, the input counts as connected only when one of their queries runs again. */
     async connect(signal) {
       if (!isLoaded) {
@@ -50,7 +55,7 @@ export function poller(
       if (results.every((result) => result.status === 'rejected')) throw results[0]!.reason;
     },
 
-    async run(emit, signal) {
+    async run(emit, signal, confirm) {
       if (writer.hasChanges) await emit(writer.transaction());
       for (;;) {
         const turn = turns.reduce((soonest, other) => (other.dueAt < soonest.dueAt ? other : soonest));
@@ -60,6 +65,8 @@ export function poller(
         const nextDueAt = nextTurn(turn.schedule);
         try {
           await turn.item.poll(emit, signal);
+          confirm();
+          health.clear(turn, `The item ${turn.item.name} is being read again`);
           turn.isFailing = false;
           turn.backoff.reset();
           turn.dueAt = nextDueAt;
@@ -70,7 +77,12 @@ export function poller(
           const problem = `item ${turn.item.name}: ${describeError(error)}`;
           if (allFail()) throw new ExpectedError(problem);
           await database.ping(signal);
-          log.error(`Cannot read the ${problem}`);
+          health.raise(turn, {
+            health: 'degraded',
+            ...kindOf(error),
+            subject: `item ${turn.item.name}`,
+            detail: `Cannot read the ${problem}`,
+          });
         }
       }
     },

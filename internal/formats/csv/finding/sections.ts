@@ -104,9 +104,12 @@ function takes(draft: Draft, run: Run, { absent }: Search): boolean {
 /** The table of which a seeming header is only a row, whose readings are words. */
 function interrupted(drafts: readonly Draft[], header: Sampled, run: Run, search: Search): Draft | undefined {
   const draft = drafts.findLast((other) => other.header);
-  if (draft === undefined || header.afterBlank || header.reach !== widthOf(draft) || !takes(draft, run, search)) return;
-  if (resembles(header, namesOf(draft.header!)) || isNote(header, draft.runs[0]!.columns)) return undefined;
+  if (draft === undefined || header.afterBlank || !takes(draft, run, search)) return undefined;
+  if (resembles(header, namesOf(draft.header!))) return undefined;
   const isUniform = draft.runs.every(({ rows }) => isAlike(rows[0]!, run.rows[0]!));
+  // With a cell too many for the rows on both sides of it, it is a bad row.
+  if (header.reach !== widthOf(draft)) return isUniform && run.cells === widthOf(draft) ? draft : undefined;
+  if (isNote(header, draft.runs[0]!.columns)) return undefined;
   const rowsAbove = draft.runs.reduce((sum, { rows }) => sum + rows.length, 0);
   return isUniform || run.rows.length < Math.max(3, rowsAbove) ? draft : undefined;
 }

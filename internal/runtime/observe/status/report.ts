@@ -1,82 +1,121 @@
-/** What the status page shows: names and numbers only, never a payload, a setting or the text of an error. */
-import type { Labels } from '../../../core/component/context.ts';
+/** What `/status` gives: names, kinds and numbers, and never a payload, a secret or the text of an error. */
 import type { ComponentConfig } from '../../../core/component/define.ts';
-import type { Config } from '../../config/load.ts';
+import type { Feed, Finding, Verdict } from '../../../core/component/health.ts';
+import { verdictOf } from '../../health/assess.ts';
+import { targetOf } from '../../health/board.ts';
+import type { Branch, Outline } from '../../health/outline.ts';
+import type { PartHealth } from '../../health/part.ts';
 import type { MetricsRegistry } from '../metrics.ts';
 
-export type State = 'working' | 'connecting' | 'failing' | 'finished';
+/** Of one input. Each is a line of the page, and two series. */
+const MOST_FEEDS = 200;
 
 export interface WatchedStream {
-  readonly config: Config;
-  /** The state of the input or output at a path, if it has one. */
-  stateAt(path: string): State | undefined;
+  outline(): Outline;
+  part(config: ComponentConfig): WatchedPart;
+}
+
+export interface WatchedPart {
+  readonly health: PartHealth | undefined;
+  readonly metrics: MetricsRegistry;
+  /** Only an input or an output that talks to something has one. */
+  readonly activity: 'working' | 'finished' | 'stopped' | undefined;
 }
 
 export interface Part {
-  readonly id: string;
   readonly type: string;
   readonly label: string;
-  readonly state: State | undefined;
+  readonly path: string;
+  /** The file or host that it works on. */
+  readonly target: string;
+  readonly state: WatchedPart['activity'] | 'degraded' | 'failing';
+  /** The kind of its worst trouble. */
+  readonly trouble: string | undefined;
+  readonly recovered: PartHealth['recovered'];
   /** The component's series, by name. */
   readonly figures: Readonly<Record<string, number>>;
+  /** Those with the latest rows, and the quietest of them first. */
+  readonly feeds: readonly Feed[];
+  readonly feedCount: number;
   readonly children: readonly Part[];
 }
 
+export interface StreamReport {
+  readonly name: string;
+  readonly input: Part;
+  readonly buffer: Part;
+  readonly processors: readonly Part[];
+  readonly output: Part;
+}
+
+/** Times are in milliseconds since 1970. */
 export interface Report {
+  readonly health: Verdict;
+  /** The worst first. */
+  readonly troubles: readonly Omit<Finding, 'detail'>[];
+  readonly troubleCount: number;
   readonly version: string;
+  readonly now: number;
   readonly uptimeSeconds: number;
-  readonly streams: readonly { name: string; input: Part; buffer: Part; processors: Part[]; output: Part }[];
-  /** Oldest first: seconds ago, and messages in all buffers then. */
+  readonly streams: readonly (StreamReport & { readonly health: Verdict })[];
+  /** Oldest first: seconds ago, and the most messages in all buffers since the point before. */
   readonly backlog: readonly (readonly [number, number])[];
 }
 
-export function describeStream(
-  name: string,
-  stream: WatchedStream,
-  metrics: MetricsRegistry,
-): Report['streams'][number] {
-  const { settings, components } = stream.config;
-  const isBelow = (inner: ComponentConfig, outer: ComponentConfig): boolean => inner.path.startsWith(`${outer.path}.`);
+/** `hide` takes secrets out of a name. */
+export function describeStream(name: string, stream: WatchedStream, hide: (text: string) => string): StreamReport {
+  const figures = new Map<MetricsRegistry, Figures>();
 
-  function part(config: ComponentConfig, above: readonly ComponentConfig[] = []): Part {
-    const { kind, name: type } = config.definition;
-    const below = components.filter((other) => isBelow(other, config) && other.definition.kind !== 'scanner');
-    const nested = below.filter((inner) => !below.some((outer) => isBelow(inner, outer)));
-    const named =
-      type === 'resource'
-        ? components.filter((other) => other.label === config.settings && other.definition.kind === kind)
-        : [];
+  function part({ config, children }: Branch): Part {
+    const { health, metrics, activity } = stream.part(config);
+    const troubles = health?.troubles ?? [];
+    const verdict = verdictOf(troubles);
+    const feeds = health?.currentFeeds ?? [];
+    const latestFirst = feeds.toSorted((left, right) => (right.lastRowAt ?? 0) - (left.lastRowAt ?? 0));
+    if (!figures.has(metrics)) figures.set(metrics, figuresIn(metrics));
     return {
-      id: `${name} ${config.path}`,
-      type,
+      type: config.definition.name,
       label: config.label,
-      state: stream.stateAt(config.path),
-      figures: figuresOf(metrics, { path: config.path, ...(name !== '' && { stream: name }) }),
-      children: [...nested, ...named]
-        .filter((child) => !above.includes(child))
-        .map((child) => part(child, [...above, config])),
+      path: config.path,
+      target: hide(targetOf(config)),
+      state: verdict === 'healthy' ? activity : verdict,
+      trouble: troubles.find((trouble) => trouble.health === verdict)?.kind,
+      recovered: health?.recovered,
+      figures: figures.get(metrics)!.get(`${config.path} ${config.label}`) ?? {},
+      feeds: latestFirst
+        .slice(0, MOST_FEEDS)
+        .reverse()
+        .map((feed) => ({ ...feed, name: hide(feed.name) })),
+      feedCount: feeds.length,
+      children: children.map(part),
     };
   }
 
-  return {
-    name,
-    input: part(settings.input),
-    buffer: part(settings.buffer),
-    processors: settings.pipeline.processors.map((config) => part(config)),
-    output: part(settings.output),
-  };
+  const { input, buffer, processors, output } = stream.outline();
+  return { name, input: part(input), buffer: part(buffer), processors: processors.map(part), output: part(output) };
+}
+
+export function partsOf({ input, buffer, processors, output }: StreamReport): Part[] {
+  const flatten = (part: Part): Part[] => [part, ...part.children.flatMap(flatten)];
+  return [input, buffer, ...processors, output].flatMap(flatten);
 }
 
 /** Only Tiffin's own series: a `metric` processor's may be made of payloads. */
 const SHOWN = /^(input|buffer|processor|output|csv_tail|file_tail|sql)_/;
 
-function figuresOf(metrics: MetricsRegistry, { path, stream }: Labels): Record<string, number> {
-  const figures: Record<string, number> = {};
+/** By path and label. */
+type Figures = Map<string, Record<string, number>>;
+
+function figuresIn(metrics: MetricsRegistry): Figures {
+  const byPart: Figures = new Map();
   for (const series of metrics.series) {
     const { name, labels } = series;
-    if (series.type === 'timer' || labels.path !== path || labels.stream !== stream || !SHOWN.test(name)) continue;
+    if (series.type === 'timer' || !SHOWN.test(name)) continue;
+    const key = `${labels.path} ${labels.label}`;
+    const figures = byPart.get(key) ?? {};
     const join = name.endsWith('_seconds') ? Math.max : (left: number, right: number): number => left + right;
     figures[name] = join(figures[name] ?? 0, series.data.read());
+    byPart.set(key, figures);
   }
-  return figures;
+  return byPart;
 }
