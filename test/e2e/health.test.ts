@@ -338,7 +338,7 @@ describe('what would do harm later is refused or said now', () => {
       name: 'all',
       query: 'SELECT * FROM t',
       start_time: '2026-01-01',
-      datetime_fields: [{ name: 'ts', reference: true }],
+      datetime_fields: [{ field: 'ts', reference: true }],
     };
     const inputs = [
       { label: 'table', sql_select: { ...database, table: 't', columns: ['*'], cursor: { columns: ['ts', 'id'] } } },

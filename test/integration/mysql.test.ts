@@ -35,6 +35,14 @@ describe('MySQL', () => {
     expect(Number(JSON.parse(lines.at(-1))[0].held), log).toBeLessThan(10);
   });
 
+  test('reads a row with a zero date under a cursor, and warns of nothing', async () => {
+    const { name } = await db.table('id INTEGER PRIMARY KEY, ts DATETIME NOT NULL');
+    await db.run(`INSERT IGNORE INTO ${name} VALUES (1, '0000-00-00'), (2, '2024-03-05 06:00')`);
+    const sql_select = { ...db.connection, table: name, columns: ['*'], cursor: { columns: ['ts', 'id'] } };
+    const { lines, log } = await workspace().run({ input: { sql_select } });
+    expect([lines.map((line) => JSON.parse(line).id), log]).toEqual([[1, 2], expect.not.stringContaining('warn')]);
+  });
+
   test('reads times and sets variables as the DSN asks', async () => {
     const query = "SELECT CAST('2024-03-05 06:07:08.12' AS DATETIME(3)) AS time, @@time_zone AS zone";
     const options = ['?parseTime=true', "?parseTime=True&loc=Europe%2FParis&charset=utf8&time_zone='%2B01:00'"];

@@ -72,7 +72,7 @@ export class StreamHealth implements WatchedStream {
     return {
       health: owner.health.find(config),
       metrics: owner.services.metrics,
-      activity: stage === 'stopped' && links.length > 0 ? 'stopped' : activity,
+      activity: stage === 'stopped' && config.definition.kind !== 'processor' ? 'stopped' : activity,
     };
   }
 }

@@ -36,7 +36,7 @@ export function streamCards({ element, row, whole, bytes, time }: Kit): (report:
     if (feeds.length === 0) return '';
     const lines = feeds.map(({ name, lastRowAt, lagBytes, lagSeconds }) => {
       const lag = lagBytes ? bytes(lagBytes) : lagSeconds === undefined ? '' : time(lagSeconds);
-      const age = lastRowAt === undefined ? 'no row yet' : `${time((now - lastRowAt) / 1000)} ago`;
+      const age = lastRowAt === undefined ? 'none yet' : `${time((now - lastRowAt) / 1000)} ago`;
       return row(name, element('span', '', age, lag && element('small', '', `${lag} behind`)));
     });
     const which = feedCount > feeds.length ? `, of the latest ${feeds.length}` : '';
@@ -59,15 +59,18 @@ export function streamCards({ element, row, whole, bytes, time }: Kit): (report:
 
     function card(part: Part, stream: string): HTMLElement {
       const { label, type, path, target, state = '', trouble, recovered } = part;
+      const place = /\.(\d+)(?:\.output)?$/.exec(path)?.[1];
+      const figures = state === 'stopped' ? [] : figureRows(part);
+      const isSaid = figures.some(({ firstChild }) => firstChild!.textContent === trouble);
       const ended = recovered && !trouble && `${recovered.kind} ended ${time((now - recovered.at) / 1000)} ago`;
       return element(
         'div',
         `card ${state}`,
         row(element('b', '', label || type), element('b', 'rate', rate(part, `${stream} ${path} ${label}`))),
-        row(label ? type : path.replace(/^root\./, ''), element('span', 'state', state)),
+        row(label ? type : place === undefined ? '' : `no. ${Number(place) + 1}`, element('span', 'state', state)),
         element('div', 'target', target),
-        element('div', 'kind', trouble ?? ''),
-        element('div', '', ...figureRows(part)),
+        element('div', 'kind', isSaid ? '' : (trouble ?? '')),
+        element('div', '', ...figures),
         element('small', '', ended || ''),
         element('div', '', feedList(part, now)),
         ...part.children.map((child) => card(child, stream)),

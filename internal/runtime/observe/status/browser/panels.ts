@@ -5,7 +5,7 @@ import type { Kit } from './kit.ts';
 export function troubleList({ element, row, time, whole }: Kit, { troubles, troubleCount, now }: Report): HTMLElement {
   const entries = troubles.map(({ health, stream, part, path, label, kind, subject, since, advice, command }) => {
     const where = [stream, part].filter(Boolean).join(' / ');
-    const place = [subject, label === '' && part !== '' && path.replace(/^root\./, '')].filter(Boolean).join(' · ');
+    const place = [subject, label === '' && /\d/.test(path) && path.replace(/^root\./, '')].filter(Boolean).join(' · ');
     return element(
       'div',
       `card trouble ${health}`,
