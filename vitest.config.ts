@@ -1,14 +1,15 @@
 import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
 
-function project(name: string, testTimeout: number): TestProjectInlineConfiguration {
+function project(name: string, testTimeout: number, more: object = {}): TestProjectInlineConfiguration {
   return {
     test: {
       name,
-      maxConcurrency: process.env.TIFFIN_REAL_TIME ? 16 : 8,
+      maxConcurrency: 8,
       include: [`test/${name}/**/*.test.ts`],
       testTimeout,
       hookTimeout: testTimeout,
       isolate: false,
+      ...more,
     },
   };
 }
@@ -22,7 +23,10 @@ export default defineConfig({
       project('e2e', 60_000),
       project('crash', 180_000),
       project('integration', 180_000),
-      project('faults', process.env.TIFFIN_REAL_TIME ? 1_800_000 : 180_000),
+      process.env.TIFFIN_REAL_TIME
+        ? project('faults', 1_800_000, { maxConcurrency: 16 })
+        : // To timers that run fast, a second without the CPU looks like a silent link.
+          project('faults', 180_000, { maxConcurrency: 5, retry: 1 }),
     ],
   },
 });

@@ -35,16 +35,14 @@ export class StoreTroubles {
     else if (state.writeError !== before?.writeError) health.raise('write', this.writeTrouble(state));
 
     if (state.full !== undefined) this.pause(state, before);
-    else if (before?.full !== undefined) {
-      const resume = (): void => health.clear('full', `${this.settings.path} has room again, and input goes on.`);
-      this.hasRoom = setTimeout(resume, ROOM_MS).unref();
-    }
+    else if (before?.full !== undefined) this.hasRoom = setTimeout(() => this.resume(), ROOM_MS).unref();
     if (state.dropped > (before?.dropped ?? 0))
       this.reportDrops(performance.now() - this.dropsSaidAt >= DROPS_EVERY_MS);
   }
 
   close(): void {
     clearTimeout(this.hasRoom);
+    if (this.state?.full === undefined) this.resume();
     if (this.state && this.state.dropped > this.dropsSaid) this.reportDrops(true);
   }
 
@@ -84,6 +82,10 @@ export class StoreTroubles {
       command: state.full === 'disk' ? diskCommand(path) : bufferCommand('status', path),
       detail: why,
     });
+  }
+
+  private resume(): void {
+    this.context.health.clear('full', `${this.settings.path} has room again, and input goes on.`);
   }
 
   private reportDrops(isLogged: boolean): void {

@@ -72,7 +72,9 @@ describe('at max_size', () => {
       const config = { input: { stdin: {} }, output: { reject: 'never' } };
       const { space, tiffin, metric } = await limited({ max_size: '200kB', when_full }, config);
       tiffin.child.stdin.write(`${'x'.repeat(300_000)}\n`);
-      await eventually(() => expect(tiffin.log()).toContain('tiffin buffer dead delete buffer.db --all'));
+      await eventually(() =>
+        expect(tiffin.log()).toContain(`tiffin buffer dead delete ${space.path('buffer.db')} --all`),
+      );
       tiffin.child.stdin.end('waits\n');
       await eventually(async () => expect(await metric('buffer_received')).toBe(2));
       expect(await space.status()).toMatchObject({ full: 'dead_letters', dead_letters: 1, messages: 0, dropped: 0 });

@@ -25,7 +25,9 @@ it('sets a failed row aside as it was, and maps it once the config is mended', a
   });
   const { code, lines } = await space.run(config('this.c.number()'));
   expect([code, space.lines('out.jsonl')]).toEqual([1, ['{"f":212,"id":"1"}', '{"f":32,"id":"3"}']]);
-  expect(lines.at(-1)).toContain('1 message was set aside. To see why, run: tiffin buffer dead list buffer.db');
+  expect(lines.at(-1)).toContain(
+    `1 message was set aside. To see why, run: tiffin buffer dead list ${space.path('buffer.db')}`,
+  );
   expect(await space.json('dead', 'show', 'buffer.db')).toMatchObject([
     {
       stage: 'processor',

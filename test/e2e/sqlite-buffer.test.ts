@@ -141,7 +141,7 @@ describe('the sqlite buffer', MANY_RUNS, () => {
       post_processors: [{ mapping: 'root = if this.n == 4 { throw("no") }' }],
     });
     expect([code, space.delivered()], log).toEqual([1, [5, 6]]);
-    expect(log).toContain('tiffin buffer dead list buffer.db');
+    expect(log).toContain(`tiffin buffer dead list ${space.path('buffer.db')}`);
     expect(await space.json('dead', 'show', 'buffer.db')).toMatchObject([
       { stage: 'buffer', error: 'the record fails its checksum', messages: 2, record_base64: expect.any(String) },
       {

@@ -144,8 +144,8 @@ describe('SQLite', () => {
     await table.insert([1, 'new']);
     const { code, log } = await space.run(config);
     expect(code).toBe(1);
-    const [, command] = /run: tiffin ([\w ]+)/.exec(log)!;
-    expect((await space.command(command.replace('PATH', 'tiffin-state.db').split(' ')).exited).code).toBe(0);
+    const [, command] = /run: tiffin ([^"]+)/.exec(log)!;
+    expect((await space.command(command.split(' ')).exited).code).toBe(0);
     expect((await space.run(config)).lines).toEqual(['{"id":1,"v":"new"}']);
   });
 });

@@ -1,7 +1,7 @@
 import { outputFaults, runThoseAlone } from '../support/faults/outputs.ts';
 import { httpDestination } from '../support/faults/web.ts';
 
-const OVER_HTTP = { canBePicky: true, canRefuseAll: true, onlyKnocks: true, window: 1 };
+const OVER_HTTP = { canBePicky: true, canRefuseAll: true, window: 1 };
 
 // Each of these only passes messages and answers on, so they go through the suite one inside another.
 outputFaults('broker, switch, retry, reject_errored, resource', OVER_HTTP, async () => {

@@ -1,7 +1,7 @@
 import { outputFaults, runThoseAlone } from '../support/faults/outputs.ts';
 import { httpDestination, socketDestination, webSocketDestination } from '../support/faults/web.ts';
 
-const HTTP = { canBePicky: true, canRefuseAll: true, onlyKnocks: true };
+const HTTP = { canBePicky: true, canRefuseAll: true };
 
 outputFaults('http_client', { ...HTTP, window: 1 }, async () => {
   const { http_client, ...rig } = await httpDestination(500, 500);
@@ -18,7 +18,7 @@ outputFaults('websocket', {}, async () => {
   return { ...rig, output: { websocket: { url: `ws://${rig.relay.address}/` } } };
 });
 
-outputFaults('socket', { unconfirmed: true, onlyKnocks: true }, async () => {
+outputFaults('socket', { unconfirmed: true }, async () => {
   const rig = await socketDestination();
   return { ...rig, output: { socket: { network: 'tcp', address: rig.relay.address } } };
 });

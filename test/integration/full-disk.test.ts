@@ -52,7 +52,7 @@ test('the input stops at the floor of free space, and nothing is lost', async ()
     buffer: { sqlite: { path: disk.path } },
     output: TO_FILE,
   });
-  await eventually(() => expect(tiffin.log()).toContain('is too full'));
+  await eventually(() => expect(tiffin.log()).toContain('less free space than min_free_space'));
   expect(await space.status(disk.path)).toMatchObject({ full: 'disk', write_error: null });
   expect(disk.free()).toBeGreaterThan(SIZE / 40);
 

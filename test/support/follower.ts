@@ -6,10 +6,11 @@ import type { TestContext } from 'vitest';
 import csvTail from '../../internal/connectors/file/csv-tail.input.ts';
 import fileTail from '../../internal/connectors/file/file-tail.input.ts';
 import { AckWaits } from '../../internal/core/base/ack-waits.ts';
-import type { Context } from '../../internal/core/component/context.ts';
+import type { Context, Logger } from '../../internal/core/component/context.ts';
 import type { Input } from '../../internal/core/component/contracts.ts';
 import type { Transaction } from '../../internal/core/component/transaction.ts';
 import type { Message } from '../../internal/core/message/message.ts';
+import { PartHealth } from '../../internal/runtime/health/part.ts';
 import { eventually } from './tiffin.ts';
 
 type Content = string | Uint8Array;
@@ -38,6 +39,7 @@ export function follower(
     name: 'plant',
     rereads() {},
     log: { ...log, limited: log },
+    health: new PartHealth({ limited: log } as Logger),
     incomplete: (reason: string) => void incomplete.push(reason),
     metrics: {
       observe: (name: string, read: () => number) => metrics.set(name, read),

@@ -1,8 +1,8 @@
 /** Stands between Tiffin and a server on loopback, so that a test can break or slow the connection. */
 import { once } from 'node:events';
-import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from './cleanup.ts';
-import { HOST } from './servers/process.ts';
+import { freePort, HOST } from './servers/process.ts';
 
 export interface Shape {
   /** Each way, for all connections together. */
@@ -44,13 +44,12 @@ function slowWay({ bytesPerSecond, roundTripMs, bufferBytes }: Shape) {
 
 export async function relayTo(port: number) {
   const pairs = new Set<{ client: Socket; server: Socket; isSilent: boolean }>();
-  let mode: 'open' | 'stalled' | 'losing' | 'losing answers' | 'silent' | 'refusing' = 'open';
+  let mode: 'open' | 'stalled' | 'losing' | 'losing answers' | 'silent' = 'open';
   let ways: Record<'up' | 'down', ReturnType<typeof slowWay>> | undefined;
   let connections = 0;
   let bytesLost = 0;
 
   const relay = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    if (mode === 'refusing') return void client.on('error', () => {}).resetAndDestroy();
     const server = connect({ port, host: HOST, allowHalfOpen: true, noDelay: true });
     const pair = { client, server, isSilent: mode === 'silent' };
     pairs.add(pair);
@@ -80,10 +79,12 @@ export async function relayTo(port: number) {
     pass(server, client, 'down');
     if (mode === 'stalled') client.pause();
     server.on('close', () => client.destroyed && pairs.delete(pair));
-  }).listen(0, HOST);
-  await once(relay, 'listening');
+  });
+  const ownPort = await freePort();
+  await once(relay.listen(ownPort, HOST), 'listening');
 
   function open() {
+    if (!relay.listening) relay.listen(ownPort, HOST);
     mode = 'open';
     for (const { client } of pairs) client.resume();
   }
@@ -101,7 +102,6 @@ export async function relayTo(port: number) {
     cut();
     relay.close();
   });
-  const { port: ownPort } = relay.address() as AddressInfo;
   return {
     port: ownPort,
     address: `${HOST}:${ownPort}`,
@@ -123,8 +123,8 @@ export async function relayTo(port: number) {
       mode = 'silent';
       for (const pair of pairs) pair.isSilent = true;
     },
-    /** Resets new connections, until `open`. */
-    refuse: () => void (mode = 'refusing'),
+    /** Refuses new connections, until `open`. */
+    refuse: () => void relay.close(),
     slowDown: (shape: Shape) => void (ways = { up: slowWay(shape), down: slowWay(shape) }),
     /** Since `slowDown`: the bytes carried one way, and the time from the first to the last. */
     traffic: (way: 'up' | 'down') => ({ bytes: ways![way].carried, ms: ways![way].lastAt - ways![way].firstAt }),

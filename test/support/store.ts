@@ -15,6 +15,7 @@ export async function openQueue(path: string, fields: object = {}) {
     ackWaits: new AckWaits(),
     name: 'root.buffer',
     log,
+    health: { raise: nothing, clear: nothing, lost: nothing },
     metrics: { observe: nothing, counter: () => ({ add: nothing }) },
     stopping: stop.signal,
     stopped: stop.signal,

@@ -26,9 +26,9 @@ function unlike(value: Value, stored: Value): string | undefined {
   if (!isObject(value) || !isObject(stored)) return undefined;
   for (const [name, old] of Object.entries(stored)) {
     const field = value[name];
-    if (field === undefined) return `an object with "${name}"`;
-    const isLoose = old === null || field === null || isObject(old);
-    if (!isLoose && unlike(field, old)) return `an object whose "${name}" is ${shapeOf(old)}`;
+    // Fields that may be empty or null may also be left out.
+    if (field === null || old === null || isObject(old) || isArray(old)) continue;
+    if (field === undefined || unlike(field, old)) return `an object whose "${name}" is ${shapeOf(old)}`;
   }
   return undefined;
 }

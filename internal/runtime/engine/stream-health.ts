@@ -29,11 +29,14 @@ export class StreamHealth implements WatchedStream {
     this.own.clear(this);
   }
 
+  closing(): void {
+    this.own.raise(this, { health: 'failing', kind: 'stopped' });
+  }
+
   ended(failure: Error | undefined, isFinite: boolean): void {
     this.stage = isFinite && !failure ? 'finished' : 'stopped';
-    this.own.clear(this);
-    if (this.stage === 'finished') return;
-    if (failure === undefined) return this.own.raise(this, { health: 'failing', kind: 'stopped' });
+    if (this.stage === 'finished') this.own.clear(this);
+    if (failure === undefined) return;
     const { kind, advice = 'The log says why. Mend that.' } = kindOf(describeError(failure));
     this.own.raise(this, {
       health: 'failing',

@@ -100,6 +100,7 @@ export class Stream {
     } catch (error) {
       lifetime.fail(asError(error));
     }
+    this.health.closing();
     await this.close();
     this.health.ended(lifetime.failure, this.isFinite);
   }

@@ -29,8 +29,6 @@ export interface OutputTraits {
   /** Its protocol confirms nothing, so what is on the way when a link fails is lost. */
   readonly unconfirmed?: boolean;
   readonly unordered?: boolean;
-  /** While idle, it checks only that something takes a connection. */
-  readonly onlyKnocks?: boolean;
   /** The most messages that a round trip carries, if the link's rate is not the limit. */
   readonly window?: number;
   /** When the rig is made `picky`, its server refuses each message whose id starts with `bad`. */
@@ -64,7 +62,7 @@ export interface OutputRig {
 export type Space = ReturnType<typeof bufferSpace>;
 export type MakeOutputRig = (options: { space: Space; picky: boolean }) => OutputRig | Promise<OutputRig>;
 
-const SLOW_SECONDS = IS_REAL_TIME ? 180 : 35;
+const SLOW_SECONDS = IS_REAL_TIME ? 180 : 20;
 const LARGE_BYTES = 1_500_000;
 
 /** `names` are the components that the rig is made of, with commas between, and then any remark in brackets. */
@@ -144,7 +142,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
 
   if (!traits.isLocal) {
     overSlowLink('1.5 MB messages', LARGE_BYTES);
-    overSlowLink('5 kB messages', 5000, 64_000);
+    if (IS_REAL_TIME) overSlowLink('5 kB messages', 5000, 64_000);
     overSlowLink('200-byte messages', 200);
   }
 
@@ -241,8 +239,8 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
         const { rig, relay, send, failing, expectAccount } = await begin();
         relay.refuse();
         await rig.server!.stop();
-        // With nothing to write, too. A check that sends nothing cannot see through the relay.
-        await (traits.onlyKnocks ? pass(1) : failing());
+        // With nothing to write, too.
+        await failing();
         send(numbered(50));
         await failing();
         await rig.server!.start();

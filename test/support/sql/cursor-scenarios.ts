@@ -164,7 +164,7 @@ export function cursorScenarios(db: TestDatabase) {
         expect(await ids()).toEqual([]);
       }
       await table.insert([1, NOON]);
-      await expect(ids()).rejects.toThrow(/was reset.*tiffin buffer positions reset PATH source cursor$/);
+      await expect(ids()).rejects.toThrow(/was reset.*reset cursor$/);
       stored.delete('cursor');
       await restart();
       expect(await ids()).toEqual([1]);
@@ -176,7 +176,7 @@ export function cursorScenarios(db: TestDatabase) {
       await restart({ table: (await db.table('id INTEGER')).name });
       await expect(ids()).rejects.toThrow(/belongs to .* and the config now names/);
       await restart({ table: table.name, where: 'id <> 2' });
-      await expect(ids()).rejects.toThrow(/belongs to another query.*reset PATH source \.query$/);
+      await expect(ids()).rejects.toThrow(/belongs to another query.*reset \.query$/);
       stored.delete('.query');
       await restart();
       await table.insert(...atNoon([2, 3]));

@@ -4,12 +4,13 @@ import { Database } from '../../../internal/connectors/sql/database.ts';
 import sqlPoll from '../../../internal/connectors/sql/sql-poll.input.ts';
 import sqlSelect from '../../../internal/connectors/sql/sql-select.input.ts';
 import { FatalError } from '../../../internal/core/base/errors.ts';
-import type { Context } from '../../../internal/core/component/context.ts';
+import type { Context, Logger } from '../../../internal/core/component/context.ts';
 import type { Input } from '../../../internal/core/component/contracts.ts';
 import type { Definition } from '../../../internal/core/component/define.ts';
 import type { DeadLetter, Emit } from '../../../internal/core/component/transaction.ts';
 import type { Message } from '../../../internal/core/message/message.ts';
 import type { Value } from '../../../internal/core/message/value.ts';
+import { PartHealth } from '../../../internal/runtime/health/part.ts';
 
 /** Stops `Date` at this time. Timers keep running. */
 export function useClock(time: string) {
@@ -60,9 +61,11 @@ export function pollerOf(definition: Definition<'input'>, settings: object) {
     name: 'source',
     stopped: signal,
     log: { warn, error: warn, debug() {} },
+    health: new PartHealth({ limited: { warn, error: warn, info() {} } } as Logger),
     metrics: { counter: () => ({ add() {} }), gauge: () => ({ set() {} }), observe() {} },
     positions: () => ({
       source: 'source',
+      resetCommand: (key: string) => `reset ${key}`,
       load: async () => new Map(stored),
       put: (key: string, value: Value) => ({ key, value }),
       remove: (key: string) => ({ key }),
@@ -98,7 +101,7 @@ export function pollerOf(definition: Definition<'input'>, settings: object) {
       await input.connect!(signal);
     }
     try {
-      await input.run(emit, crash.signal);
+      await input.run(emit, crash.signal, () => {});
     } catch (error) {
       if (!crash.signal.aborted) throw error;
     }

@@ -219,7 +219,7 @@ export function windowScenarios(db: TestDatabase) {
       await restart({ items: [{ ...item, query: item.query.replaceAll(' ', '\n  ') }] });
       expect(await ids()).toEqual([]);
       await restart({ items: [{ ...item, query: `${item.query} AND id > 0` }] });
-      await expect(ids()).rejects.toThrow(/belongs to another query.*tiffin buffer positions reset PATH source item\./);
+      await expect(ids()).rejects.toThrow(/belongs to another query.*reset item\./);
       stored.set('item', '2026-06-01T01:30:00Z');
       await restart();
       expect(await ids()).toEqual([2]);

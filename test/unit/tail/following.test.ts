@@ -89,7 +89,7 @@ describe.concurrent('appends and restarts', () => {
   test('late and look-alike files are each read once, under their own header', async (t) => {
     const tail = follower(t, { paths: ['logs/**/*.csv'] });
     await tail.start();
-    await tail.says(/waiting for a file/);
+    await tail.says(/waiting for the folder/);
     tail.write('logs/a.csv', `${H}1,10\n`);
     tail.write('logs/deep/b (1).csv', `${H}1,10\n`);
     await tail.sees('1,10', '1,10');

@@ -38,7 +38,9 @@ export class KeyQueries {
 
   /** The rows that lie within no bounds, because their keys have a NULL. */
   rowsWithoutKey(): Statement {
-    return this.select(this.rowList, [{ sql: `(${this.keys.map((key) => `${key} IS NULL`).join(' OR ')})`, args: [] }]);
+    // To MySQL, a bare column with a zero date IS NULL too. The bare test is what can use an index.
+    const isNull = (key: string): string => `(${key} IS NULL AND COALESCE(${key}, ${key}) IS NULL)`;
+    return this.select(this.rowList, [{ sql: `(${this.keys.map(isNull).join(' OR ')})`, args: [] }]);
   }
 
   count(bounds: readonly Bound[]): Statement {
