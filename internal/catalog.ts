@@ -111,6 +111,7 @@ const catalogs: Catalogs = {
     sql: () => import('./connectors/sql/sql.output.ts'),
     sql_insert: () => import('./connectors/sql/sql-insert.output.ts'),
     sql_raw: () => import('./connectors/sql/sql-raw.output.ts'),
+    sql_table: () => import('./connectors/sql/sql-table.output.ts'),
     stdout: () => import('./connectors/stdio/stdout.output.ts'),
     switch: () => import('./builtin/outputs/switch.ts'),
     sync_response: () => import('./builtin/outputs/sync-response.ts'),

@@ -117,6 +117,7 @@ function printingStore(print: Print): Store {
     isFull: false,
     open: nothing,
     positions: async () => new Map(),
+    sources: async () => [],
     async commit({ badRows }) {
       for (const { batch, component, reason } of badRows)
         for (const message of batch) print(message, `${SET_ASIDE} by ${component} (${reason})`);
@@ -146,6 +147,7 @@ function unsavedPositions(source: string): ReturnType<InputContext['positions']>
     source,
     resetCommand: () => '',
     load: async () => new Map(),
+    former: async () => new Map(),
     put: (key, value) => ({ source, key, value }),
     remove: (key) => ({ source, key, value: undefined }),
   };

@@ -5,9 +5,9 @@ import { untilAborted } from '../core/base/clock.ts';
 import { describeError } from '../core/base/errors.ts';
 import { Fifo } from '../core/base/fifo.ts';
 import { KIB, MIB } from '../core/base/units.ts';
-import type { Batch } from '../core/message/message.ts';
 import type { StoreClient } from './client.ts';
 import type { ReadPages } from './protocol.ts';
+import type { Page } from './record.ts';
 
 const MOST_REMEMBERED_WEIGHT = 2 * MIB;
 /**
@@ -17,9 +17,8 @@ const MOST_REMEMBERED_WEIGHT = 2 * MIB;
 const MOST_AHEAD_WEIGHT = 512 * KIB;
 const CATCH_UP_MS = 100;
 
-export interface StoredPage {
+export interface StoredPage extends Page {
   readonly id: number;
-  readonly batches: readonly Batch[];
 }
 
 export interface Pages {
@@ -47,12 +46,12 @@ export class Backlog {
   ) {}
 
   /** Keeps pages that have just been committed, if there is room. */
-  remember(firstId: number, pages: readonly (readonly Batch[])[], weight: number): void {
+  remember(firstId: number, pages: readonly Page[], weight: number): void {
     this.written = firstId + pages.length;
     this.grew();
     if (pages.length === 0 || this.ahead.used + weight > MOST_REMEMBERED_WEIGHT) return;
     this.remembered.push({
-      pages: pages.map((batches, at) => ({ id: firstId + at, batches })),
+      pages: pages.map((page, at) => ({ ...page, id: firstId + at })),
       damaged: [],
       bytes: weight,
     });
@@ -129,7 +128,7 @@ export class Backlog {
     for (const { id, record } of read.pages) {
       try {
         const place = { fileId: state.fileId, id };
-        pages.push({ id, batches: records.readPage(asBuffer(read.bytes).subarray(...record), { place }).batches });
+        pages.push({ id, ...records.readPage(asBuffer(read.bytes).subarray(...record), { place }) });
       } catch (error) {
         damaged.push({ id, reason: `the record cannot be decoded: ${describeError(error)}` });
       }

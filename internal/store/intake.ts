@@ -7,6 +7,7 @@ import type { Emit, Transaction } from '../core/component/transaction.ts';
 import { weighBatch, type Batch } from '../core/message/message.ts';
 import type { Backlog } from './backlog.ts';
 import type { StoreClient } from './client.ts';
+import type { Page } from './record.ts';
 import { WriteBuilder } from './write-builder.ts';
 
 /** A page ends with the batch that brings it to this much memory. */
@@ -78,7 +79,7 @@ export class Intake {
     for (const { ack } of waiting) ack();
   }
 
-  private encode(): (readonly Batch[])[] | undefined {
+  private encode(): Page[] | undefined {
     try {
       const pages = this.pages.flatMap((batches) => this.builder.addPage(batches));
       for (const { progress } of this.waiting) if (progress) this.builder.addProgress(progress);

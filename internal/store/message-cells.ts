@@ -1,4 +1,5 @@
 /** A list of messages as one run of cells. Each message is its flags, then whichever parts they announce. */
+import type { Columns } from '../core/message/columns.ts';
 import { Identity, type Origin } from '../core/message/identity.ts';
 import { Message, NO_METADATA, type Archive, type Batch, type Metadata } from '../core/message/message.ts';
 import type { Shape } from '../core/message/shape.ts';
@@ -6,7 +7,7 @@ import type { Value, ValueObject } from '../core/message/value.ts';
 import { deferArchive } from '../formats/archives/binary-archive.ts';
 import { Flattener, revive, type Cell } from './cells.ts';
 import { FlagCells, type FlagCell } from './flag-cells.ts';
-import { endOfRows, flattenRows, reviveRows, storedRecipe, type RowsCell } from './row-cells.ts';
+import { columnsOfRows, endOfRows, flattenRows, reviveRows, storedRecipe, type RowsCell } from './row-cells.ts';
 
 /** Without it, the message has the metadata of the one before. */
 const METADATA = 1;
@@ -23,6 +24,8 @@ const CREDENTIALS = 32;
 const NAMED = 64;
 /** It stands for several rows of a table, whose text takes the payload's place. */
 const ROWS = 128;
+/** Its source's columns are not those of the message before. Rows of a table have theirs from their recipe. */
+const COLUMNS = 256;
 
 /** How payloads are kept: as they are, as JSON would leave them, or not at all. */
 export type Payloads = 'exact' | 'as JSON' | 'none';
@@ -37,6 +40,7 @@ export class MessageFlattener extends Flattener {
     const cells: Cell[] = [];
     let previous = before;
     let lastOrigin: string | undefined;
+    let lastColumns: Columns | undefined;
     for (let index = 0; index < messages.length;) {
       const message = messages[index]!;
       const { metadata, flag, archive, identity } = message;
@@ -45,6 +49,7 @@ export class MessageFlattener extends Flattener {
       const credentials = identity.origin.credentials?.stored;
       const isRead = identity.parents.length === 0;
       const origin = payloads === 'none' ? undefined : isRead ? identity.origin.name : identity.name;
+      const columns = source || payloads === 'none' ? lastColumns : identity.origin.columns;
       cells.push(
         (metadata === previous ? 0 : METADATA) |
           (flag ? ERROR : 0) |
@@ -53,8 +58,10 @@ export class MessageFlattener extends Flattener {
           (deferred ? DEFERRED : 0) |
           (credentials ? CREDENTIALS : 0) |
           (origin === undefined ? 0 : NAMED) |
-          (source ? ROWS : 0),
+          (source ? ROWS : 0) |
+          (columns === lastColumns ? 0 : COLUMNS),
       );
+      if (columns !== lastColumns) cells.push(JSON.stringify((lastColumns = columns) ?? null));
       if (metadata !== previous) cells.push(this.metadata(metadata, previous));
       if (credentials) cells.push(this.cell(credentials, false));
       if (origin !== undefined) cells.push(origin === lastOrigin ? null : origin, isRead ? identity.place : '');
@@ -96,24 +103,30 @@ export class MessageReviver {
     const messages: Message[] = [];
     let metadata = before;
     let named: Origin | undefined;
+    let columns: Columns | undefined;
+    let last: { of: Origin | undefined; origin: Origin } | undefined;
     for (let at = 0; at < cells.length;) {
       const flags = cells[at++] as number;
+      if (flags & COLUMNS) columns = columnsIn(cells[at++] as string);
       if (flags & METADATA) metadata = revive(cells[at++]!, shapes, metadata) as Metadata;
       const stored = flags & CREDENTIALS ? (revive(cells[at++]!, shapes) as Metadata) : undefined;
       const name = flags & NAMED ? (cells[at++] as string | null) : null;
       const place = flags & NAMED ? (cells[at++] as number | string) : messages.length;
       if (name !== null) named = { name };
       const shared = replay ?? (flags & NAMED ? named : page);
-      const origin = stored ? { ...shared, credentials: { all: stored, stored } } : shared;
+      const own = stored ? { ...shared, credentials: { all: stored, stored } } : shared;
       if (flags & ROWS) {
         const [recipe, text, steps] = cells[at++] as RowsCell;
+        const origin = { ...own, columns: columnsOfRows((this.recipe = recipe ?? this.recipe)) };
         const identify = (distance?: number): Identity =>
           Identity.at(origin, distance === undefined ? messages.length : (place as number) + distance);
-        reviveRows([(this.recipe = recipe ?? this.recipe), text, steps], metadata, identify, messages);
+        reviveRows([this.recipe, text, steps], metadata, identify, messages);
         continue;
       }
 
-      const identity = Identity.at(origin, place);
+      if (columns && (last?.of !== own || last?.origin.columns !== columns))
+        last = { of: own, origin: { ...own, columns } };
+      const identity = Identity.at(columns ? last!.origin : own, place);
       const flag =
         flags & ERROR ? this.flags.revive(cells[at++] as FlagCell, identity, (held) => this.messages(held)) : undefined;
       const members = flags & MEMBERS ? this.messages(cells[at++] as Cell[], undefined, metadata) : undefined;
@@ -128,6 +141,14 @@ export class MessageReviver {
     }
     return messages;
   }
+}
+
+let lastRead: { text: string; columns: Columns | undefined } | undefined;
+
+/** The same text gives the same list, so that an output sees at a glance that nothing has changed. */
+function columnsIn(text: string): Columns | undefined {
+  if (text !== lastRead?.text) lastRead = { text, columns: (JSON.parse(text) as Columns | null) ?? undefined };
+  return lastRead.columns;
 }
 
 function deferredArchive(members: Batch, [algorithm, level]: [string?, number?]): Archive {

@@ -14,6 +14,7 @@ import { Replayer } from '../runtime/flow/replayer.ts';
 import { asHeavyAs, Scales } from '../runtime/flow/weighing.ts';
 import type { Pages } from './backlog.ts';
 import type { StoreClient } from './client.ts';
+import type { Seats } from './custody.ts';
 import { OpenPage, pagesStay, Remainders, type Run } from './remainders.ts';
 import { WriteBuilder } from './write-builder.ts';
 
@@ -52,13 +53,14 @@ export class Outlet {
 
   constructor(
     private readonly client: StoreClient,
+    private readonly seats: Seats | undefined,
     private readonly postProcessors: Processor,
     private readonly checkpoint: Checkpoint,
     private readonly emit: Emit,
     private readonly context: StageContext,
   ) {
     this.builder = new WriteBuilder(client.records, context.name);
-    this.remainders = new Remainders(client, this.builder);
+    this.remainders = new Remainders(client, this.builder, seats);
     this.replayer = new Replayer(emit, context.stopping, context.ackWaits);
     this.setAsideCount = context.metrics.counter('buffer_set_aside');
   }
@@ -73,8 +75,10 @@ export class Outlet {
     // The pages are in memory anyway, so the output may take them in one write, unless post-processors make much more.
     let pressure: Awaitable<void> = undefined;
     let unheeded = 0;
-    for (const page of pages) {
-      const open = new OpenPage(page, pageBytes);
+    for (const stored of pages) {
+      const seated = this.seats?.seat(stored.id, stored);
+      const page = seated ? { ...stored, batches: seated.batches } : stored;
+      const open = new OpenPage(page, pageBytes, seated?.page);
       for (let start = 0, end = 0; start < page.batches.length; start = end) {
         end = Math.min(start + (isPlain ? BATCHES_IN_A_FLIGHT - flight.stored : 1), page.batches.length);
         const run = { open, start, end };
@@ -129,10 +133,9 @@ export class Outlet {
     const batch = batches[run.start]!;
     const [fault] = ownFaults(batch, made);
     if (fault !== undefined) {
-      this.builder.addLetter(
-        { batch, ...this.causeOf('A batch', `a post-processor failed: ${fault.cause.reason}`) },
-        id,
-      );
+      const letter = { batch, ...this.causeOf('A batch', `a post-processor failed: ${fault.cause.reason}`) };
+      const progress = { positions: [], badRows: [letter] };
+      this.builder.addProgress(this.seats?.marked(progress) ?? progress, id);
       this.client.call('record', this.builder.finish()).catch(pagesStay);
       this.remainders.done([run]);
       return flight.receipt.undo(batch);

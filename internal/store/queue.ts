@@ -78,6 +78,7 @@ export class Queue implements MessageBuffer {
     const { backlog } = this.parts;
     const outlet = (this.outlet = new Outlet(
       this.store.client,
+      this.store.custody,
       this.postProcessors,
       this.checkpoint,
       emit,

@@ -8,7 +8,7 @@ import { randomBytes } from 'node:crypto';
 import type * as Msgpackr from 'msgpackr';
 import type { ByteWriter } from '../core/base/bytes.ts';
 import { lazyPackage } from '../core/base/modules.ts';
-import { Identity, type Origin } from '../core/message/identity.ts';
+import { Identity, type KeptPage, type Origin } from '../core/message/identity.ts';
 import { Message, type Batch, type Metadata, type SourceText } from '../core/message/message.ts';
 import { shapeOf, type Shape } from '../core/message/shape.ts';
 import type { Value } from '../core/message/value.ts';
@@ -24,11 +24,16 @@ const RUN_BYTES = 8;
 
 export interface Page {
   readonly batches: readonly Batch[];
+  /** The name that it was first stored under. */
+  readonly stamp: string;
+  /** For what is left of a page: the seat of each batch's first message. */
+  readonly seats?: readonly number[] | undefined;
   /** For a dead letter: the list of processors that a replay sends it through. */
   readonly entrance?: string | undefined;
 }
 
 export interface WrittenPage {
+  readonly stamp: string;
   /** Whether something was nested too deep to keep. */
   readonly cut: boolean;
   /** The batches as they will be once they are read back. Call it once. */
@@ -37,7 +42,14 @@ export interface WrittenPage {
 
 /** Pairs: so many batches, of so many messages each. */
 type Sizes = number[];
-type PageCell = [name: string, sizes: Sizes, messages: Cell[], entrance: string | null];
+type PageCell = [
+  name: string,
+  sizes: Sizes,
+  messages: Cell[],
+  entrance: string | null,
+  stamp?: string,
+  seats?: number[],
+];
 
 export class Records {
   private readonly packr = new (msgpackr().Packr)({ useRecords: false });
@@ -45,14 +57,27 @@ export class Records {
   private readonly run = randomBytes(2 * RUN_BYTES).toString('hex');
   private pages = 0;
 
-  writePage(out: ByteWriter, { batches, entrance }: Page, payloads: Payloads): WrittenPage {
+  /** A page that is the rest of `whole` keeps its messages' seats. */
+  writePage(
+    out: ByteWriter,
+    { batches, entrance }: Pick<Page, 'batches' | 'entrance'>,
+    payloads: Payloads,
+    whole?: KeptPage,
+  ): WrittenPage {
     const messages = joined(batches);
     const flattener = new MessageFlattener();
     const origin = { name: `${this.run}-${++this.pages}-` };
     const [sizes, cells] = [sizesOf(batches), flattener.messages(messages, payloads)];
     beginRecord(out, messages[0]?.archive?.deferred?.compression);
-    out.bytes(this.pack(flattener, [origin.name, sizes, cells, entrance ?? null] satisfies PageCell));
+    const cell: PageCell = [origin.name, sizes, cells, entrance ?? null];
+    if (whole)
+      cell.push(
+        whole.stamp,
+        batches.map((batch) => batch[0]!.identity.seat),
+      );
+    out.bytes(this.pack(flattener, cell as Cell));
     return {
+      stamp: origin.name,
       cut: flattener.cut,
       asStored: () =>
         flattener.changed || !messages.every(isKeptWhole)
@@ -63,11 +88,15 @@ export class Records {
 
   /** Reads an unsealed record. `place` names a row of format 1, and `replay` is the origin of a dead letter's messages. */
   readPage(record: Buffer, { place, replay }: { place?: { fileId: string; id: number }; replay?: Origin } = {}): Page {
-    if (versionOf(record) === 1) return { batches: [this.readBatch(record, place, replay)] };
+    if (versionOf(record) === 1)
+      return {
+        batches: [this.readBatch(record, place, replay)],
+        stamp: record.toString('hex', ENVELOPE_BYTES, ENVELOPE_BYTES + RUN_BYTES),
+      };
     const [shapes, cell] = this.unpack(record.subarray(ENVELOPE_BYTES));
-    const [name, sizes, cells, entrance] = cell as PageCell;
+    const [name, sizes, cells, entrance, stamp = name, seats] = cell as PageCell;
     const batches = inSizes(new MessageReviver(shapes, replay).messages(cells, { name }), sizes);
-    return { batches, entrance: entrance ?? undefined };
+    return { batches, stamp, seats, entrance: entrance ?? undefined };
   }
 
   writeValue(out: ByteWriter, value: Value): void {
@@ -131,6 +160,8 @@ function reused(batches: readonly Batch[], page: Origin): readonly Batch[] {
   let rows: { source: SourceText; asJson: ReturnType<typeof asJsonRow> } | undefined;
   const reuse = (message: Message): Message => {
     const { raw, archive, source } = message;
+    const { columns } = message.identity.origin;
+    if (columns !== page.columns) page = { name: page.name, columns };
     const identity = storedIdentity(message.identity, page, place++);
     if (source === undefined) {
       const value = message.isStructured ? message.value : undefined;
@@ -154,9 +185,10 @@ function reused(batches: readonly Batch[], page: Origin): readonly Batch[] {
 }
 
 function storedIdentity(identity: Identity, page: Origin, place: number): Identity {
-  if (identity.parents.length === 0) return identity.origin.name === undefined ? Identity.at(page, place) : identity;
+  const { origin, parents } = identity;
+  if (parents.length === 0 && origin.name !== undefined && origin.page === undefined) return identity;
   const { name } = identity;
-  return name === undefined ? Identity.at(page, place) : Identity.at({ name }, '');
+  return name === undefined ? Identity.at(page, place) : Identity.at({ name, columns: page.columns }, '');
 }
 
 function isKeptWhole({ archive }: Message): boolean {

@@ -2,8 +2,10 @@
  * Takes what has been delivered off the disk. A page is deleted once all its batches are done. One that stays partly
  * done, behind a message that is stuck, is written again without them, so that a restart does not send them again.
  */
+import type { KeptPage } from '../core/message/identity.ts';
 import type { StoredPage } from './backlog.ts';
 import type { StoreClient } from './client.ts';
+import type { Seats } from './custody.ts';
 import type { IdRange } from './protocol.ts';
 import type { WriteBuilder } from './write-builder.ts';
 
@@ -19,6 +21,7 @@ export class OpenPage {
   constructor(
     readonly page: StoredPage,
     readonly bytes: number,
+    readonly kept?: KeptPage,
   ) {
     this.left = page.batches.length;
     this.isDone = new Uint8Array(this.left);
@@ -35,11 +38,12 @@ export interface Run {
 export class Remainders {
   private readonly partlyDone = new Set<OpenPage>();
   private trimming: NodeJS.Timeout | undefined;
-  private removal: { ranges: [number, number][]; bytes: number; timer: NodeJS.Timeout } | undefined;
+  private removal: { ranges: [number, number][]; kept: KeptPage[]; bytes: number; timer: NodeJS.Timeout } | undefined;
 
   constructor(
     private readonly client: StoreClient,
     private readonly builder: WriteBuilder,
+    private readonly seats: Seats | undefined,
   ) {}
 
   done(runs: readonly Run[]): void {
@@ -60,8 +64,9 @@ export class Remainders {
   private willRemove(open: OpenPage): void {
     const { id } = open.page;
     this.partlyDone.delete(open);
-    this.removal ??= { ranges: [], bytes: 0, timer: setTimeout(() => this.remove(), REMOVAL_MS) };
+    this.removal ??= { ranges: [], kept: [], bytes: 0, timer: setTimeout(() => this.remove(), REMOVAL_MS) };
     this.removal.bytes += open.bytes;
+    if (open.kept) this.removal.kept.push(open.kept);
     const last = this.removal.ranges.at(-1);
     if (last?.[1] === id - 1) last[1] = id;
     else this.removal.ranges.push([id, id]);
@@ -69,10 +74,11 @@ export class Remainders {
 
   private remove(): void {
     if (this.removal === undefined) return;
-    const { ranges, bytes, timer } = this.removal;
+    const { ranges, kept, bytes, timer } = this.removal;
     clearTimeout(timer);
     this.removal = undefined;
-    this.client.call('remove', ranges satisfies IdRange[], bytes).catch(pagesStay);
+    const release = (): void => kept.forEach((page) => this.seats!.release(page));
+    this.client.call('remove', ranges satisfies IdRange[], bytes).then(release, pagesStay);
   }
 
   /** Writes what is left of the pages that are partly done. */

@@ -1,5 +1,6 @@
 /** Neighbouring rows of a table that nothing has changed, kept as the text that they were read from. */
 import { Refusal } from '../core/base/errors.ts';
+import type { Columns } from '../core/message/columns.ts';
 import type { Identity } from '../core/message/identity.ts';
 import { jsonText } from '../core/message/json-write.ts';
 import { Message, type Batch, type Metadata, type SourceText } from '../core/message/message.ts';
@@ -107,6 +108,10 @@ export function reviveRows(
     );
     if (line !== null) line += parser.lines;
   }
+}
+
+export function columnsOfRows(recipe: string): Columns | undefined {
+  return makerFor(recipe).columns;
 }
 
 function makerFor(text: string): RowMaker {

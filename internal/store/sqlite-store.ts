@@ -7,10 +7,11 @@ import { hidePasswords } from '../core/base/secrets.ts';
 import { bufferCommand } from '../core/base/wording.ts';
 import type { StageContext } from '../core/component/context.ts';
 import type { Store, StoreHost } from '../core/component/contracts.ts';
-import type { Emit, Progress } from '../core/component/transaction.ts';
+import { OWN_SOURCE, type Emit, type Progress } from '../core/component/transaction.ts';
 import type { Value } from '../core/message/value.ts';
 import { StoreClient } from './client.ts';
 import { serveControl } from './control.ts';
+import { MARKS, Seats } from './custody.ts';
 import type { Operations } from './file/operations.ts';
 import { Monitor } from './monitor.ts';
 import { isOperatorCall, type LiveStatus } from './operated.ts';
@@ -33,6 +34,8 @@ interface Opened {
 
 export class SqliteStore implements Store {
   readonly changed = new Notifier();
+  /** Set while an output needs it. */
+  custody: Seats | undefined;
   private opened: Opened | undefined;
   private stopServing: (() => Promise<void>) | undefined;
   private noted: { error: string; at: number } | undefined;
@@ -83,8 +86,10 @@ export class SqliteStore implements Store {
     });
     monitor.update(client.state);
     troubles.update(client.state);
-    const replay = new Replay(client, { ...host, resubmit: this.enqueue ?? host.resubmit }, context);
+    if (host.needsSeats) this.custody = new Seats(client, (positions) => void this.commit({ positions, badRows: [] }));
+    const replay = new Replay(this, { ...host, resubmit: this.enqueue ?? host.resubmit }, context);
     this.opened = { client, host, monitor, troubles, replay, builder: new WriteBuilder(client.records, context.name) };
+    if (this.custody) await this.takeCustody(this.custody);
     try {
       this.stopServing = await serveControl(settings.path, (name, args) => this.answer(name, args));
     } catch (error) {
@@ -107,9 +112,13 @@ export class SqliteStore implements Store {
     return positions;
   }
 
+  sources(): Promise<string[]> {
+    return this.client.call('sources');
+  }
+
   commit(progress: Progress): Promise<void> {
     const { client, builder } = this.opened!;
-    builder.addProgress(progress);
+    builder.addProgress(this.custody?.marked(progress) ?? progress);
     // Behind a queue, a dead letter takes the place of a row, and so never waits for room.
     const committing = client.call(this.enqueue ? 'record' : 'admit', builder.finish());
     // It fails only once the program is ending. Never resolving leaves whatever waits for it unacknowledged.
@@ -129,6 +138,16 @@ export class SqliteStore implements Store {
     this.noteOutputError(0);
     await this.opened?.client.close();
     this.opened?.troubles.close();
+  }
+
+  /** A destination knows a file by its id, so it has no record of what a backup has delivered. */
+  private async takeCustody(seats: Seats): Promise<void> {
+    await seats.load(await this.positions(MARKS));
+    const known = (await this.positions(OWN_SOURCE)).get('file');
+    if (known === seats.fileId) return;
+    await this.commit({ positions: [{ source: OWN_SOURCE, key: 'file', value: seats.fileId }], badRows: [] });
+    const advice = `${this.path} is a backup or a salvaged copy. Rows that were delivered since it was made may be delivered again.`;
+    if (known !== undefined) this.context.health.lost({ kind: 'rows may repeat', advice, detail: advice });
   }
 
   /** Keeps the error in the file, for `status` to show after Tiffin has stopped. */

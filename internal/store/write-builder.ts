@@ -6,7 +6,7 @@ import type { Batch } from '../core/message/message.ts';
 import { DEEPEST } from './cells.ts';
 import { LARGEST_RECORD } from './envelope.ts';
 import type { Write } from './protocol.ts';
-import { countRows, type Records } from './record.ts';
+import { countRows, type Page, type Records } from './record.ts';
 
 const USUAL_BYTES = 64 * KIB;
 
@@ -26,14 +26,19 @@ export class WriteBuilder {
    * Returns the pages that it added, as they will be read back. A batch that cannot be kept whole becomes a dead letter.
    * With `replaces`, the batches are what is left of that page.
    */
-  addPage(batches: readonly Batch[], replaces?: number): (readonly Batch[])[] {
+  addPage(batches: readonly Batch[], replaces?: number): Page[] {
     const { out } = this;
     const start = out.length;
-    const written = this.records.writePage(out, { batches }, 'as JSON');
+    const written = this.records.writePage(
+      out,
+      { batches },
+      'as JSON',
+      replaces === undefined ? undefined : batches[0]![0]!.identity.origin.page,
+    );
     const fits = out.length - start <= LARGEST_RECORD;
     if (fits && !written.cut) {
       this.pages.push({ messages: countRows(batches), record: [start, out.length], replaces });
-      return replaces === undefined ? [written.asStored()] : [];
+      return replaces === undefined ? [{ stamp: written.stamp, batches: written.asStored() }] : [];
     }
     out.length = start;
     if (batches.length > 1) return batches.flatMap((batch) => this.addPage([batch]));
@@ -46,17 +51,17 @@ export class WriteBuilder {
     return [];
   }
 
-  addProgress({ positions, badRows }: Progress): void {
+  /** `pageId` is that of the page which the letters leave as they were stored, so that a replay can put them back. */
+  addProgress({ positions, badRows }: Progress, pageId?: number): void {
     for (const { source, key, value } of positions) {
       const start = this.out.length;
       if (value !== undefined) this.records.writeValue(this.out, value);
       this.positions.push({ source, key, record: value === undefined ? undefined : [start, this.out.length] });
     }
-    for (const letter of badRows) this.addLetter(letter);
+    for (const letter of badRows) this.addLetter(letter, pageId);
   }
 
-  /** `pageId` is that of the page which the batch leaves as it was stored, so that a replay can put it back. */
-  addLetter({ batch, entrance, ...cause }: DeadLetter, pageId: number | null = null): void {
+  private addLetter({ batch, entrance, ...cause }: DeadLetter, pageId: number | null = null): void {
     const start = this.out.length;
     this.records.writePage(this.out, { batches: [batch], entrance }, 'exact');
     this.letters.push({ ...cause, pageId, messages: countRows([batch]), record: [start, this.out.length] });

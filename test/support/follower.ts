@@ -52,6 +52,7 @@ export function follower(
     positions: () => ({
       source: 'plant',
       load: async () => structuredClone(stored),
+      former: async () => new Map(),
       put: (key: string, value: unknown) => ({ key, value }),
       remove: (key: string) => ({ key, value: undefined }),
     }),

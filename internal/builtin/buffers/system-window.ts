@@ -214,6 +214,6 @@ function stamped(items: readonly Held[], end: number): Batch {
   let [given, made]: (Metadata | undefined)[] = [];
   return items.map(({ message }) => {
     if (message.metadata !== given) [given, made] = [message.metadata, { ...message.metadata, window_end_timestamp }];
-    return message.withMetadata(made!).asPiece(end);
+    return message.asPiece(end, made!);
   });
 }

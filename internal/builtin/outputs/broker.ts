@@ -40,6 +40,7 @@ export default define({
     outputs: z.array(childOutput).min(1).describe('The children.'),
     batching: batchPolicy,
   }),
+  scatters: ({ copies, pattern }) => copies > 1 || !pattern.startsWith('fan_out'),
   create({ copies, pattern, outputs, batching }, context) {
     const children = Array.from({ length: copies }, () => outputs)
       .flat()

@@ -5,6 +5,7 @@ import { define } from '../../core/component/define.ts';
 import type { Interpolation } from '../../core/component/expressions.ts';
 import { interpolation } from '../../core/component/fields.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
+import { ofArchive } from '../../core/message/row-id.ts';
 import type { Value } from '../../core/message/value.ts';
 import type { ArchiveEntry } from '../../formats/archives/archive-entry.ts';
 import { asArchived, deferArchive } from '../../formats/archives/binary-archive.ts';
@@ -29,7 +30,7 @@ export default define({
   kind: 'processor',
   name: 'archive',
   summary: 'Joins the messages of a batch into one.',
-  details: `The archive has the metadata and error flag of the first message. A message whose failure nothing has handled is left out or, if a later part of the config may yet handle it, gives the archive its flag. If it cannot be made, the batch goes on unchanged with every message flagged.
+  details: `The archive has the metadata and error flag of the first message, but a \`row_id\` of its own. A message whose failure nothing has handled is left out or, if a later part of the config may yet handle it, gives the archive its flag. If it cannot be made, the batch goes on unchanged with every message flagged.
 
 When an archive passes through the \`sqlite\` buffer, \`unarchive\` gives each message its own metadata back.`,
   config: z.strictObject({
@@ -47,7 +48,7 @@ When an archive passes through the \`sqlite\` buffer, \`unarchive\` gives each m
         format === 'binary'
           ? batch[0]!.withArchive({ members, stored: false, deferred: deferArchive(members) })
           : PACKERS[format](batch, path).withArchive({ members, stored: false });
-      return [[archive.mergedWith(batch)]];
+      return [[archive.withMetadata(ofArchive(batch)).mergedWith(batch)]];
     },
   }),
 });

@@ -20,8 +20,8 @@ export default define({
       const selected: Message[] = [];
       parts.forEach((place, index) => {
         const message = batch.at(place);
-        // One may be selected twice.
-        if (message !== undefined) selected.push(message.asPiece(index));
+        const isFirst = parts.findIndex((other) => batch.at(other) === message) === index;
+        if (message !== undefined) selected.push(isFirst ? message : message.asPiece(index));
       });
       return selected.length === 0 ? [] : [selected];
     },

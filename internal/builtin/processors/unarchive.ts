@@ -4,6 +4,7 @@ import { define } from '../../core/component/define.ts';
 import { eachMessage } from '../../core/component/each-message.ts';
 import { count, size } from '../../core/component/fields.ts';
 import { hasFault, type Batch, type Message, type Metadata } from '../../core/message/message.ts';
+import { ofFirstMember } from '../../core/message/row-id.ts';
 import { getField, withFields } from '../../core/message/value.ts';
 import { unpackerFor, UNPACK_FORMATS, type Piece } from '../../formats/archives/unpack.ts';
 import { DEFAULT_MAX_SIZE } from '../../formats/compression/index.ts';
@@ -12,7 +13,7 @@ export default define({
   kind: 'processor',
   name: 'unarchive',
   summary: 'Replaces each message with the messages that it holds.',
-  details: `Each new message has the archive's metadata and error flag. \`tar\` and \`zip\` add \`archive_filename\`, and \`json_map\` adds \`archive_key\`. An archive that is damaged or over a limit is flagged and left whole.
+  details: `Each new message has the archive's metadata and error flag, with its place added to any \`row_id\`. \`tar\` and \`zip\` add \`archive_filename\`, and \`json_map\` adds \`archive_key\`. An archive that is damaged or over a limit is flagged and left whole.
 
 If the \`archive\` processor made it and it has since been through the \`sqlite\` buffer, each message gets its own metadata and error flag back, with any changes that were made to the archive's.`,
   stateless: true,
@@ -41,13 +42,14 @@ function unpacked(parent: Message, { payload, value, added }: Piece, inherited: 
 
 /** An archive starts with its first member's metadata and with a member's flag, so whatever differs was changed since. */
 function restore(parent: Message, pieces: readonly Piece[], members: Batch): Batch {
-  const withChanges = changesBetween(members[0]!.metadata, parent.metadata);
+  const withChanges = changesBetween(members[0]!.metadata, ofFirstMember(parent.metadata, members[0]!.metadata));
   const isFlagTheirs = [members[0]!, members.find(hasFault)].some((member) => member && member.error === parent.error);
   // Each member's own fault takes the place of the archive's.
   if (isFlagTheirs) parent.fault?.handle();
   return pieces.map((piece, index) => {
     const { metadata, flag } = members[index]!;
-    const message = unpacked(parent, piece, withChanges(metadata));
+    const whole = unpacked(parent, piece, withChanges(metadata));
+    const message = pieces.length === 1 ? whole : whole.asPiece(index, whole.metadata);
     return isFlagTheirs && flag !== parent.flag ? message.withFlag(flag) : message;
   });
 }

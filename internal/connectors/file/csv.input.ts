@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { define } from '../../core/component/define.ts';
-import { Identity } from '../../core/message/identity.ts';
+import { Identity, type Origin } from '../../core/message/identity.ts';
 import type { Metadata } from '../../core/message/message.ts';
 import { dialectFields, dialectOf, expectationFields, expectationsOf } from '../../formats/csv/dialect.ts';
 import { rowMessage } from '../../formats/csv/records.ts';
@@ -38,12 +38,14 @@ A bad row becomes a dead letter. The rows after it are read.`,
     const report = tableReporter('csv', dialect, context);
     const scanner = rowScanner(dialect, context.name, (stream) => {
       let { metadata } = stream;
+      let origin: Origin = {};
       return {
         onTable(table, before) {
           report(stream.name, table, before);
           metadata = withHeader(metadata, table);
+          origin = { columns: table.maker.columns };
         },
-        row: (row, _, source) => rowMessage(row, metadata, Identity.at(), source),
+        row: (row, _, source) => rowMessage(row, metadata, Identity.at(origin), source),
       };
     });
     return fileInput(config, scanner, config.batch_count, context);

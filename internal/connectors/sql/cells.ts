@@ -1,5 +1,6 @@
 import { Refusal } from '../../core/base/errors.ts';
 import type { Mapping } from '../../core/component/expressions.ts';
+import type { Origin } from '../../core/message/identity.ts';
 import type { Batch } from '../../core/message/message.ts';
 import { rowBuilder, type RowBuilder } from '../../core/message/row-builder.ts';
 import { integer, isArray, isObject, type ValueObject } from '../../core/message/value.ts';
@@ -71,9 +72,14 @@ export class RowShape {
   /** The same array for as long as the columns are the same. */
   names: readonly string[] = [];
   build: RowBuilder = () => ({});
+  origin: Origin = {};
 
   fit(columns: readonly Column[]): this {
-    if (columns.length !== this.names.length || columns.some(({ name }, index) => name !== this.names[index])) {
+    const known = this.origin.columns ?? [];
+    const differs = ({ name, type }: Column, at: number): boolean =>
+      name !== known[at]![0] || (type ?? null) !== known[at]![1];
+    if (columns.length !== known.length || columns.some(differs)) {
+      this.origin = { columns: columns.map(({ name, type }) => [name, type ?? null]) };
       this.names = columns.map(({ name }) => name);
       this.build = rowBuilder(this.names);
     }

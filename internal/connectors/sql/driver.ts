@@ -7,7 +7,9 @@
  */
 import type { Socket } from 'node:net';
 import { ExpectedError, Objection, Refusal } from '../../core/base/errors.ts';
+import type { ColumnType } from '../../core/message/columns.ts';
 import type { Value, ValueObject } from '../../core/message/value.ts';
+import type { TableSyntax } from './tables/syntax.ts';
 
 /** A value that fits in one column. */
 export type Cell = Exclude<Value, readonly Value[] | ValueObject>;
@@ -19,6 +21,8 @@ export interface Statement {
 
 export interface Column {
   readonly name: string;
+  /** As the database declares it, if that is one of ours. */
+  readonly type?: ColumnType | undefined;
   /** Turns a cell that is not NULL into what a message holds, where the two differ. */
   readonly present?: ((cell: Cell) => Cell) | undefined;
   /** For a column of text: what is wrong with a cell that `present` leaves as bytes. */
@@ -74,8 +78,16 @@ export interface Connection {
   transact(statements: readonly Statement[]): Promise<void>;
   /** Fails as `transact` would, on deferred constraints too, but always rolls back. */
   rehearse?(statement: Statement): Promise<void>;
-  /** A faster way to do just what a plain INSERT would. If there is none for this table, it is false and takes no row. */
-  load?(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean>;
+  /**
+   * A faster way to do just what a plain INSERT would, and then `closing` in the same transaction. If there is none for
+   * this table, it is false and takes no row.
+   */
+  load?(
+    table: string,
+    columns: readonly string[],
+    rows: Iterable<readonly Cell[]>,
+    closing?: Statement,
+  ): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -117,6 +129,8 @@ export interface SqlDialect {
   readonly sharesRoundTrips?: true;
   /** Whether `(a, b) > (?, ?)` can use an index. */
   readonly comparesRows: boolean;
+  /** With it, `sql_table` and `exactly_once` work. */
+  readonly tables?: TableSyntax;
   /** Gives the names of a table's primary key, one a row. */
   primaryKey(table: string): Statement;
   /**

@@ -1,17 +1,19 @@
 /** The user's own statement, run once for each message. */
 import { z } from 'zod';
-import { asError, Objection } from '../../core/base/errors.ts';
+import { asError, ExpectedError, Objection } from '../../core/base/errors.ts';
 import type { ProcessorContext } from '../../core/component/context.ts';
 import { PartialFailure, type Output, type Processor } from '../../core/component/contracts.ts';
 import { askingServer, eachMessage } from '../../core/component/each-message.ts';
 import type { Interpolation, Mapping } from '../../core/component/expressions.ts';
 import { interpolation } from '../../core/component/fields.ts';
+import type { Failures } from '../../core/component/transaction.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
 import { fitsTransaction, Rollbacks, runApart } from './apart.ts';
 import { argumentsOf } from './cells.ts';
 import type { Database } from './database.ts';
 import { MalformedStatement, type Statement } from './driver.ts';
 import { rawFields } from './fields.ts';
+import { NO_TRANSACTIONS, type Entry, type Ledger } from './ledger.ts';
 import { Rehearser } from './rehearsal.ts';
 
 export const perMessageFields = {
@@ -67,15 +69,48 @@ export function queryProcessor(
   return { ...processor, close: () => database.close() };
 }
 
-export function statementOutput(database: Database, settings: Settings & { readonly max_in_flight: number }): Output {
+export function statementOutput(
+  database: Database,
+  settings: Settings & { readonly max_in_flight: number },
+  ledger?: Ledger,
+): Output {
   const rollbacks = new Rollbacks(database);
   const rethrow = (error: unknown): Promise<never> => Promise.reject(blame(error, settings));
   const fixed = fixedText(settings);
 
   async function canGroup(statements: readonly Statement[], signal: AbortSignal): Promise<boolean> {
     const texts = [...new Set(statements.map(({ sql }) => sql))];
-    if (texts.length === 0 || !texts.every((sql) => fitsTransaction(sql, database.dialect))) return false;
+    if (!texts.every((sql) => fitsTransaction(sql, database.dialect))) return false;
     return statements.length === 1 || rollbacks.undo(texts.join('\n'), signal);
+  }
+
+  async function run(batches: readonly Batch[], signal: AbortSignal, entry?: Entry): Promise<Failures> {
+    const failures = new Map<Message, Error>();
+    const messages: Message[] = [];
+    const statements: Statement[] = [];
+    for (const batch of batches) {
+      batch.forEach((message, index) => {
+        if (entry?.isDone(message)) return;
+        try {
+          statements.push(statementFor(settings, batch, index));
+          messages.push(message);
+        } catch (error) {
+          failures.set(message, asError(error));
+        }
+      });
+    }
+    if (statements.length === 0) return failures;
+    if (entry && !(await rollbacks.undo(fixed!, signal))) throw new ExpectedError(NO_TRANSACTIONS);
+    if (await canGroup(statements, signal))
+      await database.transact(entry ? [...statements, entry.closing(failures)] : statements, signal).catch(rethrow);
+    else {
+      await runApart(
+        statements.map((statement, index) => [messages[index]!, statement]),
+        (statement) => database.execute(statement, signal).catch(rethrow),
+        failures,
+      );
+    }
+    return failures;
   }
 
   return {
@@ -83,27 +118,8 @@ export function statementOutput(database: Database, settings: Settings & { reado
     connect: (signal) => database.ping(signal),
     check: (signal) => database.ping(signal),
     async write(batches, signal) {
-      const failures = new Map<Message, Error>();
-      const messages: Message[] = [];
-      const statements: Statement[] = [];
-      for (const batch of batches) {
-        batch.forEach((message, index) => {
-          try {
-            statements.push(statementFor(settings, batch, index));
-            messages.push(message);
-          } catch (error) {
-            failures.set(message, asError(error));
-          }
-        });
-      }
-      if (await canGroup(statements, signal)) await database.transact(statements, signal).catch(rethrow);
-      else {
-        await runApart(
-          statements.map((statement, index) => [messages[index]!, statement]),
-          (statement) => database.execute(statement, signal).catch(rethrow),
-          failures,
-        );
-      }
+      const failures = await (ledger?.write(batches, signal, (entry) => run(batches, signal, entry)) ??
+        run(batches, signal));
       if (failures.size > 0) throw new PartialFailure(failures);
     },
     rehearsal:

@@ -32,14 +32,14 @@ export class Rehearser {
     });
   }
 
-  private async isPossible(sql: string, signal: AbortSignal): Promise<boolean> {
+  async isPossible(sql: string, signal: AbortSignal): Promise<boolean> {
     const { database } = this;
     if (!fitsTransaction(sql, database.dialect)) return false;
     const canRehearse = await database.use(async (connection) => connection.rehearse !== undefined, signal);
     return canRehearse && this.rollbacks.surelyUndo(sql, signal);
   }
 
-  private async run(statement: Statement, signal: AbortSignal): Promise<void> {
+  async run(statement: Statement, signal: AbortSignal): Promise<void> {
     try {
       await this.database.use((connection) => connection.rehearse!(statement), signal, statement.sql);
     } catch (error) {

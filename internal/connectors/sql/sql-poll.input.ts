@@ -22,6 +22,7 @@ Aggregates and \`LIMIT\` are outside that promise. A row with a time that cannot
 | \`sql_poll_source\` | the input's label, or else its place in the config |
 | \`sql_poll_item\` | the item's name |
 | \`sql_poll_start\`, \`sql_poll_end\` | the window, as ISO text; with the item, they identify one query |
+| \`row_id\` | an id that is the same whenever that row is read again |
 | \`sql_columns\` | the names of the columns, in order |
 | \`sql_datetime_fields\` | the names of the datetime fields |
 | \`sql_poll_last\` | \`true\`, on the last row of each query only |`,

@@ -13,12 +13,12 @@ export default define({
   kind: 'input',
   name: 'sql_select',
   summary: 'Reads the rows of a table, one message each: once, or following it with a cursor.',
-  details: `Without \`cursor\`, rows stream in flat memory with no metadata, and the input ends after the last. A query that
+  details: `Without \`cursor\`, rows stream in flat memory, with no metadata unless a mapping reads \`row_id\`, and the input ends after the last. A query that
 fails partway ends the input, and the program's exit code is then 1.
 
 With \`cursor\`, the table is read by key, and the cursor is stored with each page of rows. Rows that tie, and rows that
 commit within \`look_back\` of the cursor passing them, are delivered once. The metadata \`sql_columns\` lists the columns
-in order. [This page](../sql-polling.md) says what no cursor can see.`,
+in order, and \`row_id\` is the same whenever that row is read again. [This page](../sql-polling.md) says what no cursor can see.`,
   config: z.strictObject({
     ...connectionFields,
     timeout: optionalDuration.describe(

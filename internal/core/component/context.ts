@@ -74,6 +74,10 @@ export interface InputContext extends StageContext {
   positions(reads: string, need?: 'if any are kept'): SourcePositions;
   /** Whether some mapping beyond the inputs names this key of the metadata. */
   isReadLater(key: string): boolean;
+  /** The same, of any mapping. */
+  isRead(key: string): boolean;
+  /** Tells this store from any other, also after a reset or a restore. Empty if the config has none. */
+  storeId(): Promise<string>;
 }
 
 export interface OutputContext extends StageContext {
@@ -81,12 +85,26 @@ export interface OutputContext extends StageContext {
   readonly inputLabel: string;
   /** The failures that an output above this one handles. */
   readonly catches: Catches;
+  /** Call it in `create`. Gives what an output needs to deliver each message exactly once, or why that cannot be done here. */
+  exactlyOnce(): Deliveries | string;
   /** Builds a child, which inherits `catches` unless it is given. */
   output(config: ComponentConfig<'output'>, catches?: Catches): Sink;
   /** A child behind this output's own queue. Its dead letters go to `store`, which the engine opens and closes. */
   outputBehind(store: Store, config: ComponentConfig<'output'>): Sink;
   /** A child that refuses whatever it is sent, under this output's name: to a `fallback`, the dead letters or a nack. */
   refuser(reason: (message: Message) => Refusal): Sink;
+}
+
+/** Which messages a destination has, among those that their store may offer again. The destination keeps this record. */
+export interface Deliveries {
+  /** Names this output of this store. */
+  readonly writer: string;
+  /** Takes in the record that the destination has. */
+  learn(record: string | undefined): Promise<void>;
+  /** Whether it is there already, or is a dead letter. */
+  isDone(message: Message): boolean;
+  /** The record to commit together with these messages, and what to call once that has been confirmed. */
+  propose(messages: Iterable<Message>): { readonly record: string; confirm(): void };
 }
 
 export interface Contexts {
@@ -116,6 +134,11 @@ export interface SourcePositions {
   /** The command that makes it forget one. */
   resetCommand(key: string): string;
   load(): Promise<Map<string, Value>>;
+  /**
+   * What else has been known of its files: positions that were reset and, if it has no label, those of other unlabelled
+   * sources whose names start with `family`, and which no input has now. By source.
+   */
+  former(family: string): Promise<Map<string, Map<string, Value>>>;
   /** These only describe a change. It takes effect as the `progress` of a transaction. */
   put(key: string, value: Value): Position;
   remove(key: string): Position;

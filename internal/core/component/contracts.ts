@@ -5,6 +5,7 @@
 import type { Awaitable } from '../base/awaitable.ts';
 import { ExpectedError } from '../base/errors.ts';
 import type { Fault } from '../message/fault.ts';
+import type { KeptPage } from '../message/identity.ts';
 import type { Batch, Message, Metadata } from '../message/message.ts';
 import type { Value } from '../message/value.ts';
 import type { Finding } from './health.ts';
@@ -163,6 +164,8 @@ export interface Store {
   /** Called by the engine before anything runs. Throws a `FatalError` if the file cannot be ours. */
   open(host: StoreHost): Promise<void>;
   positions(source: string): Promise<Map<string, Value>>;
+  /** The names of all that have positions. */
+  sources(): Promise<string[]>;
   /** Resolves once synced, in the order of the calls. A failed write is retried in place. */
   commit(progress: Progress): Promise<void>;
   /** Sends the dead letters that an operator has asked for again, and resolves when none is left to send. */
@@ -170,6 +173,8 @@ export interface Store {
   /** How many dead letters it holds, and how many messages this run has set aside. */
   readonly letters: { readonly held: number; readonly added: number };
   readonly path: string;
+  /** For a queue, once it is open. */
+  readonly custody?: Custody | undefined;
   /** Whether new input is waiting for room. */
   readonly isFull: boolean;
   /** The most messages that it has held since the last call. */
@@ -178,8 +183,22 @@ export interface Store {
   close(): Promise<void>;
 }
 
+/** What an output that delivers exactly once needs to know of the queue that feeds it. */
+export interface Custody {
+  /** Differs in a backup of the file. */
+  readonly fileId: string;
+  /** Every page below it has gone. It only rises, unless the file is replaced by an older copy. */
+  readonly oldestId: number;
+  /** Those of these pages that may still be offered, as their messages will name them. */
+  stillKept(pages: readonly Omit<KeptPage, 'isGone'>[]): Promise<KeptPage[]>;
+  /** Whether an earlier run stored a dead letter of this message from this component, and was cut off. */
+  wasSetAside(component: string, message: Message, byContent: boolean): boolean;
+}
+
 /** What a store needs from the running program to answer an operator's commands. */
 export interface StoreHost {
+  /** Whether an output needs each message to say where it is kept. */
+  readonly needsSeats: boolean;
   /** Sends dead letters' messages straight to the output called `name`. Undefined if the config has no such output. */
   redeliver(name: string): Emit | undefined;
   /** The start of the list of processors called `name`, once it is running. Undefined if the config has none. */

@@ -39,6 +39,8 @@ export interface Definition<K extends Kind = Kind, Schema extends z.ZodType = z.
   readonly takesStdout?: true;
   /** For an output with children: how rows get past one that is failing, if they do. */
   bypasses?(config: z.output<Schema>): 'to another' | 'by dropping' | undefined;
+  /** For an output with children: whether a message may go to another of them when it is offered again. */
+  scatters?(config: z.output<Schema>): boolean;
   /** The file or the `host:port` that it works on. The status page shows it, so it must hold no secret. */
   target?(config: z.output<Schema>): string;
   /** The one source of its validation, types, lint messages, reference page and JSON Schema. */
@@ -74,6 +76,8 @@ export function withDefinitions(catalogs: Catalogs, definitions: readonly Defini
 export interface ComponentConfig<K extends Kind = Kind> {
   readonly definition: Definition<K>;
   readonly settings: unknown;
+  /** As they were written. */
+  readonly written?: unknown;
   readonly label: string;
   /** As in `Context.path`. */
   readonly path: string;

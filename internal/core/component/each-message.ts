@@ -59,7 +59,9 @@ function asBatches(outcome: Outcome): Batch[] {
 }
 
 function numbered(pieces: Batch): Batch {
-  return pieces.length === 1 ? pieces : pieces.map((piece, place) => piece.asPiece(place));
+  const isNumbered = ({ identity }: Message, place: number): boolean =>
+    identity.parents.length === 1 && identity.place === place;
+  return pieces.length === 1 || pieces.every(isNumbered) ? pieces : pieces.map((piece, place) => piece.asPiece(place));
 }
 
 function isWaiting(message: Message | undefined): boolean {

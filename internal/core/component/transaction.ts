@@ -40,6 +40,11 @@ export interface Position {
   readonly value: Value | undefined;
 }
 
+/** Sources whose names start with a dot are Tiffin's own. This one has what is known of the store itself. */
+export const OWN_SOURCE = '.store';
+/** Under each source's name, an object of the positions that an operator has reset. */
+export const FORMER_SOURCE = '.former';
+
 export interface DeadLetter {
   /**
    * One message, unless several were merged: as the output received it, or as it was before the processors. For a bad

@@ -4,6 +4,7 @@
  * repeats can be told the same name on every attempt.
  */
 import { hash } from 'node:crypto';
+import type { Columns } from './columns.ts';
 import type { Batch, Metadata } from './message.ts';
 
 /** Whoever waits for an answer to a message, such as the client of an HTTP request. */
@@ -18,10 +19,24 @@ export interface Credentials {
   readonly stored: Metadata | undefined;
 }
 
+/** A page of a queue or a dead letter, which its store offers again after a crash. */
+export interface KeptPage {
+  /** Negative for a dead letter. */
+  readonly id: number;
+  /** Tells it from the page that a copy of the file has under the same id. */
+  readonly stamp: string;
+  /** Whether it has left the store for good. */
+  readonly isGone: boolean;
+}
+
 /** What the messages of one read have in common: a file, a stored page, a request. */
 export interface Origin {
   /** With a message's place after it, this tells it from every other, and is the same after a restart. */
   readonly name?: string | undefined;
+  /** Of the table that they were read from. A processor may have changed them since. */
+  readonly columns?: Columns | undefined;
+  /** Where a store keeps them, if it gives them seats. */
+  readonly page?: KeptPage;
   readonly requester?: Requester;
   readonly credentials?: Credentials | undefined;
   /** For a dead letter that is being replayed: notes that it has failed again. False once it is a letter no more. */
@@ -39,10 +54,12 @@ export class Identity {
     readonly place: number | string,
     /** None for a message as it was read, one for a piece, and several for a merger. */
     readonly parents: readonly Identity[],
+    /** For a message as it was stored: its number in `origin.page`, which it keeps when others leave that page. */
+    readonly seat: number = 0,
   ) {}
 
-  static at(origin: Origin = NOWHERE, place: number | string = 0): Identity {
-    return new Identity(origin, place, NO_PARENTS);
+  static at(origin: Origin = NOWHERE, place: number | string = 0, seat: number = 0): Identity {
+    return new Identity(origin, place, NO_PARENTS, seat);
   }
 
   piece(place: number | string): Identity {

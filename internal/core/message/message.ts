@@ -10,6 +10,7 @@ import { Identity } from './identity.ts';
 import { parseJsonLazily } from './json-lazy.ts';
 import { jsonBytes, jsonText, writeJson } from './json-write.ts';
 import { ownCopy } from './own-copy.ts';
+import { ofPiece } from './row-id.ts';
 import { weigh, type Value, type ValueObject } from './value.ts';
 
 export type Batch = readonly Message[];
@@ -218,9 +219,14 @@ export class Message {
     return heavier;
   }
 
+  withIdentity(identity: Identity): Message {
+    const { raw, parsed, described, flag, archive, source, row } = this;
+    return new Message(raw, parsed, described, flag, identity, archive, source, row);
+  }
+
   /** One of several messages that are made from this one. No other may have the same `place`. */
-  asPiece(place: number | string): Message {
-    return new Message(this.raw, this.parsed, this.metadata, this.flag, this.identity.piece(place), this.archive);
+  asPiece(place: number | string, metadata: Metadata = ofPiece(this.metadata, place)): Message {
+    return new Message(this.raw, this.parsed, metadata, this.flag, this.identity.piece(place), this.archive);
   }
 
   /** This message, as one that was made from `others` too. It takes on a failure of theirs that nothing has handled. */

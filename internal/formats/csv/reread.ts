@@ -1,5 +1,6 @@
 /** Parses the text of a bad row again, under the settings as they are now. */
 import { Refusal } from '../../core/base/errors.ts';
+import { Identity } from '../../core/message/identity.ts';
 import { Message, type Metadata } from '../../core/message/message.ts';
 import { isObject, type Value } from '../../core/message/value.ts';
 import { layoutSettings, type Dialect } from './dialect.ts';
@@ -39,7 +40,9 @@ export function rereader(dialect: Dialect, input: Rereading): (letter: Message, 
     const { table, corrected, offset, ...metadata } = letter.metadata;
     const cursor: Cursor = { offset: Number(offset ?? 0), line: Number(metadata['line'] ?? NaN), after: 'line' };
     const message = (row: Value, from?: Table): Message =>
-      letter.withValue(row, input.metadataOf(metadata, { row, cursor, table: from }));
+      letter
+        .withValue(row, input.metadataOf(metadata, { row, cursor, table: from }))
+        .withIdentity(Identity.at({ ...letter.identity.origin, columns: from?.maker.columns }));
     if (corrected && isJsonObject(letter)) return [message(letter.value)];
     if (!corrected && isPartial(reason)) throw new Refusal(reason);
 

@@ -3,6 +3,7 @@
  * makes of a stored text is part of the buffer's format, and may never change.
  */
 import { Refusal } from '../../core/base/errors.ts';
+import type { Columns } from '../../core/message/columns.ts';
 import type { SourceText } from '../../core/message/message.ts';
 import { rowBuilder, type RowBuilder } from '../../core/message/row-builder.ts';
 import type { Value } from '../../core/message/value.ts';
@@ -24,6 +25,7 @@ export type Recipe = {
 };
 
 export class RowMaker {
+  readonly columns: Columns | undefined;
   private readonly typed: { readonly index: number; readonly read: CellReader }[];
   private readonly build: RowBuilder | undefined;
 
@@ -33,6 +35,8 @@ export class RowMaker {
   ) {
     const spelling = { decimal: recipe.decimal ?? undefined, nullValues: recipe.nullValues };
     this.typed = recipe.typed.map(({ index, ...spec }) => ({ index, read: cellReader(spec, spelling, marks) }));
+    const types = new Map(recipe.typed.map(({ index, type }) => [index, type === 'number' ? 'float' : type] as const));
+    this.columns = recipe.names?.map((name, index) => [name, types.get(index) ?? null]);
     this.build = recipe.names ? rowBuilder(recipe.names) : undefined;
   }
 

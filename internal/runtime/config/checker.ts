@@ -212,6 +212,7 @@ export class Checker {
     const config: ComponentConfig = {
       metricsMapping: this.template?.metricsMapping,
       ...found,
+      written: data[name],
       label,
       path: ['root', ...path].join('.'),
       processors: [...(found.processors ?? []), ...(processors ?? [])],

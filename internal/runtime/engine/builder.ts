@@ -20,6 +20,7 @@ import type { Health } from '../../core/component/health.ts';
 import type { Message } from '../../core/message/message.ts';
 import type { Config } from '../config/load.ts';
 import { chain, PASS_THROUGH } from '../flow/chain.ts';
+import { DeliveryRecord } from '../flow/delivery-record.ts';
 import { batchedAsSet, processedSink } from '../flow/sinks.ts';
 import { processedSource } from '../flow/sources.ts';
 import { HealthBoard, type Owner } from '../health/board.ts';
@@ -38,6 +39,7 @@ import { Rereaders } from './rereaders.ts';
 import { MissingResource, RESOURCE_KINDS, ResourceTable } from './resources.ts';
 import type { Services } from './services.ts';
 import { Stores } from './stores.ts';
+import { wayTo } from './way.ts';
 import { Writer } from './writer.ts';
 
 export const CATCHES_NOTHING: Catches = { outages: false, refusals: false };
@@ -65,6 +67,8 @@ export class Builder {
   private readonly errors: ErrorPolicy;
   /** Whether any input keeps a position. */
   needsStore = false;
+  /** Whether any output delivers exactly once. */
+  needsSeats = false;
   private queueBeingBuilt: Store | undefined;
   private readonly pipelineLanes: number;
   private readonly claims = new Claims();
@@ -75,7 +79,7 @@ export class Builder {
     readonly services: Services,
     private readonly lifetime: Lifetime,
     /** Whose resources are used where this config has none with the label. */
-    parent?: Builder,
+    private readonly parent?: Builder,
     /** Whether other configs will use this one's resources. */
     isShared?: boolean,
   ) {
@@ -215,6 +219,14 @@ export class Builder {
         this.config.fields.some(
           (field) => field.compiled.metadataKeys.has(key) && !field.path.startsWith('root.input'),
         ),
+      isRead: (key) => this.config.fields.some((field) => field.compiled.metadataKeys.has(key)),
+      storeId: () => this.stores.id(),
+      exactlyOnce: () => {
+        const way = wayTo(config as ComponentConfig, this.config, this.parent?.config);
+        if (typeof way === 'string') return way;
+        this.needsSeats = true;
+        return new DeliveryRecord(() => this.stores.main!.custody!, way, context);
+      },
       route: (...route) => services.route(...route),
       shared: <T>(key: string, make: () => T): T => {
         if (!services.shared.has(key)) services.shared.set(key, make());

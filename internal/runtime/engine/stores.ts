@@ -2,10 +2,12 @@
  * Where one stream keeps positions and dead letters. There is always somewhere to set a row aside: a config with no
  * store of its own gets its state file when it first needs one.
  */
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { describeError } from '../../core/base/errors.ts';
+import { once } from '../../core/base/once.ts';
 import type { Store, StoreHost } from '../../core/component/contracts.ts';
-import type { DeadLetter } from '../../core/component/transaction.ts';
+import { OWN_SOURCE, type DeadLetter } from '../../core/component/transaction.ts';
 import type { Identity } from '../../core/message/identity.ts';
 import type { Message } from '../../core/message/message.ts';
 
@@ -51,6 +53,16 @@ export class Stores {
     if (isOpen && store.letters.held > 0) this.spare = store;
     else if (isOpen) await store.close();
   }
+
+  /** It is made on first need, and kept among the positions, so a backup has it too. */
+  readonly id = once(async (): Promise<string> => {
+    if (this.main === undefined) return '';
+    const known = (await this.main.positions(OWN_SOURCE)).get('id') as string | undefined;
+    const value = known ?? randomBytes(8).toString('hex');
+    if (known === undefined)
+      await this.main.commit({ positions: [{ source: OWN_SOURCE, key: 'id', value }], badRows: [] });
+    return value;
+  });
 
   /** Resolves once the letters are stored. If not, they must be nacked. */
   async setAside(letters: readonly DeadLetter[], path: string): Promise<boolean> {

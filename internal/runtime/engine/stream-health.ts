@@ -5,7 +5,7 @@ import type { ComponentConfig } from '../../core/component/define.ts';
 import type { Finding, Health } from '../../core/component/health.ts';
 import { findingsOn } from '../health/assess.ts';
 import { kindOf } from '../health/error-kinds.ts';
-import { outlineOf, type Outline } from '../health/outline.ts';
+import { outlineOf, type Outline } from '../config/outline.ts';
 import type { WatchedPart, WatchedStream } from '../observe/status/report.ts';
 import type { Builder } from './builder.ts';
 

@@ -251,6 +251,7 @@ export class Stream {
 
   private storeHost(store: Store, pipeline: Emit): StoreHost {
     return {
+      needsSeats: this.builder.needsSeats && store === this.parts.buffer.store,
       redeliver: (name) => this.builder.outputs.get(name)?.send,
       reprocess: (name) => this.services.entrances.find(name),
       reread: (name, reason) => this.builder.rereaders.find(name, reason),

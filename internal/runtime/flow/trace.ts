@@ -83,7 +83,13 @@ export function identified(batch: Batch, made: readonly Batch[]): readonly Batch
   const asOne = (messages: Batch): Batch => messages.slice(0, 1).map((first) => first.mergedWith(messages));
   const [all, lost] = [asOne(batch), asOne(untraced)];
   let place = 0;
-  const identify = (result: Message): Message =>
-    result.mergedWith(sources.placeOf(result) === undefined ? all : lost).asPiece(place++);
+  const rowIds = new Set<unknown>();
+  const identify = (result: Message): Message => {
+    const { metadata } = result;
+    const isOwn = !rowIds.has(metadata.row_id) && Boolean(rowIds.add(metadata.row_id));
+    return result
+      .mergedWith(sources.placeOf(result) === undefined ? all : lost)
+      .asPiece(place++, isOwn ? metadata : undefined);
+  };
   return made.map((messages) => messages.map(identify));
 }

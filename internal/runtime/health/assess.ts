@@ -1,7 +1,7 @@
 /** Weighs the troubles of a stream's parts. A failing output only degrades its stream while rows have a way round it. */
 import type { Finding, Verdict } from '../../core/component/health.ts';
 import type { HealthBoard } from './board.ts';
-import { branchesOf, type Branch } from './outline.ts';
+import { branchesOf, type Branch } from '../config/outline.ts';
 import type { PartHealth } from './part.ts';
 
 export function verdictOf(findings: readonly Pick<Finding, 'health'>[]): Verdict {

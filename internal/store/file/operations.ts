@@ -90,6 +90,18 @@ export class Operations {
     return this.tables.positions.list(source);
   }
 
+  sources(): string[] {
+    return this.tables.positions.sources();
+  }
+
+  /** Those of these pages that are in the queue. A negative id is that of a dead letter whose replay is due. */
+  stillStored(ids: readonly number[]): number[] {
+    const sql = `SELECT value FROM json_each(?)
+      WHERE EXISTS (SELECT 1 FROM queue WHERE queue.id = value)
+      OR EXISTS (SELECT 1 FROM dead_letters WHERE dead_letters.id = -value AND replay_to IS NOT NULL)`;
+    return this.tables.connection.all<{ value: number }>(sql, [JSON.stringify(ids)]).map(({ value }) => value);
+  }
+
   /** `record` is unsealed. */
   overridePosition(source: string, key: string | undefined, record?: Uint8Array): Promise<void> {
     const sealed = record && this.sealEdit(record);

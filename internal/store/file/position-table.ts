@@ -40,6 +40,12 @@ export class PositionTable {
     }));
   }
 
+  sources(): string[] {
+    return this.connection
+      .all<PositionRow>('SELECT DISTINCT source FROM positions')
+      .map(({ source }) => asBuffer(source).toString());
+  }
+
   private write(source: string, key: string, record: Uint8Array | undefined): void {
     const names = [Buffer.from(source), Buffer.from(key)];
     if (record === undefined) this.connection.all('DELETE FROM positions WHERE source = ? AND key = ?', names);

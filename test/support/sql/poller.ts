@@ -60,6 +60,7 @@ export function pollerOf(definition: Definition<'input'>, settings: object) {
   const context = {
     name: 'source',
     stopped: signal,
+    storeId: async () => '',
     log: { warn, error: warn, debug() {} },
     health: new PartHealth({ limited: { warn, error: warn, info() {} } } as Logger),
     metrics: { counter: () => ({ add() {} }), gauge: () => ({ set() {} }), observe() {} },

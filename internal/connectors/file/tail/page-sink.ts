@@ -35,19 +35,29 @@ export function pageSink(source: PageSource, page: Page, watcher?: Watcher): Rec
   const isNews = (name: string): boolean => sent.meet(name) && cursor.offset >= position.skip_until;
 
   function keyedMessage(row: Value): Message | undefined {
-    const name = recordName(jsonText(reader.keyOf!(row)), jsonText(row));
+    const name = recordName(jsonText(reader.keyOf!(row)), jsonText(reader.contentOf!(row, position.first_names)));
     // A record that changes back has its old id again, so that is no name to drop repeats by.
     return isNews(name)
-      ? format.message(row, path, cursor, Identity.at(), undefined, `${sourceId}-${trail.id}-${name}`)
+      ? format.message(
+          row,
+          path,
+          cursor,
+          Identity.at({ columns: reader.columns?.() }),
+          undefined,
+          `${sourceId}-${position.generation ?? trail.id}-${name}`,
+        )
       : undefined;
   }
 
   function message(row: Value, text: SourceText | undefined): Message {
     // The first row tells this content from any that the inode had during a run which stored nothing.
     position.generation ??= shortHash(trail.id + jsonText(row));
-    origin ??= {
-      name: `${sourceId}-${cursor === trail.cursor ? position.generation : shortHash(position.generation)}-`,
-    };
+    const columns = reader.columns?.();
+    if (origin === undefined || origin.columns !== columns)
+      origin = {
+        name: `${sourceId}-${cursor === trail.cursor ? position.generation : shortHash(position.generation)}-`,
+        columns,
+      };
     return format.message(row, path, cursor, Identity.at(origin, cursor.offset), text);
   }
 

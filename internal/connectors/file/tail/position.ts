@@ -70,6 +70,8 @@ export type FilePosition = {
   skip_until: number;
   /** The middle part of its row ids; null until it has had a row. */
   generation: string | null;
+  /** Under a key: the names of its first header. A later column counts only where it is not empty. */
+  first_names: readonly string[] | null;
 
   /** What the format found out from the file's start, and the settings under which it did. */
   layout: Value;

@@ -1,6 +1,7 @@
 /** What an input tells the follower: which files, and how their bytes become messages. */
 import { z } from 'zod';
 import { duration, optionalDuration } from '../../../core/component/fields.ts';
+import type { Columns } from '../../../core/message/columns.ts';
 import type { Identity } from '../../../core/message/identity.ts';
 import type { Message, Metadata, SourceText } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
@@ -65,4 +66,8 @@ export interface RecordReader {
   forReplay?(): Metadata;
   /** For a keyed format, what identifies a row that was just read. */
   keyOf?(row: Value): Value;
+  /** The same row without the empty cells of columns that are not among `firstNames`. */
+  contentOf?(row: Value, firstNames: readonly string[] | null): Value;
+  /** Those of the row that was just read. */
+  columns?(): Columns | undefined;
 }

@@ -53,17 +53,31 @@ function tableReader(
   });
   let keyedTable: Table | undefined;
   let keyNames: string[] = [];
+  let addedTo: Table | undefined;
+  let added = new Set<string>();
 
   return {
     read: (bytes, options, sink) => reader.read(bytes, options, sink),
     layout: () => reader.table?.learnt ?? null,
     forReplay: () => forReplay(reader.table!, dialect),
+    columns: () => reader.table!.maker.columns,
+    contentOf(row, firstNames) {
+      if (addedTo !== reader.table) added = addedNames(reader.table!, firstNames);
+      addedTo = reader.table;
+      if (added.size === 0) return row;
+      const counts = ([name, cell]: [string, Value]): boolean => !added.has(name) || (cell !== '' && cell !== null);
+      return Object.fromEntries(Object.entries(row as ValueObject).filter(counts));
+    },
     keyOf(row) {
       if (keyedTable !== reader.table) keyNames = key.map((name) => findKey(reader.table!.names ?? [], name));
       keyedTable = reader.table;
       return keyNames.map((name) => (row as ValueObject)[name]!);
     },
   };
+}
+
+function addedNames({ names = [], layout }: Table, firstNames: readonly string[] | null): Set<string> {
+  return new Set(names.filter((_, index) => firstNames && layout.names && !firstNames.includes(layout.names[index]!)));
 }
 
 function findKey(names: readonly string[], name: string): string {

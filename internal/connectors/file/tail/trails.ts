@@ -7,6 +7,7 @@ import type { Context, Counter, SourcePositions } from '../../../core/component/
 import type { Position } from '../../../core/component/transaction.ts';
 import { startOfFile } from '../../../formats/csv/records.ts';
 import { NOTHING_READ } from './fingerprint.ts';
+import { Lineage, predecessorAmong, type Positions } from './lineage.ts';
 import { POSITION_VERSION, shortHash, type FilePosition, type SourcePosition } from './position.ts';
 import { SentRecords } from './sent-records.ts';
 import type { Format } from './settings.ts';
@@ -18,7 +19,12 @@ import { Trail } from './trail.ts';
 const MOST_OPEN = 512;
 
 /** What positions that were stored without these fields have in their place. */
-const ADDED_FIELDS: Pick<FilePosition, 'gzip' | 'holes' | 'opening'> = { gzip: null, holes: [], opening: null };
+const ADDED_FIELDS: Pick<FilePosition, 'gzip' | 'holes' | 'opening' | 'first_names'> = {
+  gzip: null,
+  holes: [],
+  opening: null,
+  first_names: null,
+};
 
 export class Trails {
   readonly byId = new Map<string, Trail>();
@@ -26,6 +32,7 @@ export class Trails {
   readonly byArchive = new TrailIndex((trail) => trail.position.gzip?.path ?? null);
   private readonly byInode = new TrailIndex((trail) => trail.position.inode);
   sourceId = '';
+  lineage = new Lineage([]);
   readonly rotations: Counter;
   private readonly lostBytes: Counter;
   private readonly opened = new Set<Trail>();
@@ -52,9 +59,13 @@ export class Trails {
 
   /** Returns whether this is the input's very first start. */
   async load(): Promise<boolean> {
-    const stored = await this.positions.load();
+    const former = await this.positions.former(`${this.format.name}:`);
+    const own = await this.positions.load();
+    const stored = own.size > 0 ? own : this.inherit(former);
+    // What was reset comes first.
+    this.lineage = new Lineage([...former.values()].reverse());
     const known = stored.get('source') as SourcePosition | undefined;
-    const source = known ?? { version: POSITION_VERSION, id: randomBytes(8).toString('hex') };
+    const source = known ?? { version: POSITION_VERSION, id: this.lineage.sourceId ?? randomBytes(8).toString('hex') };
     if (source.version !== POSITION_VERSION) {
       throw new FatalError(`the positions of ${this.positions.source} were stored by a newer version of Tiffin`);
     }
@@ -220,6 +231,18 @@ export class Trails {
     this.changed.clear();
     this.changes = [];
     return changes;
+  }
+
+  /** Takes over the positions that this input had before a pattern was added or removed. */
+  private inherit(former: ReadonlyMap<string, Positions>): Positions {
+    const { positions } = this;
+    // After a reset, it is meant to start afresh.
+    const name = former.has(positions.source) ? undefined : predecessorAmong(former, positions.source);
+    if (name === undefined) return new Map();
+    this.context.log.info(`Going on from the positions of ${name}`);
+    for (const [key, value] of former.get(name)!)
+      this.changes.push(positions.put(key, value), { ...positions.remove(key), source: name });
+    return former.get(name)!;
   }
 
   private track(id: string, position: FilePosition): Trail {

@@ -8,6 +8,7 @@ import type { Page } from '../../../formats/scan/cutting.ts';
 import { kindOf } from '../../../runtime/health/error-kinds.ts';
 import { Archives } from './archives.ts';
 import { headMatches, matches } from './fingerprint.ts';
+import { firstNamesOf } from './lineage.ts';
 import { PageReader, type Reached } from './page-reader.ts';
 import type { FollowSettings, Format } from './settings.ts';
 import { sightOpen, type Sighting } from './sighting.ts';
@@ -73,6 +74,8 @@ export class Turns {
     const sighting = trail.seen!;
     const unread = position.offset === 0 && position.generation === null && sighting.size > 0;
     if (unread && !((await this.archives.mayBegin(trail)) && (await this.succession.mayBegin(trail)))) return;
+    if (unread && position.layout === null)
+      Object.assign(position, await this.trails.lineage.of(trail, this.format.keyed));
     if (!(await this.prepare(trail, sighting))) return this.changed(trail);
 
     const quiet = performance.now() - trail.changedAt;
@@ -111,6 +114,7 @@ export class Turns {
   }
 
   private rescan(trail: Trail): void {
+    trail.position.first_names = firstNamesOf(trail.position);
     trail.rewind();
     trail.sent.beginScan();
     trail.scanOf = trail.seen;

@@ -6,7 +6,7 @@
  */
 import { sleep } from '../../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
-import type { InputContext, Logger, SourcePositions } from '../../../core/component/context.ts';
+import type { InputContext, SourcePositions } from '../../../core/component/context.ts';
 import type { Input } from '../../../core/component/contracts.ts';
 import type { Emit } from '../../../core/component/transaction.ts';
 import type { Schedule } from '../../../core/time/schedule.ts';
@@ -17,6 +17,7 @@ import { HashBag } from '../polling/hashes.ts';
 import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, PositionWriter, type Fingerprint } from '../polling/positions.ts';
 import { TransactionWatch } from '../polling/transactions.ts';
+import { idPrefix } from '../row-ids.ts';
 import { inputArguments } from '../select.ts';
 import type { FollowerSettings } from './fields.ts';
 import { Gaps } from './gaps.ts';
@@ -41,7 +42,6 @@ export class Follower implements Input {
   private readonly lookBack: LookBack;
   private readonly gaps: Gaps;
   private readonly metrics: PollMetrics;
-  private readonly log: Logger;
   /** Kept over reconnections, since the store may not have its latest changes yet. */
   private ledger: Ledger | undefined;
   private caughtUpAt = Date.now();
@@ -52,7 +52,7 @@ export class Follower implements Input {
     private readonly database: Database,
     private readonly settings: FollowerSettings,
     private readonly schedule: Schedule | undefined,
-    context: InputContext,
+    private readonly context: InputContext,
   ) {
     const { table, cursor, where, prefix, suffix, args_mapping } = settings;
     if (suffix !== '') throw new ExpectedError('a cursor sets the order and the limit itself, so remove suffix');
@@ -68,7 +68,6 @@ export class Follower implements Input {
       args_mapping?.source ?? '',
     ]);
     this.queries = new KeyQueries(settings, cursor.columns, database.dialect);
-    this.log = context.log;
     const cursorTime = (): number => timeOf(this.ledger?.cursor?.[0], cursor.timezone) ?? this.caughtUpAt;
     this.metrics = new PollMetrics(context.metrics, {}, cursorTime);
     context.health.feeds(() => [this.metrics.feed(table)]);
@@ -82,6 +81,7 @@ export class Follower implements Input {
   async connect(signal: AbortSignal): Promise<void> {
     this.queries.args = inputArguments(this.settings.args_mapping);
     const ledger = this.ledger ?? (await this.loadLedger(signal));
+    this.sweeper.idPrefix = idPrefix(await this.context.storeId(), this.positions.source);
     await this.database.execute(this.queries.rows([], 0), signal);
     await this.sweeper.learnKey(signal);
     const silently: Poll = { ledger, emit: undefined, signal, early: new HashBag([]) };
@@ -211,7 +211,7 @@ export class Follower implements Input {
     } catch (error) {
       // A search that is too slow must not hold up the rows that have keys.
       if (poll.signal.aborted) throw error;
-      this.log.warn(`Cannot yet read the rows with NULL in a cursor column: ${describeError(error)}`);
+      this.context.log.warn(`Cannot yet read the rows with NULL in a cursor column: ${describeError(error)}`);
     }
     this.nextSearchAt = started + (performance.now() - started) * REST_PER_SEARCH;
   }

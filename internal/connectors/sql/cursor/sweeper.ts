@@ -4,12 +4,14 @@
  */
 import type { Counter } from '../../../core/component/context.ts';
 import type { DeadLetter, Emit } from '../../../core/component/transaction.ts';
-import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
+import { Identity } from '../../../core/message/identity.ts';
+import { Message, type Batch } from '../../../core/message/message.ts';
 import { steadyNow } from '../../../core/time/steady.ts';
 import { present, RowShape, undecodedRows } from '../cells.ts';
 import type { Database } from '../database.ts';
 import type { RowPage, Statement } from '../driver.ts';
 import { HashBag, hashCells } from '../polling/hashes.ts';
+import { RowIds } from '../row-ids.ts';
 import { nameParts } from '../text.ts';
 import type { FollowerSettings } from './fields.ts';
 import { boundsOf, isEmpty, type Ledger, type Sent, type Span } from './ledger.ts';
@@ -30,7 +32,7 @@ export class Sweeper {
   /** If so, the key alone identifies a row, and one that is updated is not sent again. */
   private isKeyPrimary = false;
   private readonly shape = new RowShape();
-  private metadata: Metadata = {};
+  idPrefix = '';
 
   constructor(
     private readonly database: Database,
@@ -71,21 +73,24 @@ export class Sweeper {
   async sweep({ ledger, emit, signal, early }: Poll, sent: Sent, rows: Statement): Promise<void> {
     const known = new HashBag(sent.parts);
     const knownParts = sent.parts.length;
+    const ids = new RowIds(this.idPrefix);
     for await (const page of this.database.pages(rows, signal)) {
       const { cells, columns } = page;
-      const { build, names } = this.shape.fit(columns.slice(0, -this.settings.cursor.columns.length));
-      if (this.metadata.sql_columns !== names) this.metadata = { sql_columns: names };
+      const { build, names, origin } = this.shape.fit(columns.slice(0, -this.settings.cursor.columns.length));
       const hashes: number[] = [];
       const batches: Batch[] = [];
       const badRows: DeadLetter[] = [];
       const pageHashes = this.presentAndHash(page, this.isKeyPrimary && sent !== ledger.keyless);
       const problems = undecodedRows(page);
       pageHashes.forEach((hash, row) => {
+        const earlier = ids.count(hash);
         const wasEarly = early.take(hash);
         if (known.take(hash)) return;
         hashes.push(hash);
         if (wasEarly) return;
-        const batch = [Message.ofValue(build(cells, row * columns.length), this.metadata)];
+        const at = row * columns.length;
+        const metadata = { sql_columns: names, row_id: ids.idOf(cells, at, at + names.length, hash, earlier) };
+        const batch = [Message.ofValue(build(cells, at), metadata, Identity.at(origin))];
         const reason = problems.get(row);
         if (reason === undefined) batches.push(batch);
         else badRows.push({ batch, reason, stage: 'input', component: this.component });

@@ -8,9 +8,9 @@ const FLOAT = new Float64Array(1);
 const WORDS = new Int32Array(FLOAT.buffer);
 
 /** NULLs count for nothing, so a row keeps its hash when its table gains a column. */
-export function hashCells(cells: readonly Cell[], from: number, to: number): number {
-  let low = 0x2545f491;
-  let high = 0x6c078965;
+export function hashCells(cells: readonly Cell[], from: number, to: number, seed = 0): number {
+  let low = 0x2545f491 ^ seed;
+  let high = 0x6c078965 ^ seed;
   const mix = (word: number): void => {
     low = Math.imul(low ^ word, 0x9e3779b1);
     low ^= low >>> 15;

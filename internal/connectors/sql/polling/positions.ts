@@ -24,6 +24,10 @@ export class PositionWriter {
 
   constructor(private readonly positions: SourcePositions) {}
 
+  get source(): string {
+    return this.positions.source;
+  }
+
   get hasChanges(): boolean {
     return this.changes.size > 0;
   }

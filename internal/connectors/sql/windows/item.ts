@@ -10,9 +10,10 @@
 import { z } from 'zod';
 import { sleep } from '../../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../../core/base/errors.ts';
-import type { Context } from '../../../core/component/context.ts';
+import type { InputContext } from '../../../core/component/context.ts';
 import type { Feed } from '../../../core/component/health.ts';
 import type { DeadLetter, Emit } from '../../../core/component/transaction.ts';
+import { Identity } from '../../../core/message/identity.ts';
 import { Message, type Batch, type Metadata } from '../../../core/message/message.ts';
 import type { Value } from '../../../core/message/value.ts';
 import { parseIso } from '../../../core/time/iso.ts';
@@ -27,11 +28,12 @@ import { PollMetrics } from '../polling/metrics.ts';
 import { fingerprint, type PositionWriter } from '../polling/positions.ts';
 import { HOUR_MS, spellingOf } from '../polling/time-text.ts';
 import { TransactionWatch } from '../polling/transactions.ts';
+import { idPrefix, RowIds } from '../row-ids.ts';
 import { ItemLedger, type Window } from './item-ledger.ts';
 import { Outbox } from './outbox.ts';
 import { PollClock } from './poll-clock.ts';
 import { NEAR_MS, Reach } from './reach.ts';
-import { columnIndex, presentTimes } from './row-times.ts';
+import { columnIndex, presentTimes, withTimes } from './row-times.ts';
 import { Sieve } from './sieve.ts';
 import { beforeClockChange, timeField, type TimeField } from './time-field.ts';
 import { WindowQuery } from './window-query.ts';
@@ -81,7 +83,7 @@ export class Item {
     private readonly pacing: Pacing,
     private readonly database: Database,
     private readonly writer: PositionWriter,
-    private readonly context: Context,
+    private readonly context: InputContext,
   ) {
     const { name, datetime_fields } = settings;
     const references = datetime_fields.filter(({ isReference }) => isReference);
@@ -233,19 +235,23 @@ export class Item {
     const { ledger, reference, settings } = this;
     const sieve = ledger && new Sieve(ledger, window, (ms) => this.reach!.sinceFor(ms));
     const outbox = new Outbox(this.writer, emit, this.metrics.rowsRead, (mark) => ledger?.mark(window, mark));
+    const ids = new RowIds(idPrefix(await this.context.storeId(), `${this.writer.source} ${this.name}`));
     let metadata: Metadata | undefined;
 
     for await (const page of this.database.pages(this.statement(window), signal)) {
       const { cells, columns } = page;
-      const { build } = this.shape.fit(columns);
+      const { build, origin } = this.shape.fit(withTimes(columns, settings.datetime_fields));
       metadata ??= this.metadata(window, page);
       if (reference?.needsSample) this.takeSample(page);
       const { times, ends, problems } = presentTimes(page, settings.datetime_fields);
       const batches: Batch[] = [];
       const badRows: DeadLetter[] = [];
       for (let row = 0, at = 0; at < cells.length; row++, at += columns.length) {
-        if (sieve?.passes(hashCells(cells, at, at + columns.length), times[row], ends[row]!) === false) continue;
-        const message = Message.ofValue(build(cells, at), metadata);
+        const hash = hashCells(cells, at, at + columns.length);
+        const earlier = ids.count(hash);
+        if (sieve?.passes(hash, times[row], ends[row]!) === false) continue;
+        const row_id = ids.idOf(cells, at, at + columns.length, hash, earlier);
+        const message = Message.ofValue(build(cells, at), { ...metadata, row_id }, Identity.at(origin));
         const reason = problems.get(row);
         if (reason === undefined) batches.push([message]);
         else badRows.push({ batch: [message], reason, stage: 'input', component: this.context.name });
@@ -274,6 +280,8 @@ export class Item {
   private metadata({ start, end }: Window, { columns }: RowPage): Metadata {
     const { names } = this.shape;
     return {
+      // Each row's own takes its place, in an object of the same shape.
+      row_id: '',
       sql_poll_source: this.context.name,
       sql_poll_item: this.name,
       sql_poll_start: start,

@@ -1,6 +1,6 @@
 import type { Counter } from '../../../core/component/context.ts';
 import type { DeadLetter, Emit } from '../../../core/component/transaction.ts';
-import { Message, type Batch } from '../../../core/message/message.ts';
+import type { Batch } from '../../../core/message/message.ts';
 import { PAGE_ROWS } from '../driver.ts';
 import type { PositionWriter } from '../polling/positions.ts';
 import type { Mark } from './item-ledger.ts';
@@ -34,7 +34,7 @@ export class Outbox {
 
   finish(): Promise<void> {
     const last = this.batches.pop()?.[0];
-    if (last !== undefined) this.batches.push([Message.ofValue(last.value, { ...last.metadata, sql_poll_last: true })]);
+    if (last !== undefined) this.batches.push([last.withMetadata({ ...last.metadata, sql_poll_last: true })]);
     return this.send(this.batches, this.badRows);
   }
 

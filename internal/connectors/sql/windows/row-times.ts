@@ -51,3 +51,9 @@ export function presentTimes({ columns, cells }: RowPage, fields: readonly TimeF
   });
   return result;
 }
+
+/** The columns as rows have them, once each of `fields` is an instant. */
+export function withTimes(columns: readonly Column[], fields: readonly TimeField[]): Column[] {
+  const times = fields.map((field) => columnIndex(columns, field));
+  return columns.map((column, index) => (times.includes(index) ? { ...column, type: 'timestamp' } : column));
+}

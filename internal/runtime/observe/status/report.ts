@@ -3,7 +3,7 @@ import type { ComponentConfig } from '../../../core/component/define.ts';
 import type { Feed, Finding, Verdict } from '../../../core/component/health.ts';
 import { verdictOf } from '../../health/assess.ts';
 import { targetOf } from '../../health/board.ts';
-import type { Branch, Outline } from '../../health/outline.ts';
+import type { Branch, Outline } from '../../config/outline.ts';
 import type { PartHealth } from '../../health/part.ts';
 import type { MetricsRegistry } from '../metrics.ts';
 

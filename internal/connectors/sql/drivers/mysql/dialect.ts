@@ -2,6 +2,7 @@ import type { SqlDialect } from '../../driver.ts';
 import { nameParts } from '../../text.ts';
 import { transactionSupport } from './catalog.ts';
 import { parseDsn } from './dsn.ts';
+import { mysqlTables } from './tables.ts';
 
 export const mysql: SqlDialect = {
   name: 'mysql',
@@ -21,6 +22,7 @@ export const mysql: SqlDialect = {
   isConcurrent: true,
   comparesRows: false,
   transactionSupport: (sql) => transactionSupport(sql, mysql),
+  tables: mysqlTables,
   primaryKey(table) {
     const [name = '', schema = null] = nameParts(table)?.reverse() ?? [];
     return {

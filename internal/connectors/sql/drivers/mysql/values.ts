@@ -1,6 +1,7 @@
 import mysql, { type FieldPacket } from 'mysql2';
 import { asBuffer } from '../../../../core/base/bytes.ts';
 import { Refusal } from '../../../../core/base/errors.ts';
+import type { ColumnType } from '../../../../core/message/columns.ts';
 import { float, NumberText, WholeFloat } from '../../../../core/message/value.ts';
 import { parseIso, tryParseIso } from '../../../../core/time/iso.ts';
 import { inZone, type Zone } from '../../../../core/time/zone.ts';
@@ -28,17 +29,34 @@ export function givesInstants({ columnType }: FieldPacket, { fixedHome }: Sessio
   return columnType === Types.TIMESTAMP && fixedHome !== undefined;
 }
 
-export function columnOf(field: FieldPacket, { parseTime, zone }: Address, session: SessionZone): Column {
-  const { name, columnType } = field;
-  if (columnType === Types.FLOAT) return { name, present: shortestSingle };
+const TYPES: readonly (readonly [ColumnType, ...number[]])[] = [
+  ['integer', Types.TINY, Types.SHORT, Types.INT24, Types.LONG, Types.LONGLONG, Types.YEAR],
+  ['float', Types.FLOAT, Types.DOUBLE],
+  ['decimal', Types.DECIMAL, Types.NEWDECIMAL],
+  ['date', Types.DATE],
+  ['local time', Types.DATETIME, Types.TIMESTAMP],
+  ['json', Types.JSON],
+];
+const BINARY_CHARSET = 63;
+
+export function columnOf(field: FieldPacket, address: Address, session: SessionZone): Column {
+  const { name, columnType, characterSet } = field;
+  const isBytes = characterSet === BINARY_CHARSET && columnType !== Types.TIME;
+  const type = TYPES.find((types) => types.includes(columnType!))?.[0] ?? (isBytes ? 'bytes' : 'text');
+  return { name, type, present: presenterOf(field, address, session) };
+}
+
+function presenterOf(field: FieldPacket, { parseTime, zone }: Address, session: SessionZone): Column['present'] {
+  const { columnType } = field;
+  if (columnType === Types.FLOAT) return shortestSingle;
   const isTime = columnType === Types.DATE || columnType === Types.DATETIME || columnType === Types.TIMESTAMP;
   if (isTime && parseTime) {
     const shownIn = columnType === Types.TIMESTAMP ? session.shown : zone;
-    return { name, present: (cell) => readTime(cell as string, shownIn, zone) };
+    return (cell) => readTime(cell as string, shownIn, zone);
   }
-  if (!givesInstants(field, session)) return { name };
+  if (!givesInstants(field, session)) return undefined;
   const home = session.fixedHome!;
-  return { name, present: (cell) => (isInstant(cell) ? fromInstant(cell, home) : cell) };
+  return (cell) => (isInstant(cell) ? fromInstant(cell, home) : cell);
 }
 
 function readTime(text: string, shownIn: Zone, loc: Zone): Cell {

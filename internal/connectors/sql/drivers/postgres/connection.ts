@@ -28,6 +28,7 @@ import { tlsOptions } from './tls.ts';
 import { dependsOnType } from './values.ts';
 import { cancelRequest, Wire } from './wire.ts';
 
+const REMEMBERED_TABLES = 1024;
 const NO_TLS = 'The server does not support SSL connections';
 
 /** By default, servers before 12 round floats. A pooler would refuse this as a parameter of the login. */
@@ -117,12 +118,20 @@ export class PostgresConnection implements Connection {
     return this.transact([plain('BEGIN'), statement, plain('SET CONSTRAINTS ALL IMMEDIATE'), plain('ROLLBACK')]);
   }
 
-  async load(table: string, columns: readonly string[], rows: Iterable<readonly Cell[]>): Promise<boolean> {
+  async load(
+    table: string,
+    columns: readonly string[],
+    rows: Iterable<readonly Cell[]>,
+    closing?: Statement,
+  ): Promise<boolean> {
     const into = `${table} (${columns.join(',')})`;
+    if (this.copyTypes.size >= REMEMBERED_TABLES) this.copyTypes.clear();
     if (!this.copyTypes.has(into)) this.copyTypes.set(into, await this.typesForCopy(table, columns));
     const types = this.copyTypes.get(into);
     if (types === undefined) return false;
-    const sql = `COPY ${into} FROM STDIN`;
+    // The statements of one simple query are one transaction, and take no arguments.
+    const literal = (_: string, place: string): string => pg.escapeLiteral(closing!.args[Number(place) - 1] as string);
+    const sql = `COPY ${into} FROM STDIN;${closing?.sql.replace(/\$(\d)(?=[,)])/g, literal) ?? ''}`;
     const copy = (): void => sendRows(this.client!.connection.stream, this.exchange!, rows, types);
     // The server ignores the rows of a COPY that has failed, so they need not wait for its word. A pooler may not.
     const waits = this.route !== 'direct';

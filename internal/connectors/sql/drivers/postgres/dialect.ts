@@ -1,6 +1,7 @@
 import type { SqlDialect } from '../../driver.ts';
 import { doubleQuoted } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
+import { postgresTables } from './tables.ts';
 
 /**
  * The `txid_` functions are in every version, and need no grant. A snapshot's xmax only follows the last transaction to
@@ -33,6 +34,7 @@ export const postgres: SqlDialect = {
   isConcurrent: true,
   sharesRoundTrips: true,
   comparesRows: true,
+  tables: postgresTables,
   primaryKey: (table) => ({
     sql: `SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
           WHERE indisprimary AND indrelid = to_regclass($1)`,

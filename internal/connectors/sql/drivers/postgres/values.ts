@@ -1,5 +1,6 @@
 /** Values travel as PostgreSQL's own text, in both directions, so nothing is rounded on the way. */
 import { asBuffer } from '../../../../core/base/bytes.ts';
+import type { ColumnType } from '../../../../core/message/columns.ts';
 import { float, NumberText, WholeFloat } from '../../../../core/message/value.ts';
 import { daysOf, SECONDS_PER_DAY } from '../../../../core/time/calendar.ts';
 import { offsetText } from '../../../../core/time/digits.ts';
@@ -33,13 +34,30 @@ const PRESENTERS: ReadonlyMap<number, Column['present']> = new Map([
   [1266, presentTimeOfDay], // timetz
 ]);
 
+const TYPES: ReadonlyMap<number, ColumnType> = new Map([
+  [16, 'boolean'],
+  [BYTEA, 'bytes'],
+  [20, 'integer'],
+  [21, 'integer'],
+  [23, 'integer'],
+  [114, 'json'],
+  [700, 'float'],
+  [701, 'float'],
+  [1082, 'date'],
+  [1083, 'time of day'],
+  [1114, 'local time'],
+  [1184, 'timestamp'],
+  [1700, 'decimal'],
+  [3802, 'json'],
+]);
+
 export function readerOf(type: number): Reader | undefined {
   return READERS.get(type);
 }
 
 export function columnOf(name: string, type: number, text?: Omit<Column, 'name'>): Column {
   const present = PRESENTERS.get(type);
-  return present || READERS.has(type) ? { name, present } : { name, ...text };
+  return { name, type: TYPES.get(type) ?? 'text', ...(present || READERS.has(type) ? { present } : text) };
 }
 
 /** In either setting of `bytea_output`. */

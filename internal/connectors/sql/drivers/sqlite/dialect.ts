@@ -2,6 +2,7 @@ import type { SqlDialect } from '../../driver.ts';
 import { doubleQuoted, nameParts } from '../../text.ts';
 import { parseDsn } from './dsn.ts';
 import { SYNTAX } from './protocol.ts';
+import { sqliteTables } from './tables.ts';
 
 export const sqlite: SqlDialect = {
   name: 'sqlite',
@@ -21,6 +22,7 @@ export const sqlite: SqlDialect = {
   rowsPerInsert: 1,
   isConcurrent: false,
   comparesRows: true,
+  tables: sqliteTables,
   primaryKey: (table) => ({
     sql: 'SELECT name FROM pragma_table_info(?) WHERE pk > 0',
     args: [nameParts(table)?.at(-1) ?? ''],

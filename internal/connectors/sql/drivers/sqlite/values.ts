@@ -8,9 +8,11 @@ import { wallClockText } from '../../cells.ts';
 import type { Cell, Column } from '../../driver.ts';
 import type { Address } from './dsn.ts';
 import type { Stored } from './protocol.ts';
+import { sqliteTables } from './tables.ts';
 
 export function columnOf({ name, type }: { name: string; type: string | null }): Column {
-  return /^(?:DATE|DATETIME|TIMESTAMP)$/i.test(type ?? '') ? { name, present: presentTime } : { name };
+  const isTime = /^(?:DATE|DATETIME|TIMESTAMP)$/i.test(type ?? '');
+  return { name, type: sqliteTables.typeOf(type ?? ''), present: isTime ? presentTime : undefined };
 }
 
 /** Any column can hold anything, so what is not a time stays as it is. */

@@ -1,6 +1,6 @@
 /** A config's components as a tree, with each resource in the places that name it. */
 import type { ComponentConfig } from '../../core/component/define.ts';
-import type { Config } from '../config/load.ts';
+import type { Config } from './load.ts';
 
 export interface Branch {
   readonly config: ComponentConfig;
