@@ -1,5 +1,5 @@
 # Debian rather than Alpine: the file lock has no build for musl. It needs Node, npm and a user `node`.
-ARG BASE=node:24-bookworm-slim
+ARG BASE=node:26-trixie-slim
 
 FROM $BASE AS build
 WORKDIR /app

@@ -28,7 +28,7 @@ async function bundle(name: string, entry: string): Promise<void> {
     bundle: true,
     format: 'cjs',
     platform: 'node',
-    target: 'node20',
+    target: 'node26',
     // Less to read and to keep at each start. Names stay, so a stack trace still makes sense.
     minifyWhitespace: true,
     lineLimit: 200,
@@ -47,9 +47,9 @@ function inAscii(source: string): string {
   return source.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** The compile cache came with Node 22. Where it cannot be written, Node goes on without it. */
+/** Where the compile cache cannot be written, Node goes on without it. */
 const LAUNCHER = `#!/usr/bin/env node
-require('node:module').enableCompileCache?.();
+require('node:module').enableCompileCache();
 require('../program.cjs').command();
 `;
 
@@ -70,6 +70,5 @@ await writeFile(
   `import program from './program.cjs';\nexport const { ${exported} } = program.library();\n`,
 );
 
-await bundle('plugin-imports', `export * from './internal/cli/plugin-imports.ts';`);
 for (const file of await glob('internal/**/*.worker.ts'))
   await bundle(`workers/${basename(file, '.worker.ts')}`, `import './${file}';`);

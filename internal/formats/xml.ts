@@ -40,10 +40,7 @@ function decoded(source: string | Uint8Array): string {
   if (typeof source === 'string') return source;
   const encoding = DECLARED_ENCODING.exec(asBuffer(source).toString('latin1', 0, 200))?.[1];
   try {
-    if (encoding === undefined) return UTF8.decode(source);
-    const decoder = new TextDecoder(encoding, { fatal: true });
-    // Node 20 gets windows-1252 right only as a stream.
-    return decoder.decode(source, { stream: true }) + decoder.decode();
+    return (encoding === undefined ? UTF8 : new TextDecoder(encoding, { fatal: true })).decode(source);
   } catch {
     throw new Refusal(`the XML cannot be read as ${encoding ?? 'UTF-8'}`);
   }

@@ -12,7 +12,7 @@ import { Operations } from './file/operations.ts';
 import type { Opening, ReadPages, Report, Request } from './protocol.ts';
 
 async function serve({ settings, port }: Opening): Promise<void> {
-  const report = (message: Report, transfer?: ArrayBuffer[]): void => port.postMessage(message, transfer);
+  const report = (message: Report, transfer: ArrayBuffer[] = []): void => port.postMessage(message, transfer);
   let file: OpenFile | undefined;
   let operations: Operations | undefined;
   /** Requests wait for it, in order. */

@@ -2,6 +2,7 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { startWorker } from '../core/base/modules.ts';
 import type { Opening, StoreSettings } from './protocol.ts';
+import { asError } from '../core/base/errors.ts';
 
 const MOST_THREADS = 4;
 
@@ -27,7 +28,7 @@ class StoreThread {
     open.add(this);
     this.worker.on('error', (error) => {
       open.delete(this);
-      for (const crashed of this.stores) crashed(error);
+      for (const crashed of this.stores) crashed(asError(error));
     });
   }
 

@@ -2,7 +2,7 @@
  * Random pipelines of the real processors, buffers and routing outputs, with failing rows, outages and kills. Each row
  * must end in the one place that a simple model gives it.
  */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { bufferSpace, range } from '../support/buffer.ts';
 import { httpServer } from '../support/http.ts';

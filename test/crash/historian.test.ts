@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
-import { DatabaseSync } from '@photostructure/sqlite';
-import fc from 'fast-check';
+import { DatabaseSync } from 'node:sqlite';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, linesOf, workspace } from '../support/tiffin.ts';
 

@@ -1,4 +1,4 @@
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { describe, expect, test } from 'vitest';
 import { range } from '../support/buffer.ts';
 import { steppingClock, TWO_HOURS } from '../support/step-clock.ts';

@@ -1,4 +1,4 @@
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, it } from 'vitest';
 import { eventually, workspace } from '../support/tiffin.ts';
 

@@ -1,4 +1,4 @@
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { onTestFinished } from '../support/cleanup.ts';
 import { outputFaults, runThoseAlone, type MakeOutputRig } from '../support/faults/outputs.ts';
 import { IS_REAL_TIME } from '../support/faults/time.ts';
@@ -15,6 +15,11 @@ const insert: MakeOutput = (to, table) => ({ sql_insert: { ...to, table, columns
 const raw: MakeOutput = (to, table) => ({ sql_raw: { ...to, ...insertInto(table, to) } });
 const older: MakeOutput = (to, table) => ({
   sql: { driver: to.driver, data_source_name: to.dsn, ...insertInto(table, to) },
+});
+
+const asRow: MakeOutput = (to, table) => ({
+  processors: [{ mapping: 'root.payload = content().string()' }],
+  sql_table: { ...to, table },
 });
 
 function on({ newTable }: FaultServer, outputTo: MakeOutput): MakeOutputRig {
@@ -41,11 +46,15 @@ function onSqlite(outputTo: MakeOutput): MakeOutputRig {
 }
 
 outputFaults('sql_insert (MariaDB)', SQL, on(mariadb, insert));
-outputFaults('sql_insert (PostgreSQL)', SQL, on(postgres, insert));
+outputFaults('sql_table (PostgreSQL)', { ...SQL, exactlyOnce: true }, on(postgres, asRow));
 outputFaults('sql_raw (SQLite)', { ...SQL, isLocal: true }, onSqlite(raw));
 outputFaults('sql (SQLite)', { ...SQL, isLocal: true }, onSqlite(older));
 
-// The short form leaves it out, since it takes the same paths through the driver.
-if (IS_REAL_TIME) outputFaults('sql_raw (PostgreSQL)', SQL, on(postgres, raw));
+// The short form leaves these out, since they take the same paths through the drivers.
+if (IS_REAL_TIME) {
+  outputFaults('sql_insert (PostgreSQL)', SQL, on(postgres, insert));
+  outputFaults('sql_raw (PostgreSQL)', SQL, on(postgres, raw));
+  outputFaults('sql_table (MariaDB)', { ...SQL, exactlyOnce: true }, on(mariadb, asRow));
+}
 
 runThoseAlone();

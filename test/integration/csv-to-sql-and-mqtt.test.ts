@@ -1,4 +1,4 @@
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { mqttClient } from '../support/broker-clients.ts';
 import { example, keepAppending } from '../support/readings.ts';

@@ -3,14 +3,13 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { glob } from 'tinyglobby';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { eventually, linesOf, workspace } from '../support/tiffin.ts';
 
-const NODES = [process.execPath, process.env.NODE_24_BIN].filter((node) => node !== undefined);
 const repository = mkdtempSync(join(tmpdir(), 'tiffin-repository-'));
 
 // Without the npm_ variables of the run that started the tests.
@@ -68,30 +67,27 @@ it.each(Object.entries(SOURCES))('installs from %s', async (_, source) => {
   ];
   await run(home.folder, resolve('node_modules/.bin/tsc'), ...types, 'plant.ts');
 
-  for (const node of NODES) {
-    const job = workspace({ 'logs/a.csv': 'id,value\na,100\nb,0\n' });
-    const args = [
-      'run',
-      '-s',
-      'http.enabled=false',
-      '--plugin',
-      home.path('plant.ts'),
-      resolve('config-examples/csv-to-sqlite.yaml'),
-    ];
-    const PATH = `${dirname(node)}:${process.env.PATH}`;
-    const tiffin = spawn(home.path('node_modules/.bin/tiffin'), args, {
-      cwd: job.folder,
-      env: { ...env, PATH },
-      stdio: ['ignore', 'ignore', 'inherit'],
-    });
-    onTestFinished(() => void tiffin.kill('SIGKILL'));
-    await eventually(() => {
-      const rows = new DatabaseSync(job.path('readings.db'), { readOnly: true })
-        .prepare('SELECT value FROM readings')
-        .all();
-      expect(rows.map(({ value }) => value)).toEqual([212, 32]);
-    });
-    tiffin.kill();
-    expect(await once(tiffin, 'exit')).toEqual([0, null]);
-  }
+  const job = workspace({ 'logs/a.csv': 'id,value\na,100\nb,0\n' });
+  const args = [
+    'run',
+    '-s',
+    'http.enabled=false',
+    '--plugin',
+    home.path('plant.ts'),
+    resolve('config-examples/csv-to-sqlite.yaml'),
+  ];
+  const tiffin = spawn(home.path('node_modules/.bin/tiffin'), args, {
+    cwd: job.folder,
+    env,
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  onTestFinished(() => void tiffin.kill('SIGKILL'));
+  await eventually(() => {
+    const rows = new DatabaseSync(job.path('readings.db'), { readOnly: true })
+      .prepare('SELECT value FROM readings')
+      .all();
+    expect(rows.map(({ value }) => value)).toEqual([212, 32]);
+  });
+  tiffin.kill();
+  expect(await once(tiffin, 'exit')).toEqual([0, null]);
 });

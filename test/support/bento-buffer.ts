@@ -1,4 +1,4 @@
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { pack } from 'msgpackr';
 
 const number = (value: number) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex');

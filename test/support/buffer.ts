@@ -23,7 +23,7 @@ export const OPEN_INPUT = { stdin: {} };
 export const TO_FILE = { file: { path: 'out/rows.jsonl' } };
 
 const QUERY = `
-  const { DatabaseSync } = require('@photostructure/sqlite');
+  const { DatabaseSync } = require('node:sqlite');
   console.log(JSON.stringify(new DatabaseSync(process.argv[1]).prepare(process.argv[2]).all()));`;
 
 /** Runs SQL on a stopped file with the native driver, in another process, since that keeps its lock until it is collected. */

@@ -72,9 +72,17 @@ function dispatchers(settings: HttpClientSettings, stopped: AbortSignal): (url: 
     ...tlsOptions(settings.tls),
     timeout: dial.timeout && dial.timeout + handshake,
     keepAliveInitialDelay: dial.keep_alive,
+    // A request's progress is read off its socket, which HTTP/2 would share with others.
+    allowH2: false,
   };
   // `timeout` is kept by our own timer, which also covers connecting.
-  const options = { connect, headersTimeout: 0, bodyTimeout: 0, ...(idle > 0 && { keepAliveMaxTimeout: idle }) };
+  const options = {
+    connect,
+    allowH2: false,
+    headersTimeout: 0,
+    bodyTimeout: 0,
+    ...(idle > 0 && { keepAliveMaxTimeout: idle }),
+  };
   const viaProxy = { ...options, requestTls: connect, proxyTls: connect, proxyTunnel: false };
   const proxyFor = proxyChooser(settings.proxy_url);
   const byProxy = new Map<string | undefined, Undici.Dispatcher>();

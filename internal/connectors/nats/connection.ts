@@ -101,7 +101,7 @@ function authenticatorFor(auth: NatsSettings['auth']): Nats.Authenticator | unde
   try {
     const authenticator = chooseAuthenticator(auth);
     // The library would throw from inside its socket handler, and wait for its timeout.
-    authenticator?.('nonce');
+    void authenticator?.('nonce');
     return authenticator;
   } catch (error) {
     throw new FatalError(`auth: cannot use the key or credentials: ${describeError(error)}`);

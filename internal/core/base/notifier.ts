@@ -1,16 +1,15 @@
 /** Lets any number of tasks wait for "something changed". Costs nothing while none waits. */
 export class Notifier {
-  private changed: Promise<void> | undefined;
-  private wake: (() => void) | undefined;
+  private changed: PromiseWithResolvers<void> | undefined;
 
   /** Resolves at the next `notify`. */
   next(): Promise<void> {
-    return (this.changed ??= new Promise((resolve) => (this.wake = resolve)));
+    return (this.changed ??= Promise.withResolvers()).promise;
   }
 
   notify(): void {
-    this.wake?.();
-    this.changed = this.wake = undefined;
+    this.changed?.resolve();
+    this.changed = undefined;
   }
 
   async until(condition: () => boolean): Promise<void> {

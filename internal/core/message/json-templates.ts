@@ -2,7 +2,6 @@
  * Most streams repeat one document with other values. A pattern made from such a document checks the next and cuts out its
  * values in a third of the time that `JSON.parse` takes. Any text that no pattern matches is read in the usual way.
  */
-import { literalPattern } from '../base/patterns.ts';
 import { KIB } from '../base/units.ts';
 import { CHARACTERS, ExactReader, STRING } from './exact-reader.ts';
 import { literalKey } from './row-builder.ts';
@@ -91,7 +90,7 @@ function templateOf(sample: Value): Template | undefined {
   }
 
   function fieldFor([key, value]: [string, Value]): string {
-    expect(`${literalPattern(JSON.stringify(key))}: ?`);
+    expect(`${RegExp.escape(JSON.stringify(key))}: ?`);
     return `${literalKey(key)}: ${codeFor(value)}`;
   }
 

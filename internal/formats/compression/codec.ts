@@ -43,8 +43,3 @@ export function blockDecoder(blocks: Parser<Buffer>): Decoder {
     stream: (chunks) => parseStream(blocks, chunks),
   };
 }
-
-/** LZ4 and Zstandard share these frames, which hold no content. */
-export function isSkippableFrame(magic: number): boolean {
-  return magic >>> 4 === 0x184d2a5;
-}

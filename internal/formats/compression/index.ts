@@ -6,10 +6,9 @@ import { asBuffer } from '../../core/base/bytes.ts';
 import { describeError, Refusal } from '../../core/base/errors.ts';
 import { bzip2 } from './bzip2.ts';
 import { DEFAULT_MAX_SIZE, type Codec, type Decoder } from './codec.ts';
-import { flate, gzip, zlib } from './deflate.ts';
 import { lz4 } from './lz4.ts';
+import { flate, gzip, zlib, zstd } from './native.ts';
 import { snappy } from './snappy.ts';
-import { zstd } from './zstd.ts';
 
 export { DEFAULT_MAX_SIZE };
 

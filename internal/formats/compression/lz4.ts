@@ -8,12 +8,14 @@ import { Refusal } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
 import { KIB, MIB } from '../../core/base/units.ts';
 import type { ByteReader } from '../byte-reader.ts';
-import { badChecksum, blockDecoder, isSkippableFrame, type Codec } from './codec.ts';
+import { badChecksum, blockDecoder, type Codec } from './codec.ts';
 import { Xxh32 } from './xxhash.ts';
 
 const library = lazyPackage<typeof Lz4>('lz4-napi');
 
 const MAGIC = 0x184d2204;
+/** Less its last four bits. Such a frame holds no content. */
+const SKIPPABLE_MAGIC = 0x184d2a5;
 const VERSION_1 = 0x40;
 const INDEPENDENT_BLOCKS = 0x20;
 const BLOCK_CHECKSUMS = 0x10;
@@ -29,7 +31,7 @@ function* frames(input: ByteReader): Generator<Buffer | undefined, void> {
   do {
     const magic = (yield* input.take(4)).readUInt32LE();
     if (magic === MAGIC) yield* frame(input);
-    else if (isSkippableFrame(magic)) yield* input.skip((yield* input.take(4)).readUInt32LE());
+    else if (magic >>> 4 === SKIPPABLE_MAGIC) yield* input.skip((yield* input.take(4)).readUInt32LE());
     else throw new Refusal('bad magic number');
   } while (yield* input.has(1));
 }

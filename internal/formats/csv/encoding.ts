@@ -43,11 +43,8 @@ export class Encoding {
   /** Undefined if the bytes do not fit. */
   decode(bytes: Buffer): string | undefined {
     try {
-      if (this.name === 'utf-8') return this.strict.decode(bytes);
-      // Without `stream`, Node 20 reads windows-1252 as Latin-1.
-      return this.strict.decode(bytes, { stream: true }) + this.strict.decode();
+      return this.strict.decode(bytes);
     } catch {
-      this.strict = new TextDecoder(this.name, { fatal: true, ignoreBOM: true });
       return undefined;
     }
   }

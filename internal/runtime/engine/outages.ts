@@ -28,6 +28,8 @@ export class Outages {
     const backoff = new Backoff();
     const affected = new Set<Failed['source']>();
     for (let last: Fault | undefined = outage; last; last = await attempt()) {
+      // An attempt that the stop has cut short says nothing about the server.
+      if (this.stopped.aborted && last !== outage) return;
       const { source, reason } = (wait.cause = last.cause);
       affected.add(source);
       this.healthOf(source).raise(this, { health: 'failing', ...kindOf(reason), detail: 'Rows wait for its server' });

@@ -7,7 +7,7 @@
  */
 import { closeSync, constants, copyFileSync, existsSync, fsyncSync, openSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { DatabaseSync } from '@photostructure/sqlite';
+import { DatabaseSync } from 'node:sqlite';
 import { asBuffer, ByteWriter } from '../../core/base/bytes.ts';
 import { describeError, FatalError, Refusal } from '../../core/base/errors.ts';
 import { syncFolder } from '../../core/base/files.ts';

@@ -29,6 +29,7 @@ export interface OutputTraits {
   /** Its protocol confirms nothing, so what is on the way when a link fails is lost. */
   readonly unconfirmed?: boolean;
   readonly unordered?: boolean;
+  readonly exactlyOnce?: boolean;
   /** The most messages that a round trip carries, if the link's rate is not the limit. */
   readonly window?: number;
   /** When the rig is made `picky`, its server refuses each message whose id starts with `bad`. */
@@ -104,7 +105,8 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
       await within(seconds, async () => expect(await account(), tiffin.log()).toEqual(done));
     }
 
-    async function expectAccount(mostRepeats: number, seconds?: number, byLast = false) {
+    async function expectAccount(repeats: number, seconds?: number, byLast = false) {
+      const mostRepeats = traits.exactlyOnce ? 0 : repeats;
       await drained(seconds);
       await within(10, async () =>
         expectArrivals(await arrived(), sent.filter(isGood), { ...traits, mostRepeats, byLast }),
@@ -115,7 +117,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
       await expectHealthy(tiffin, bad.length);
       if (bad.length === 0) return;
       const letters = await space.json('dead', 'show', traits.queue ?? 'buffer.db');
-      expect(letters.map((letter) => idOf(letter.batch[0].payload)).sort()).toEqual(bad.sort());
+      expect(letters.map((letter) => /bad[\w-]*/.exec(letter.batch[0].payload)![0]).sort()).toEqual(bad.sort());
     }
 
     send(['first']);

@@ -1,5 +1,5 @@
 /** Random inserts, ties, stray keys, late commits, pauses and crashes. Rows and positions commit together, so each row comes just once. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import sqlPoll from '../../../internal/connectors/sql/sql-poll.input.ts';
 import sqlSelect from '../../../internal/connectors/sql/sql-select.input.ts';

@@ -71,6 +71,7 @@ export function windowScenarios(db: TestDatabase) {
       const [message] = await poll();
       expect(message.value).toEqual({ note: '@StartTime', ts: '2026-06-01T01:00:00Z' });
       expect(message.metadata).toEqual({
+        row_id: expect.stringMatching(/^\w{12}-\w{28}$/),
         sql_poll_source: 'source',
         sql_poll_item: 'item',
         sql_poll_start: '2026-06-01T00:00:00Z',

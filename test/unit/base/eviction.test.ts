@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { adaptive, leastRecentlyUsed, twoQueues } from '../../../internal/core/base/eviction.ts';
 

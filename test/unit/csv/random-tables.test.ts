@@ -1,5 +1,5 @@
 /** Random tables between random preambles and footers, in random pieces: the rows are right, or the file is refused. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import type { Value } from '../../../internal/core/message/value.ts';

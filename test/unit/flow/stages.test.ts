@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { AckWaits } from '../../../internal/core/base/ack-waits.ts';
 import type { Transaction } from '../../../internal/core/component/transaction.ts';

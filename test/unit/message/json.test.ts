@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ExactReader } from '../../../internal/core/message/exact-reader.ts';
 import { parseJsonLazily } from '../../../internal/core/message/json-lazy.ts';

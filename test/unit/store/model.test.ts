@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import type { Transaction } from '../../../internal/core/component/transaction.ts';
 import { Message } from '../../../internal/core/message/message.ts';

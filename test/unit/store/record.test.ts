@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ByteWriter } from '../../../internal/core/base/bytes.ts';
 import { parseJson } from '../../../internal/core/message/json-read.ts';

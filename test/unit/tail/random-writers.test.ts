@@ -1,7 +1,7 @@
 /** Random tables, written in random pieces with rotations and restarts between them, against another parser. */
 import { copyFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { test, vi } from 'vitest';
 import { follower } from '../../support/follower.ts';
 import { eventually } from '../../support/tiffin.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { goLayout } from '../../../internal/core/time/go-layout.ts';
 import { parseIso } from '../../../internal/core/time/iso.ts';

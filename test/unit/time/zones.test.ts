@@ -1,5 +1,4 @@
-import fc from 'fast-check';
-import { Temporal } from 'temporal-polyfill';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseIso } from '../../../internal/core/time/iso.ts';
 import { parseSchedule } from '../../../internal/core/time/schedule.ts';

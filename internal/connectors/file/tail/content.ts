@@ -2,7 +2,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import { KIB } from '../../../core/base/units.ts';
 import { binaryFormat, GZIP, SIGNATURE_BYTES } from '../../../formats/binary.ts';
-import { gzip } from '../../../formats/compression/deflate.ts';
+import { gzip } from '../../../formats/compression/native.ts';
 
 export interface Content {
   /** Fewer bytes at the end of the file. They must not be changed. */

@@ -80,8 +80,8 @@ export class Follower implements Input {
   async run(emit: Emit, signal: AbortSignal): Promise<void> {
     if (this.state === 'first start') {
       // A row must not leave with an id that a crash could still take back.
-      let ack: Ack = ignoreAck;
-      const stored = this.context.ackWaits.during(new Promise((resolve) => (ack = resolve)));
+      const { promise, resolve: ack } = Promise.withResolvers<unknown>();
+      const stored = this.context.ackWaits.during(promise);
       this.send(emit, { messages: [], badRows: [] }, ack);
       await untilAborted(stored, signal);
       this.state = 'running';

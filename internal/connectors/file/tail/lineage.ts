@@ -1,7 +1,7 @@
 /** A row that is read again keeps its `row_id`: after a reset of its positions, and after a change to unlabelled `paths`. */
 import type { Value } from '../../../core/message/value.ts';
 import { matches } from './fingerprint.ts';
-import type { FilePosition, SourcePosition } from './position.ts';
+import { shortHash, type FilePosition, type SourcePosition } from './position.ts';
 import type { Trail } from './trail.ts';
 
 export type Positions = ReadonlyMap<string, Value>;
@@ -35,13 +35,16 @@ export class Lineage {
 
   /** For an open file that has not been read yet: what its ids were made of, if it has been read before. */
   async of({ position, content }: Trail, isKeyed: boolean): Promise<Partial<FilePosition> | undefined> {
+    let replaced: FilePosition | undefined;
     for (const { id, position: old } of this.files) {
       if (old.path !== position.path && old.inode !== position.inode) continue;
       if (isKeyed && !old.replaced) return { generation: old.generation ?? id, first_names: firstNamesOf(old) };
-      if (old.generation !== null && (await matches(old.crc, content, old.offset)))
-        return { generation: old.generation };
+      if (old.generation === null) continue;
+      if (await matches(old.crc, content, old.offset)) return { generation: old.generation };
+      replaced = old;
     }
-    return undefined;
+    // Other content may start with the same row, and must not get the same ids.
+    return replaced && { generation: shortHash(`${replaced.generation} ${replaced.offset}`) };
   }
 }
 

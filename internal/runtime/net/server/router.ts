@@ -1,4 +1,3 @@
-import { literalPattern } from '../../../core/base/patterns.ts';
 import type { RouteHandler } from '../../../core/component/context.ts';
 import { percentDecode } from '../url-template.ts';
 
@@ -29,9 +28,9 @@ export class Router {
     if (rest.length === 0) this.exact.set(path, { handler, parameters: {} });
     if (rest.length === 0 && !path.endsWith('/')) return;
     const names: string[] = [];
-    let source = literalPattern(start);
+    let source = RegExp.escape(start);
     for (let at = 0; at < rest.length; at += 3) {
-      source += `(?<p${names.length}>${rest[at + 1] ?? '[^/]+'})${literalPattern(rest[at + 2]!)}`;
+      source += `(?<p${names.length}>${rest[at + 1] ?? '[^/]+'})${RegExp.escape(rest[at + 2]!)}`;
       names.push(rest[at]!);
     }
     const expression = new RegExp(`^${source}${path.endsWith('/') ? '' : '$'}`);

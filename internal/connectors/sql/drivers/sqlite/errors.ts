@@ -23,7 +23,7 @@ const MISSING = /^no such |has no column named|values were supplied$|values for 
 
 /** Whether the file is at fault, and not the statement. Opening it anew also finds a file that has been replaced. */
 export function endsSession({ code, message }: Failure): boolean {
-  // The package gives no code for an error that comes while rows are being read.
+  // Such an error is Node's or our own.
   if (code === undefined) return /\b(?:database|disk|memory|connection)\b/.test(message);
   return (code & 0xff) !== ERROR && !BLAMES_DATA.has(code & 0xff);
 }

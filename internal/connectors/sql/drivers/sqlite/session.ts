@@ -1,9 +1,9 @@
 /** One open database, in the worker. */
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { cellBytes } from '../../cells.ts';
 import { LEFT_OPEN, PAGE_BYTES, PAGE_ROWS, type Access } from '../../driver.ts';
 import type { Address } from './dsn.ts';
@@ -11,7 +11,6 @@ import { CONSTRAINT_FOREIGN_KEY } from './errors.ts';
 import type { Run, Stored, StoredPage } from './protocol.ts';
 import { Spool } from './spool.ts';
 import { Statements } from './statements.ts';
-import { unmarked, WholeText } from './whole-text.ts';
 
 /** A wait for a lock cannot be interrupted, so it must be shorter than the time allowed for shutting down. */
 const LONGEST_LOCK_WAIT_MS = 5000;
@@ -27,10 +26,9 @@ interface Reading {
 }
 
 export class Session {
-  private readonly database: DatabaseSyncInstance;
+  private readonly database: DatabaseSync;
   private readonly statements: Statements;
-  private readonly wholeText: WholeText;
-  private readonly journalMode: StatementSyncInstance;
+  private readonly journalMode: StatementSync;
   private reading: Reading | undefined;
   private readonly inode: bigint | undefined;
 
@@ -43,7 +41,7 @@ export class Session {
     this.database = new DatabaseSync(locationOf(address, readOnly), {
       readOnly,
       timeout: Math.ceil(Math.min(access.timeoutMs, LONGEST_LOCK_WAIT_MS)),
-      // SQLite's own defaults, which the package changes.
+      // SQLite's own defaults, which Node changes.
       enableForeignKeyConstraints: false,
       enableDoubleQuotedStringLiterals: true,
     });
@@ -59,7 +57,6 @@ export class Session {
       throw error;
     }
     this.statements = new Statements(this.database);
-    this.wholeText = new WholeText(this.database);
     this.inode = inodeOf(address);
   }
 
@@ -89,7 +86,7 @@ export class Session {
   }
 
   transact(runs: readonly Run[], isRehearsal: boolean): void {
-    const values: Stored[] = [];
+    const values: SQLInputValue[] = [];
     this.database.exec('BEGIN IMMEDIATE');
     try {
       const orphans = isRehearsal ? this.deferredOrphans() : 0;
@@ -122,7 +119,7 @@ export class Session {
 
   private *pages(sql: string, args: readonly Stored[]): Generator<StoredPage, void> {
     const steps = this.statements.steps(sql, args.length);
-    const values: Stored[] = [];
+    const values: SQLInputValue[] = [];
     let columns: StoredPage['columns'];
     let cells: Stored[] = [];
     let isFirst = true;
@@ -133,16 +130,16 @@ export class Session {
           statement.run(...values);
           continue;
         }
-        const reader = this.wholeText.reader(statement);
         let bytes = 0;
-        for (const row of reader.statement.iterate(...values) as Iterable<Stored[]>) {
-          columns ??= reader.columns;
+        for (const row of statement.iterate(...values) as Iterable<unknown> as Iterable<Stored[]>) {
+          // Only running a statement makes SQLite notice that another program has changed a table.
+          columns ??= statement.columns();
           if (bytes >= PAGE_BYTES || cells.length >= PAGE_ROWS * row.length) {
             yield { columns: isFirst ? columns : undefined, cells, isLast: false };
             [cells, bytes, isFirst] = [[], 0, false];
           }
           for (const cell of row) {
-            cells.push(fromPackage(cell));
+            cells.push(asStored(cell));
             bytes += cellBytes(cell);
           }
         }
@@ -186,13 +183,12 @@ function inodeOf({ path, isInMemory }: Address): bigint | undefined {
   return isInMemory ? undefined : statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 }
 
-function fromPackage(cell: Stored): Stored {
-  if (typeof cell === 'string') return unmarked(cell);
+function asStored(cell: Stored): Stored {
   if (typeof cell === 'number') return Number.isSafeInteger(cell) ? [cell] : cell;
   return typeof cell === 'bigint' && Number.isSafeInteger(Number(cell)) ? Number(cell) : cell;
 }
 
-/** The package takes options only in a URL. It has no shared cache, but the `memdb` VFS shares a database as well. */
+/** Node takes options only in a URL. The `memdb` VFS shares a database without a shared cache's locks on tables. */
 function locationOf({ path, isInMemory, options }: Address, readOnly: boolean): string | URL {
   if (isInMemory) {
     return options.cache === 'shared' ? new URL(`file:///${encodeURIComponent(path)}?vfs=memdb`) : ':memory:';

@@ -1,9 +1,5 @@
-/**
- * Prepares and binds statements, in the worker. The package binds some values wrongly: it cuts text at a NUL, and takes a
- * float that is whole, or just above a whole number (1e-20), for an integer. Each of those goes in as something else, and
- * the statement is rewritten to turn it back.
- */
-import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+/** Prepares and binds statements, in the worker. */
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { replaceInCode, splitStatements } from '../../text.ts';
 import { RANGE } from './errors.ts';
 import { SYNTAX, type Stored } from './protocol.ts';
@@ -11,21 +7,19 @@ import { SYNTAX, type Stored } from './protocol.ts';
 const PLACEHOLDER = /\?\d*|(?<![\w$])[$:@]\w+/;
 const REMEMBERED = 256;
 
-const REPAIRS = { text: `(CAST(? AS TEXT) || '')`, whole: '(? * 1.0)', negated: '(-?)' };
-
 /** One statement of a script. */
 export interface Step {
   readonly sql: string;
   /** For each placeholder, the argument that it takes. */
   readonly slots: readonly number[];
-  /** By the repairs that its arguments need. */
-  readonly prepared: Map<string, StatementSyncInstance>;
+  /** Made when it first runs, since an earlier step may make its table. */
+  prepared?: StatementSync;
 }
 
 export class Statements {
   private readonly scripts = new Map<string, { steps: readonly Step[]; argumentCount: number }>();
 
-  constructor(private readonly database: DatabaseSyncInstance) {}
+  constructor(private readonly database: DatabaseSync) {}
 
   steps(sql: string, argumentCount: number): readonly Step[] {
     const known = this.scripts.get(sql);
@@ -38,48 +32,25 @@ export class Statements {
       const message = `the statement has ${slotCount(slots)} placeholders, and got ${argumentCount} values`;
       throw Object.assign(new Error(message), { errcode: RANGE });
     }
-    const steps = pieces.map((piece, index) => ({ sql: piece, slots: slots[index]!, prepared: new Map() }));
+    const steps = pieces.map((piece, index) => ({ sql: piece, slots: slots[index]! }));
     if (this.scripts.size >= REMEMBERED) this.scripts.clear();
     this.scripts.set(sql, { steps, argumentCount });
     return steps;
   }
 
   /** Fills `values` from the arguments that start at `from`, and gives the statement to call with them. */
-  bind({ sql, slots, prepared }: Step, args: readonly Stored[], from: number, values: Stored[]): StatementSyncInstance {
-    let repairs: Record<number, keyof typeof REPAIRS> | undefined;
+  bind(step: Step, args: readonly Stored[], from: number, values: SQLInputValue[]): StatementSync {
+    const { sql, slots } = step;
     values.length = slots.length;
     for (let index = 0; index < slots.length; index++) {
-      let value = args[from + slots[index]!]!;
-      if (typeof value === 'number') {
-        if (Number.isSafeInteger(value)) value = (value | 0) === value ? value : BigInt(value);
-        else if (Math.abs(value) < 1 && value - Math.floor(value) < Number.EPSILON) {
-          (repairs ??= {})[index] = 'negated';
-          value = -value;
-        }
-      } else if (typeof value === 'string' && value.includes('\0')) {
-        (repairs ??= {})[index] = 'text';
-        value = Buffer.from(value);
-      } else if (Array.isArray(value)) {
-        (repairs ??= {})[index] = 'whole';
-        value = value[0];
-      }
-      values[index] = value;
+      const value = args[from + slots[index]!]!;
+      // Node binds every number as a float.
+      values[index] = Array.isArray(value) ? value[0] : Number.isSafeInteger(value) ? BigInt(value as number) : value;
     }
-    const key = repairs === undefined ? '' : JSON.stringify(repairs);
-    let statement = prepared.get(key);
-    if (statement === undefined) {
-      let index = 0;
-      const rewritten = replaceInCode(sql, SYNTAX, PLACEHOLDER, () => {
-        const repair = repairs?.[index++];
-        return repair === undefined ? '?' : REPAIRS[repair];
-      });
-      statement = this.database.prepare(rewritten);
-      statement.setReadBigInts(true);
-      statement.setReturnArrays(true);
-      if (prepared.size >= REMEMBERED) prepared.clear();
-      prepared.set(key, statement);
-    }
-    return statement;
+    return (step.prepared ??= this.database.prepare(
+      replaceInCode(sql, SYNTAX, PLACEHOLDER, () => '?'),
+      { readBigInts: true, returnArrays: true },
+    ));
   }
 }
 

@@ -12,7 +12,9 @@ import { sqliteTables } from './tables.ts';
 
 export function columnOf({ name, type }: { name: string; type: string | null }): Column {
   const isTime = /^(?:DATE|DATETIME|TIMESTAMP)$/i.test(type ?? '');
-  return { name, type: sqliteTables.typeOf(type ?? ''), present: isTime ? presentTime : undefined };
+  const own = sqliteTables.typeOf(type ?? '');
+  // A DECIMAL here holds integers and floats, so its values say more than its name.
+  return { name, type: own === 'decimal' ? undefined : own, present: isTime ? presentTime : undefined };
 }
 
 /** Any column can hold anything, so what is not a time stays as it is. */

@@ -1,11 +1,13 @@
+/** The formats that Node itself has. */
 import { constants as bufferLimits } from 'node:buffer';
 import { pipeline, type Transform } from 'node:stream';
 import * as native from 'node:zlib';
 import { errorCode } from '../../core/base/errors.ts';
 import { KIB, MIB } from '../../core/base/units.ts';
-import { tooLarge, trailingData, type Codec } from './codec.ts';
+import { tooLarge, trailingData, type Codec, type Decoder } from './codec.ts';
 
-type Convert = (bytes: Buffer, options: native.ZlibOptions) => Buffer;
+type Convert<Options> = (bytes: Buffer, options: Options) => Buffer;
+type Limits = Pick<native.ZlibOptions, 'chunkSize' | 'info' | 'maxOutputLength'>;
 
 /** What `Convert` returns under the `info` option. */
 interface Inflated {
@@ -34,14 +36,22 @@ function deflateOptions(size: number, level: number): native.ZlibOptions {
   };
 }
 
-function family(
-  deflate: Convert,
-  inflate: Convert,
-  inflater: (options: native.ZlibOptions) => Transform & native.Zlib,
-): Codec {
+function deflater(deflate: Convert<native.ZlibOptions>): Omit<Codec, keyof Decoder> {
+  return { levels: [STATELESS, 9], compress: (bytes, level) => deflate(bytes, deflateOptions(bytes.length, level)) };
+}
+
+function compressZstd(bytes: Buffer, level: number): Buffer {
+  const { ZSTD_c_checksumFlag: checksum, ZSTD_c_compressionLevel: effort } = native.constants;
+  return native.zstdCompressSync(bytes, {
+    params: { [checksum]: true, [effort]: Math.min(Math.max(level, 1), 19) },
+    // Without it, the tables are made for a large input.
+    pledgedSrcSize: bytes.length,
+    chunkSize: chunkFor(bytes.length >> 1),
+  });
+}
+
+function decoder(inflate: Convert<Limits>, inflater: (options: Limits) => Transform & native.Zlib): Decoder {
   return {
-    levels: [STATELESS, 9],
-    compress: (bytes, level) => deflate(bytes, deflateOptions(bytes.length, level)),
     decompress(bytes, maxSize) {
       const maxOutputLength = Math.min(Math.max(maxSize, 1), bufferLimits.MAX_LENGTH);
       try {
@@ -75,6 +85,13 @@ function family(
   };
 }
 
-export const gzip = family(native.gzipSync, native.gunzipSync, native.createGunzip);
-export const zlib = family(native.deflateSync, native.inflateSync, native.createInflate);
-export const flate = family(native.deflateRawSync, native.inflateRawSync, native.createInflateRaw);
+export const gzip: Codec = { ...deflater(native.gzipSync), ...decoder(native.gunzipSync, native.createGunzip) };
+export const zlib: Codec = { ...deflater(native.deflateSync), ...decoder(native.inflateSync, native.createInflate) };
+export const flate: Codec = {
+  ...deflater(native.deflateRawSync),
+  ...decoder(native.inflateRawSync, native.createInflateRaw),
+};
+export const zstd: Codec = {
+  compress: compressZstd,
+  ...decoder(native.zstdDecompressSync, native.createZstdDecompress),
+};
