@@ -20,19 +20,12 @@ output:
   broker:
     pattern: fan_out
     outputs:
-      # A crash can deliver a row again. It then has the same row_id, so the table keeps it once.
+      # The table gets each row exactly once, even while it is ahead of the broker.
       - label: table
-        sql_insert:
+        sql_table:
           driver: sqlite
           dsn: file:${DATABASE:readings.db}
-          init_statement: |
-            CREATE TABLE IF NOT EXISTS readings (
-              row_id TEXT PRIMARY KEY, ts TEXT, machine TEXT, sensor TEXT, value REAL
-            )
           table: readings
-          columns: [row_id, ts, machine, sensor, value]
-          args_mapping: root = [@row_id, this.ts, this.machine, this.sensor, this.value]
-          suffix: ON CONFLICT (row_id) DO NOTHING
 
       - label: topics
         mqtt:

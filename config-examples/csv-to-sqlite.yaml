@@ -16,10 +16,4 @@ pipeline:
         root.value = this.value.number() * 1.8 + 32
 
 output:
-  sql_insert:
-    driver: sqlite
-    dsn: file:./readings.db
-    init_statement: CREATE TABLE IF NOT EXISTS readings (id TEXT, value REAL)
-    table: readings
-    columns: [id, value]
-    args_mapping: root = [this.id, this.value]
+  sql_table: { driver: sqlite, dsn: 'file:./readings.db', table: readings }

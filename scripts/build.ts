@@ -47,8 +47,11 @@ function inAscii(source: string): string {
   return source.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Where the compile cache cannot be written, Node goes on without it. */
-const LAUNCHER = `#!/usr/bin/env node
+/**
+ * A larger young generation takes memory and gains no speed, and its size can be set only at the start. Where the compile
+ * cache cannot be written, Node goes on without it.
+ */
+const LAUNCHER = `#!/usr/bin/env -S node --max-semi-space-size=16
 require('node:module').enableCompileCache();
 require('../program.cjs').command();
 `;

@@ -1,8 +1,8 @@
 /** `npm start`: a CSV that grows, through the buffer, into a SQLite table. `npm start rows` shows the latest rows. */
 import { spawn } from 'node:child_process';
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { DatabaseSync } from 'node:sqlite';
+import { fileURLToPath } from 'node:url';
 
 const FOLDER = 'demo';
 const CSV = `${FOLDER}/logs/oven.csv`;

@@ -9,7 +9,7 @@ import { stringify } from 'yaml';
 import { linesIn, type Bench, type Job, type Program, type Run } from './workload.ts';
 
 const COMMANDS: Record<Program, string[]> = {
-  tiffin: [process.execPath, fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url))],
+  tiffin: [fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url))],
   bento: [process.env.BENTO_BIN ?? 'bento'],
   telegraf: [process.env.TELEGRAF_BIN ?? 'telegraf'],
   bare: [process.execPath],

@@ -64,7 +64,7 @@ async function until(what: string, check: () => boolean | Promise<boolean>, ever
 
 async function restart() {
   if (tiffin?.kill('SIGKILL')) await once(tiffin, 'exit');
-  tiffin = spawn(process.execPath, [BINARY, 'run', 'config.yaml'], { cwd: folder, stdio: 'inherit' });
+  tiffin = spawn(BINARY, ['run', 'config.yaml'], { cwd: folder, stdio: 'inherit' });
 }
 
 async function fill() {

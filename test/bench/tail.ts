@@ -22,11 +22,11 @@ function command(folder: string, csv_tail: object) {
   const quiet = { http: { enabled: false }, logger: { level: 'ERROR' } };
   const config = { ...quiet, input: { csv_tail }, buffer: { sqlite: { path: 'buffer.db' } }, output: { stdout: {} } };
   writeFileSync(join(folder, 'config.yaml'), stringify(config));
-  return [BINARY, 'run', 'config.yaml'];
+  return ['run', 'config.yaml'];
 }
 
 function follow(folder: string, csv_tail: object, args = command(folder, csv_tail)) {
-  const child = spawn(process.execPath, args, {
+  const child = spawn(BINARY, args, {
     cwd: folder,
     stdio: ['ignore', 'pipe', 'inherit'],
   });
@@ -108,7 +108,7 @@ const measurements: Record<string, (folder: string) => string | Promise<string>>
       writeFileSync(join(folder, `${name}.csv`), 'id,note\n');
     }
     const quiet = ['--set', 'http.enabled=false', '--log.level', 'error'];
-    const tiffin = follow(folder, {}, [BINARY, ...quiet, 'streams', 'streams']);
+    const tiffin = follow(folder, {}, [...quiet, 'streams', 'streams']);
     for (let second = 0; second < 20; second++) {
       for (const name of names) appendFileSync(join(folder, `${name}.csv`), '1,a row that was appended\n'.repeat(100));
       await Promise.all([sleep(1000), ...Array.from({ length: 100 * names.length }, tiffin.nextRow)]);

@@ -35,7 +35,7 @@ test.each(['delete', 'wal'])('the historian job loses no row to kills, in journa
   const files = () =>
     (existsSync(space.path('out')) ? readdirSync(space.path('out')) : []).filter((name) => name[0] !== '.');
   const start = () => space.start(CONFIG, { env: { POLL_INTERVAL: '50ms' } });
-  for (const delay of fc.sample(fc.nat(300), { numRuns: KILLS, seed: 5 })) {
+  for (const delay of await fc.sample(fc.nat(300), { numRuns: KILLS, seed: 5 })) {
     const before = files().length;
     const job = start();
     await eventually(() => expect(files().length, job.log()).toBeGreaterThan(before));

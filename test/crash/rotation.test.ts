@@ -32,7 +32,7 @@ test.each([
   }
 
   const steps = fc.array(fc.integer({ min: 0, max: 9 }), { minLength: 10, maxLength: 40, size: 'max' });
-  for (const life of fc.sample(steps, { seed: 2, numRuns: 4 })) {
+  for (const life of await fc.sample(steps, { seed: 2, numRuns: 4 })) {
     const running = home.start(config(true));
     await eventually(() => (write(), expect(running.lines().length).toBeGreaterThan(0)));
     for (const step of life) {

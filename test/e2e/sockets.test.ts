@@ -140,7 +140,7 @@ test('websocket reads from one server and writes to another, through TLS, a prox
   await eventually(() => expect(received).toHaveLength(4000));
   expect(received).toEqual([...numbers(2000), ...numbers(2000)]);
   expect(greetings[0]).toEqual(['hi', false, `Basic ${btoa('u:pass')}`, 'chat']);
-  expect(tunnels).toEqual([new URL(url).host]);
+  expect(tunnels, run.log()).toEqual([new URL(url).host]);
   expect((await run.stop()).code).toBe(0);
 });
 

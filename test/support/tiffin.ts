@@ -41,7 +41,13 @@ export function workspace(files: Record<string, string | Uint8Array> = {}) {
   }
 
   function command(args: string[], { stdin, env }: Options = {}) {
-    const child = spawn(process.execPath, [BINARY, ...args], { cwd: folder, env: { ...process.env, ...env } });
+    if (process.env.SPAWNS)
+      writeFileSync(
+        process.env.SPAWNS,
+        `${(globalThis as any).__vitest_worker__.filepath} ${args.slice(0, 2).join('_')}\n`,
+        { flag: 'a' },
+      ); // TEMP
+    const child = spawn(BINARY, args, { cwd: folder, env: { ...process.env, ...env } });
     const output = { stdout: '', stderr: '' };
     child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
     child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));

@@ -11,7 +11,7 @@ import { Message } from '../../core/message/message.ts';
 import { bareHost, portOf } from '../../runtime/net/address.ts';
 import { KEEP_ALIVE_MS } from '../../runtime/net/dial.ts';
 import { addHeaders, headerTemplates } from '../../runtime/net/headers.ts';
-import { tlsField, tlsOptions } from '../../runtime/net/tls.ts';
+import { tlsField, tlsOptions, type TlsOptions } from '../../runtime/net/tls.ts';
 import { configuredUrl, percentDecode } from '../../runtime/net/url-template.ts';
 import { basicHeader, signer, signingFields } from './auth/signing.ts';
 import { proxyUrl } from './client-fields.ts';
@@ -44,17 +44,13 @@ export async function openWebSocket(
   const credentials = signer(settings)({ method: 'GET', url, headers, body: undefined });
   const tls = tlsOptions(settings.tls);
   const proxy = proxyChooser(settings.proxy_url)(url);
-  const tunnel = proxy && (await openTunnel(proxy, url, signal));
-  const host = bareHost(url.hostname);
-  const throughTunnel = (socket: Socket): Socket =>
-    url.protocol === 'http:'
-      ? socket
-      : secureConnect({ ...tls, socket, host, ...(!isIP(host) && { servername: host }) });
+  let tunnel = proxy && (await openTunnel(proxy, url, signal));
+  if (tunnel && url.protocol === 'https:') tunnel = await secured(tunnel, bareHost(url.hostname), tls, signal);
 
   const socket = new (ws().WebSocket)(settings.url, protocols?.split(',').map((name) => name.trim()) ?? [], {
     ...tls,
     headers: { ...headers, ...(credentials && { Authorization: credentials }) },
-    ...(tunnel && { createConnection: () => throughTunnel(tunnel) }),
+    ...(tunnel && { createConnection: () => tunnel }),
     handshakeTimeout: HANDSHAKE_MS,
     perMessageDeflate: false,
     maxPayload,
@@ -80,6 +76,24 @@ export async function closeWebSocket(socket: Ws.WebSocket | undefined): Promise<
   socket.close(1000);
   socket.resume();
   await once(socket, 'close', { signal: AbortSignal.timeout(GOODBYE_MS) }).catch(() => socket.terminate());
+}
+
+/** The handshake must be over first, since Node's HTTP client drops a socket that has bytes waiting. */
+async function secured(
+  tunnel: Socket,
+  host: string,
+  tls: TlsOptions | undefined,
+  signal: AbortSignal,
+): Promise<Socket> {
+  const socket = secureConnect({ ...tls, socket: tunnel, host, ...(!isIP(host) && { servername: host }) });
+  socket.setTimeout(HANDSHAKE_MS, () => socket.destroy(new ExpectedError('the TLS handshake timed out')));
+  try {
+    await once(socket, 'secureConnect', { signal });
+    return socket.setTimeout(0);
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
 }
 
 async function openTunnel(proxy: URL, target: URL, signal: AbortSignal): Promise<Socket> {

@@ -38,7 +38,12 @@ const KINDS: readonly Kind[] = [
   [/\(SQLSTATE (\w{5})\)$/, 'SQLSTATE $1'],
   [/\(error (\d{4})\)$/, 'MySQL error $1'],
 
-  [/ECONNREFUSED/, 'connection refused', 'Check that the server is running, and listens there.', 'network'],
+  [
+    /ECONNREFUSED|connection refused$/,
+    'connection refused',
+    'Check that the server is running, and listens there.',
+    'network',
+  ],
   [/E(?:HOST|NET)UNREACH|ENETDOWN/, 'no route to the host', CHECK_LINK, 'network'],
   [/ENOTFOUND|EAI_AGAIN/, 'name not found', 'Check the name, and DNS.', 'name'],
   [/certificate|CERT_/i, 'certificate not accepted', 'Check the certificate, the `tls` settings and the clock.'],

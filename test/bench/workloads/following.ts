@@ -3,33 +3,19 @@ import { closeSync, existsSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noise, reading, readingsCsv, writeLines } from '../data.ts';
+import { telegrafTail } from '../telegraf.ts';
 import { linesIn, OUT, type Bench, type Job, type Run, type Workload } from '../workload.ts';
 
 type Types = Record<string, 'integer' | 'number'>;
 
-const MEMORY_BUFFER = 'metric_buffer_limit = 2000000';
 const DISK_BUFFER = 'buffer_strategy = "disk"\nbuffer_directory = "."';
 
 /** The first column must be `id`, which counts the rows from 0. */
-function follow(bench: Bench, path: string, names: string[], columns: Types, buffer = MEMORY_BUFFER): Job {
+function follow(bench: Bench, path: string, names: string[], columns: Types, buffer?: string): Job {
   const types = names.map((name) => ({ integer: 'int', number: 'float', text: 'string' })[columns[name] ?? 'text']);
   return {
     config: { input: { csv_tail: { paths: [path], columns } }, buffer: { sqlite: { path: 'buffer.db' } }, output: OUT },
-    telegraf: `
-      [agent]
-      metric_batch_size = 5000
-      flush_interval = "100ms"
-      omit_hostname = true
-      quiet = true
-      ${buffer}
-      [[inputs.tail]]
-      files = ${JSON.stringify([path])}
-      initial_read_offset = "beginning"
-      max_undelivered_lines = 20000
-      path_tag = ""
-      data_format = "csv"
-      csv_header_row_count = 1
-      csv_column_types = ${JSON.stringify(types)}
+    telegraf: `${telegrafTail(path, types, buffer)}
       [[outputs.file]]
       files = ["out"]
       data_format = "json"

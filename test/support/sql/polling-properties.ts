@@ -51,7 +51,7 @@ export function pollingProperties(db: TestDatabase, numRuns: number) {
 
   test.each(Object.entries(inputs))('%s delivers every row once, whatever happens', async (_, input) => {
     const clock = useClock('2026-06-01T12:00Z');
-    const property = fc.asyncProperty(input, fc.array(step, { minLength: 30, maxLength: 60 }), async (open, steps) => {
+    const property = fc.property(input, fc.array(step, { minLength: 30, maxLength: 60 }), async (open, steps) => {
       const table = await db.table('id INTEGER PRIMARY KEY, ts TIMESTAMP');
       const source = open(table.name);
       const inserted: number[] = [];

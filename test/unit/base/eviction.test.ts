@@ -9,7 +9,7 @@ const KINDS = {
 };
 const KEYS = Array.from('abcdefghijkl');
 
-test.each(Object.keys(KINDS))('%s stays within its capacity, and gives only the latest value', (kind) => {
+test.each(Object.keys(KINDS))('%s stays within its capacity, and gives only the latest value', async (kind) => {
   const steps = fc.array(fc.tuple(fc.constantFrom('get', 'set', 'set', 'delete'), fc.constantFrom(...KEYS)), {
     size: 'large',
   });
@@ -24,7 +24,7 @@ test.each(Object.keys(KINDS))('%s stays within its capacity, and gives only the 
       expect(KEYS.filter((other) => map.has(other)).length).toBeLessThanOrEqual(capacity);
     });
   });
-  fc.assert(holds, { seed: 1, numRuns: 50 });
+  await fc.assert(holds, { seed: 1, numRuns: 50 });
 });
 
 test.each([

@@ -104,10 +104,10 @@ describe('generated documents', () => {
       fc.dictionary(text, tie('value'), { maxKeys: 3, noNullPrototype: true }),
     ),
   }));
-  const check = <T>(property: fc.IProperty<T>) => fc.assert(property, { seed: 1, numRuns: 200 });
+  const check = <T>(property: fc.Property<T>) => fc.assert(property, { seed: 1, numRuns: 200 });
 
-  test('are read back from YAML, here and by another library', () => {
-    check(
+  test('are read back from YAML, here and by another library', async () => {
+    await check(
       fc.property(value, (document) => {
         expect(valueOf('this.format_yaml().parse_yaml()', document)).toEqual(document);
         expect(parse(of('this.format_yaml()', document))).toEqual(document);
@@ -115,8 +115,8 @@ describe('generated documents', () => {
     );
   });
 
-  test('are read back from MessagePack, here and by another library', () => {
-    check(
+  test('are read back from MessagePack, here and by another library', async () => {
+    await check(
       fc.property(value, (document) => {
         expect(valueOf('this.format_msgpack().parse_msgpack()', document)).toEqual(document);
         const bytes = Buffer.from(of('this.format_msgpack().encode("hex")', document), 'hex');
@@ -125,9 +125,9 @@ describe('generated documents', () => {
     );
   });
 
-  test('differ in nothing once patched with their diff', () => {
+  test('differ in nothing once patched with their diff', async () => {
     const record = fc.dictionary(fc.constantFrom('a', 'b'), fc.oneof(value, fc.array(fc.nat(3))));
-    check(
+    await check(
       fc.property(record, record, (a, b) => of('this.a.patch(this.a.diff(this.b)).diff(this.b)', { a, b }) === '[]'),
     );
   });

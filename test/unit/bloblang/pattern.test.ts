@@ -6,7 +6,7 @@ import { simplePattern } from '../../../internal/core/regex/simple.ts';
 
 const PIECES = String.raw`a b é 😀 . \d \w \s \S \W [ab] [^a] [a-c\d-] [^\s,] \. \- ] ^ $ \b \z ( ( (?: ) ) | * + ? *? {2} {1,2}`;
 
-test("a pattern given to V8's engine matches as the linear engine does", () => {
+test("a pattern given to V8's engine matches as the linear engine does", async () => {
   const source = fc.array(fc.constantFrom(...PIECES.split(' ')), { maxLength: 7 }).map((pieces) => pieces.join(''));
   const text = fc.string({ unit: fc.constantFrom(...Array.from('aabB1 ,.-é😀\n\r\u00a0')), maxLength: 8 });
   let compared = 0;
@@ -18,7 +18,7 @@ test("a pattern given to V8's engine matches as the linear engine does", () => {
     expect(simple.regExp.exec(text)?.slice()).toEqual(expected);
     compared++;
   });
-  fc.assert(agree, { seed: 1, numRuns: 3000 });
+  await fc.assert(agree, { seed: 1, numRuns: 3000 });
   expect(compared).toBeGreaterThan(500);
 });
 

@@ -43,8 +43,8 @@ function written(samples: Sample[], version: number) {
 const generated = (samples: Sample[], protocolVersion: number) =>
   Buffer.concat(samples.map((sample) => generate(asPacket(sample, protocolVersion), { protocolVersion })));
 
-test('a PUBLISH is written as the library writes it', () => {
-  fc.assert(
+test('a PUBLISH is written as the library writes it', async () => {
+  await fc.assert(
     fc.property(fc.array(publication, { maxLength: 5 }), fc.constantFrom(4, 5), (samples, version) => {
       expect(written(samples, version).equals(generated(samples, version))).toBe(true);
     }),
@@ -61,7 +61,7 @@ test('a length of four bytes is written too', () => {
   expect(packets.map((packet) => payload.equals((packet as IPublishPacket).payload as Buffer))).toEqual([true]);
 });
 
-test('packets are read the same however the stream is cut', () => {
+test('packets are read the same however the stream is cut', async () => {
   const cuts = fc.array(
     fc.oneof(
       fc.integer({ min: 1, max: 3 }),
@@ -71,7 +71,7 @@ test('packets are read the same however the stream is cut', () => {
   );
   const essence = ({ topic, qos, retain, messageId, payload, properties }: Publication) =>
     [topic, qos, retain, messageId ?? 0, payload.toString('hex'), properties?.userProperties?.name].join();
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(publication, { maxLength: 5 }), fc.constantFrom(4, 5), cuts, (samples, version, lengths) => {
       const read: Publication[] = [];
       const reader = new PacketReader(version, {

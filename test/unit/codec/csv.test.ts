@@ -3,7 +3,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { distinctNames, parseCsv } from '../../../internal/formats/csv/parser.ts';
 
-test('agrees with another parser on which texts are CSV, and on their cells', () => {
+test('agrees with another parser on which texts are CSV, and on their cells', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', ' ', ',', '"', '""', '\n', '",', ',"'), maxLength: 14 });
   const attempt = (read: () => unknown) => {
     try {
@@ -16,7 +16,7 @@ test('agrees with another parser on which texts are CSV, and on their cells', ()
     expect(attempt(() => parseCsv(source, { header: false }))).toEqual(
       attempt(() => parse(source, { skip_empty_lines: true })),
     );
-  fc.assert(
+  await fc.assert(
     fc.property(text, (source) => {
       agrees(source);
     }),

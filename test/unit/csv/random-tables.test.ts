@@ -114,9 +114,9 @@ function readInPieces(text: string, pieces: number[]) {
   return { rows };
 }
 
-test('the rows are right, or the file is refused with a setting to add', () => {
+test('the rows are right, or the file is refused with a setting to add', async () => {
   let refused = 0;
-  for (const file of fc.sample(files, { seed: 19, numRuns: CASES })) {
+  for (const file of await fc.sample(files, { seed: 19, numRuns: CASES })) {
     const { text, expected } = write(file);
     const { rows, refusal } = readInPieces(text, file.pieces);
     expect.soft(rows, text).toEqual(refusal === undefined ? expected : []);

@@ -58,16 +58,16 @@ async function check(inputs, makeStage, mayCut = false) {
 }
 
 it('a batcher keeps order, keeps a position with its rows, and acks each source once', async () => {
-  const property = fc.asyncProperty(transactions, fc.integer({ min: 1, max: 9 }), (inputs, count) =>
+  const property = fc.property(transactions, fc.integer({ min: 1, max: 9 }), (inputs, count) =>
     check(inputs, (send) => new Batcher({ count, byte_size: 0 }, { send, idle: async () => {} }, context)),
   );
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 it('so does processing, however its batches overtake each other', async () => {
-  const property = fc.asyncProperty(
+  const property = fc.property(
     transactions,
-    fc.infiniteStream(fc.nat(3)),
+    fc.iterator(fc.nat(3), { minLength: Infinity }),
     fc.integer({ min: 1, max: 4 }),
     (inputs, delays, threads) => {
       function process(batch) {
@@ -88,8 +88,10 @@ it('so does processing, however its batches overtake each other', async () => {
 });
 
 it('results that are too large to hold leave early, in order, and ahead of their position', async () => {
-  const steps = fc.infiniteStream(fc.record({ megabytes: fc.constantFrom(0, 0, 20, 40), waits: fc.boolean() }));
-  const property = fc.asyncProperty(transactions, steps, fc.integer({ min: 1, max: 4 }), (inputs, next, threads) => {
+  const steps = fc.iterator(fc.record({ megabytes: fc.constantFrom(0, 0, 20, 40), waits: fc.boolean() }), {
+    minLength: Infinity,
+  });
+  const property = fc.property(transactions, steps, fc.integer({ min: 1, max: 4 }), (inputs, next, threads) => {
     const split = { process: (batch) => batch.map((message) => [message]) };
     function inflate([message]) {
       const { megabytes, waits } = next.next().value;
@@ -121,7 +123,7 @@ it.each([
 });
 
 it('a position never passes a message that has not been delivered', async () => {
-  const property = fc.asyncProperty(transactions, fc.infiniteStream(fc.nat()), async (inputs, picks) => {
+  const property = fc.property(transactions, fc.iterator(fc.nat(), { minLength: Infinity }), async (inputs, picks) => {
     const [waiting, delivered, committed] = [[], new Set(), []];
     const commit = async ({ positions }) =>
       void committed.push(...positions.map(({ value }) => [value, new Set(delivered)]));

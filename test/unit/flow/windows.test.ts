@@ -4,7 +4,7 @@ import { Windows } from '../../../internal/builtin/shared/windows.ts';
 
 const HOUR = 3_600_000;
 
-test('each item is in just the windows that cover its time, in order of arrival', () => {
+test('each item is in just the windows that cover its time, in order of arrival', async () => {
   const shapes = fc.record({
     slide: fc.constantFrom(1, 2, 5),
     extra: fc.nat(7),
@@ -25,7 +25,7 @@ test('each item is in just the windows that cover its time, in order of arrival'
     expect(taken.map(({ end, items }) => ({ end, items }))).toEqual(expected);
     expect(taken.flatMap(({ leaving }) => leaving).sort((a, b) => a - b)).toEqual([...times.keys()]);
   });
-  fc.assert(holds, { seed: 1 });
+  await fc.assert(holds, { seed: 1 });
 });
 
 test('an item joins only those of its windows that are still open', () => {

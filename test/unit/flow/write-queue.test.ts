@@ -8,8 +8,8 @@ import { WriteQueue } from '../../../internal/runtime/flow/write-queue.ts';
 const sizes = fc.array(fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 5 }), { maxLength: 6 });
 const steps = fc.array(fc.tuple(fc.constantFrom('deliver', 'halve', 'fail some', 'extract'), fc.nat(2000)));
 
-test('however it is cut and put back, the queue keeps its order, and acknowledges a transaction when all of it is done', () => {
-  fc.assert(
+test('however it is cut and put back, the queue keeps its order, and acknowledges a transaction when all of it is done', async () => {
+  await fc.assert(
     fc.property(sizes, steps, (shapes, actions) => {
       const queue = new WriteQueue();
       const transactions = shapes.map((shape) =>

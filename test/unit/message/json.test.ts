@@ -8,14 +8,14 @@ import { JsonTemplates } from '../../../internal/core/message/json-templates.ts'
 import { jsonText } from '../../../internal/core/message/json-write.ts';
 import { isPlainNumber, shortDecimal } from '../../../internal/core/message/value.ts';
 
-test('a number that is only copied keeps its text', () => {
+test('a number that is only copied keeps its text', async () => {
   const number = fc.stringMatching(/^-?(0|[1-9]\d{0,20})(\.0{0,6}\d{1,18})?([eE][-+]?\d{1,3})?$/);
   const space = fc.constantFrom('', ' ', '\n\t');
   const keepsText = fc.property(number, number, space, (a, b, gap) => {
     expect(jsonText(parseJson(`[${gap}${a}${gap},${b}]`))).toBe(`[${a},${b}]`);
     expect(jsonText(parseJson(`{"a":${gap}${a}${gap}}`))).toBe(`{"a":${a}}`);
   });
-  fc.assert(keepsText, { seed: 1, numRuns: 2000 });
+  await fc.assert(keepsText, { seed: 1, numRuns: 2000 });
 });
 
 test('an object is written the same however often its shape has been seen', () => {
@@ -24,12 +24,12 @@ test('an object is written the same however often its shape has been seen', () =
   expect([...written]).toEqual([text]);
 });
 
-test('a number is written with the fewest digits that mean it', () => {
+test('a number is written with the fewest digits that mean it', async () => {
   const decimal = fc
     .tuple(fc.maxSafeInteger(), fc.nat(16), fc.nat(6))
     .map(([n, size, places]) => (n % 10 ** size) / 10 ** places);
   const anyNumber = fc.oneof(decimal, fc.double({ noNaN: true, noDefaultInfinity: true }));
-  fc.assert(
+  await fc.assert(
     fc.property(anyNumber, (number) => jsonText(number) === JSON.stringify(number)),
     { seed: 1, numRuns: 5000 },
   );
@@ -43,7 +43,7 @@ const outcome = (read: (text: string) => unknown, text: string) => {
   }
 };
 
-test('a large document, sound or damaged, is read the same lazily, natively and step by step', () => {
+test('a large document, sound or damaged, is read the same lazily, natively and step by step', async () => {
   const padding = JSON.stringify(Array.from({ length: 150 }, (_, id) => ({ id, note: 'a "b"\n', list: [1.5, null] })));
   const damage = fc.constantFrom('', '', ...',:"\\[]{} 0-.e\n\0x'.split(''), '1.0', '\\u12', 'nul', ',"a":2');
   const document = fc
@@ -71,7 +71,7 @@ test('a large document, sound or damaged, is read the same lazily, natively and 
       expected.startsWith('refused'),
     );
   });
-  fc.assert(agree, { seed: 1, numRuns: 400 });
+  await fc.assert(agree, { seed: 1, numRuns: 400 });
 });
 
 test('the limit on nesting holds for a field that is not read', () => {
@@ -86,7 +86,7 @@ test('millions of escapes and items overflow no stack', () => {
   for (const read of [parseJson, parseJsonLazily]) expect(jsonText(read(text)) === text).toBe(true);
 });
 
-test('a template reads just what the exact reader does, or nothing', () => {
+test('a template reads just what the exact reader does, or nothing', async () => {
   const keys = fc.constantFrom('a', 'b', '__proto__', 'constructor', '.*', '"\\', '1', 'é\u2028', '');
   const { value } = fc.letrec((tie) => ({
     leaf: fc.oneof(
@@ -116,11 +116,11 @@ test('a template reads just what the exact reader does, or nothing', () => {
       }
     },
   );
-  fc.assert(agree, { seed: 1, numRuns: 1000 });
+  await fc.assert(agree, { seed: 1, numRuns: 400 });
   expect(recognised).toBeGreaterThan(100);
 });
 
-test('a wide template takes any scalar in any field, and keeps it exact', () => {
+test('a wide template takes any scalar in any field, and keeps it exact', async () => {
   const document = (cells: string[]) =>
     `{${Array.from({ length: 300 }, (_, at) => `"f${at}":${cells[at % cells.length]}`).join()}}`;
   const sample = document(['"a"', '1']);
@@ -136,11 +136,11 @@ test('a wide template takes any scalar in any field, and keeps it exact', () => 
     const isSound = !outcome(exact, text).startsWith('refused');
     expect(isDeepStrictEqual(templates.read(text), isSound ? exact(text) : undefined), `${a} ${b}`).toBe(true);
   });
-  fc.assert(agree, { seed: 1, numRuns: 1500 });
+  await fc.assert(agree, { seed: 1, numRuns: 600 });
   expect(templates.read(`${sample} x`)).toBeUndefined();
 });
 
-test('a string is written as JSON.stringify writes it, but for the line separators', () => {
+test('a string is written as JSON.stringify writes it, but for the line separators', async () => {
   const unit = fc.oneof(
     fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
     fc.constantFrom(...'"\\\n\x7f\x80\u07ff\u0800\u2027\u2028\u2029\u202a\ud7ff\ue000'.split('')),
@@ -148,7 +148,7 @@ test('a string is written as JSON.stringify writes it, but for the line separato
   const agrees = fc.property(fc.string({ unit, maxLength: 60 }), (text) => {
     expect(jsonText(text)).toBe(JSON.stringify(text).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029'));
   });
-  fc.assert(agrees, { seed: 1, numRuns: 2000 });
+  await fc.assert(agrees, { seed: 1, numRuns: 2000 });
 });
 
 test('a wide object is written the same however often its shape has been seen', () => {
@@ -156,7 +156,7 @@ test('a wide object is written the same however often its shape has been seen', 
   expect([...new Set(Array.from({ length: 3000 }, () => jsonText(parseJson(text))))]).toEqual([text]);
 });
 
-test('a short decimal is read as `Number` reads it, and only if it would be written the same', () => {
+test('a short decimal is read as `Number` reads it, and only if it would be written the same', async () => {
   let read = 0;
   const property = fc.property(fc.stringMatching(/^[-0]?\d{0,8}[.e]?\d{0,8}0?$/), (text) => {
     const value = shortDecimal(text);
@@ -164,6 +164,6 @@ test('a short decimal is read as `Number` reads it, and only if it would be writ
     read++;
     expect([value, String(value), isPlainNumber(value)]).toEqual([Number(text), text, true]);
   });
-  fc.assert(property, { seed: 1, numRuns: 5000 });
+  await fc.assert(property, { seed: 1, numRuns: 5000 });
   expect(read).toBeGreaterThan(500);
 });

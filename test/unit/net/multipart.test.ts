@@ -4,9 +4,9 @@ import { bodyParts, encodeMultipart } from '../../../internal/runtime/net/multip
 
 const read = (body: string) => bodyParts(Buffer.from(body), 'Multipart/mixed; boundary="b"').map(String);
 
-test('any parts come back as they went', () => {
+test('any parts come back as they went', async () => {
   const content = fc.string({ unit: fc.constantFrom('\r', '\n', '-', 'a', 'é') });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.tuple(content, fc.boolean())), (parts) => {
       const { body, contentType } = encodeMultipart(
         parts.map(([text, typed]) => ({ headers: typed ? { A: 'b' } : {}, body: Buffer.from(text) })),

@@ -26,7 +26,7 @@ const soon = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, inte
 
 test('the queue agrees with a list, through writes, acks, nacks and reopening', { timeout: 300_000 }, async () => {
   await fc.assert(
-    fc.asyncProperty(fc.array(action, { minLength: 30, maxLength: 50 }), async (actions) => {
+    fc.property(fc.array(action, { minLength: 30, maxLength: 50 }), async (actions) => {
       const path = workspace().path('buffer.db');
       // The model: the batches that are stored, each with those of its messages that this run has yet to deliver.
       let rows: { all: number[]; left: Set<number> }[] = [];

@@ -76,28 +76,28 @@ const anyBatch = fc.array(objectOf(anyValue), { minLength: 2, maxLength: 2 }).ch
 });
 
 describe('a record', () => {
-  test('gives back exactly what a dead letter held', () => {
+  test('gives back exactly what a dead letter held', async () => {
     const property = fc.property(anyBatch, (batch) => {
       expect(shown(store(batch, 'exact').fromDisk)).toEqual(shown(batch));
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
-  test('is the same from memory as from the disk', () => {
+  test('is the same from memory as from the disk', async () => {
     const property = fc.property(anyBatch, (batch) => {
       const { fromMemory, fromDisk } = store(batch, 'as JSON');
       expect(shown(fromMemory)).toEqual(shown(fromDisk));
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
-  test('leaves a payload as JSON would', () => {
+  test('leaves a payload as JSON would', async () => {
     const property = fc.property(valueOf(...jsonLeaves), (value) => {
       const [message] = store([Message.ofValue(value)], 'as JSON').fromDisk;
       expect(message!.text).toBe(jsonText(value));
       expect(message!.value).toEqual(parseJson(jsonText(value)));
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   test('holds names, and metadata that does not change, once', () => {

@@ -73,7 +73,7 @@ const file = fc.record({
   batchSize: fc.integer({ min: 1, max: 4 }),
 });
 
-test('the rows of a table come back as they were read, from memory, from the disk, and when stored again', () => {
+test('the rows of a table come back as they were read, from memory, from the disk, and when stored again', async () => {
   let rows = 0;
   const property = fc.property(file, ({ lines, delimiter, end, lastEnd, encoding, typed, batchSize }) => {
     const text =
@@ -95,7 +95,7 @@ test('the rows of a table come back as they were read, from memory, from the dis
       expect(shown(store(stored.filter(isLeft)).fromDisk)).toEqual(expected.filter(isLeft));
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 400 });
+  await fc.assert(property, { seed: 1, numRuns: 400 });
   expect(rows).toBeGreaterThan(2000);
 });
 

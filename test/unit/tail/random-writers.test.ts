@@ -32,9 +32,9 @@ const history = fc.record({
 
 const quoted = (text: string) => (/[,;|"\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-for (const [index, { pattern, generations, ...settings }] of fc
-  .sample(history, { seed: 4, numRuns: CASES })
-  .entries()) {
+const histories = await fc.sample(history, { seed: 4, numRuns: CASES });
+
+for (const [index, { pattern, generations, ...settings }] of histories.entries()) {
   test.concurrent(`history ${index}`, async (t) => {
     const tail = follower(t, { ...settings, paths: [pattern] });
     const expected: unknown[] = [];

@@ -17,11 +17,11 @@ const times = fc
   )
   .map(([seconds, nanos, quarters]) => new Timestamp(seconds, nanos, quarters * 900));
 
-test('a time is spelt as Date spells it', () => {
+test('a time is spelt as Date spells it', async () => {
   const agrees = ({ seconds }) => {
     expect(String(new Timestamp(seconds))).toBe(new Date(seconds * 1000).toISOString().replace('.000', ''));
   };
-  fc.assert(fc.property(times, agrees), { seed: 1, numRuns: 2000 });
+  await fc.assert(fc.property(times, agrees), { seed: 1, numRuns: 2000 });
 });
 
 test.each([
@@ -31,8 +31,8 @@ test.each([
   tokenFormat("EEEE d MMMM yyyy 'à' h:m:s.SSSSSSSSS a ZZ", 'fr'),
   tokenFormat('d MMM yyyy H:m:s.SSSSSSSSS X', 'ru'),
   tokenFormat('yyyy MMM d a h:m:s.SSSSSSSSS xxx', 'ja'),
-])('$source reads what it writes', (format) => {
-  fc.assert(
+])('$source reads what it writes', async (format) => {
+  await fc.assert(
     fc.property(times, (time) => {
       expect(format.parse(format.format(time))).toEqual(time);
     }),
@@ -42,9 +42,9 @@ test.each([
 
 test.each(['%G-W%V-%u %T %z', '%Y %U %a %r %:z', '%Y %W %w %k:%M%S %z', '%C%y %j %R:%S %z', '%s %z'])(
   '%j reads what it writes',
-  (source) => {
+  async (source) => {
     const format = strftime(source);
-    fc.assert(
+    await fc.assert(
       fc.property(times, (time) => format.parse(format.format(time)).seconds === time.seconds),
       { seed: 3, numRuns: 300 },
     );

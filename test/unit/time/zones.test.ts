@@ -13,7 +13,7 @@ test.each([
   ['Pacific/Apia', '2011-12-30 12:00', '2011-12-31T12:00:00+14:00'],
 ])('in %s, %s is %s', (zone, text, expected) => expect(String(parseIso(text, zoneNamed(zone)))).toBe(expected));
 
-test('local times around changes of the clocks are read as Temporal reads them', () => {
+test('local times around changes of the clocks are read as Temporal reads them', async () => {
   const zones = fc.constantFrom('Europe/Berlin', 'America/St_Johns', 'Australia/Lord_Howe', 'America/Santiago');
   const agrees = (zone, year, seconds) => {
     const change = Temporal.ZonedDateTime.from(`${year}-02-01[${zone}]`).getTimeZoneTransition('next');
@@ -21,7 +21,7 @@ test('local times around changes of the clocks are read as Temporal reads them',
     expect(parseIso(String(local), zoneNamed(zone)).toMillis()).toBe(local.toZonedDateTime(zone).epochMilliseconds);
   };
   const near = fc.oneof(fc.integer({ min: -7200, max: 7200 }), fc.constantFrom(-3601, -3600, -1, 0, 3599, 3600));
-  fc.assert(fc.property(zones, fc.integer({ min: 1996, max: 2024 }), near, agrees), { seed: 1, numRuns: 150 });
+  await fc.assert(fc.property(zones, fc.integer({ min: 1996, max: 2024 }), near, agrees), { seed: 1, numRuns: 150 });
 });
 
 test.each(['Mars/Olympus', 'BST', 'IST'])('%s is no zone', (name) => expect(findZone(name)).toBeUndefined());

@@ -10,7 +10,7 @@ import { parseIntegerText } from '../number-text.ts';
 import { floatOf, isNumeric, MIN_INT64 } from '../values.ts';
 import { SCHEMES } from './binary-text.ts';
 
-const jsYaml = lazyPackage<typeof JsYaml>('js-yaml');
+const jsYaml = lazyPackage<typeof JsYaml & { types: { merge: JsYaml.Type } }>('js-yaml');
 
 /** How many values aliases may add to a document, beyond one for each of its characters. */
 export const MAX_ALIASED_VALUES = 1_000_000;
@@ -44,57 +44,63 @@ export function plainMeaning(text: string): Value | undefined {
   return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? float(Number(digits)) : undefined;
 }
 
-/** Keeps the text of a scalar beside its meaning, since a key is its text. */
+/** Keeps the text of a scalar beside its meaning, since js-yaml makes a key of whatever `toString` gives. */
 class Scalar {
+  readonly [Symbol.toStringTag] = 'Scalar';
+
   constructor(
-    readonly text: string,
+    private readonly text: string,
     readonly value: Value,
   ) {}
+
+  toString(): string {
+    return this.text;
+  }
 }
 
 function makeSchema(): JsYaml.Schema {
-  const { FAILSAFE_SCHEMA, NOT_RESOLVED, defineScalarTag, mergeTag, realMapTag, seqTag, strTag } = jsYaml();
-  const scalar = (tag: string, read: (text: string) => Value | undefined): JsYaml.TagDefinition =>
-    defineScalarTag(`tag:yaml.org,2002:${tag}`, {
-      implicit: tag === 'plain',
-      identify: () => false,
-      resolve(text) {
-        const value = read(text);
-        return value === undefined ? NOT_RESOLVED : new Scalar(text, value);
-      },
+  const { FAILSAFE_SCHEMA, Type, types } = jsYaml();
+  const scalar = (tag: string, read: (text: string) => Value | undefined): JsYaml.Type =>
+    new Type(`tag:yaml.org,2002:${tag}`, {
+      kind: 'scalar',
+      resolve: (text: string | null) => read(text ?? '~') !== undefined,
+      construct: (text: string | null) => new Scalar(text ?? '', read(text ?? '~') as Value),
     });
-  const meaning = (text: string): Value | undefined => (text === '' ? null : plainMeaning(text));
-  const only = (tag: string, fits: (value: Value) => boolean): JsYaml.TagDefinition =>
-    scalar(tag, (text) => {
-      const value = meaning(text);
-      return value !== undefined && fits(value) ? value : undefined;
-    });
-  const keyText = (key: unknown): unknown => (key instanceof Scalar ? key.text : key);
-  const map: typeof realMapTag = {
-    ...realMapTag,
-    has: (fields, key) => fields.has(keyText(key)),
-    addPair: (fields, key, value) =>
-      typeof keyText(key) === 'string' ? realMapTag.addPair(fields, keyText(key), value) : 'invalid map key',
+  const only = (fits: (value: Value) => boolean) => (text: string) => {
+    const value = plainMeaning(text);
+    return value !== undefined && fits(value) ? value : undefined;
   };
-  return FAILSAFE_SCHEMA.withTags(
-    map,
-    mergeTag,
-    scalar('plain', meaning),
-    only('null', (value) => value === null),
-    only('bool', (value) => typeof value === 'boolean'),
-    only('int', (value) => Number.isInteger(value) || typeof value === 'bigint'),
-    only('timestamp', (value) => value instanceof Timestamp),
-    scalar('float', (text) => {
-      const value = plainMeaning(text);
-      return isNumeric(value) ? float(floatOf(value)) : undefined;
-    }),
-    scalar('binary', (text) => {
-      const bytes = SCHEMES.get('base64')!.decode(text);
-      return isUtf8(bytes) ? bytes.toString() : bytes;
-    }),
-    // Any other tag is passed over.
-    [strTag, seqTag, map].map((tag) => ({ ...tag, tagName: '', matchByTagPrefix: true })),
-  );
+  return FAILSAFE_SCHEMA.extend({
+    implicit: [types.merge, scalar('plain', plainMeaning)],
+    explicit: [
+      scalar(
+        'null',
+        only((value) => value === null),
+      ),
+      scalar(
+        'bool',
+        only((value) => typeof value === 'boolean'),
+      ),
+      scalar(
+        'int',
+        only((value) => Number.isInteger(value) || typeof value === 'bigint'),
+      ),
+      scalar(
+        'timestamp',
+        only((value) => value instanceof Timestamp),
+      ),
+      scalar('float', (text) => {
+        const value = plainMeaning(text);
+        return isNumeric(value) ? float(floatOf(value)) : undefined;
+      }),
+      scalar('binary', (text) => {
+        const bytes = SCHEMES.get('base64')!.decode(text);
+        return isUtf8(bytes) ? bytes.toString() : bytes;
+      }),
+      // Any other tag is passed over.
+      ...(['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+    ],
+  });
 }
 
 /** Makes a reader of the first document of a text. It throws a `Refusal`. */
@@ -103,13 +109,31 @@ export function yamlReader(): (text: string) => Value {
   const options = { schema: makeSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES };
   return (text) => {
     try {
-      return toValue(loadAll(text, options)[0] ?? null, text.length + MAX_ALIASED_VALUES);
+      const listener = !text.endsWith('\n') && /[|>]/.test(text) ? withoutAddedLineEnd(text) : undefined;
+      return toValue(loadAll(text, null, { ...options, listener })[0] ?? null, text.length + MAX_ALIASED_VALUES);
     } catch (error) {
-      if (!(error instanceof YAMLException)) throw error;
       // Its own message would quote the payload.
-      throw new Refusal(`yaml: line ${(error.mark?.line ?? 0) + 1}: ${error.reason}`);
+      throw error instanceof YAMLException ? new Refusal(`yaml: line ${error.mark.line + 1}: ${error.reason}`) : error;
     }
   };
+}
+
+/** js-yaml ends its input with a line end, which would become part of a `|` or `>` block that comes last. */
+function withoutAddedLineEnd(text: string): JsYaml.LoadOptions['listener'] {
+  let previous: unknown;
+  return (event, state) => {
+    if (event !== 'close') return;
+    const { result, position } = state as { result: unknown; position: number };
+    const endsBlock =
+      position > text.length && result !== previous && typeof result === 'string' && lastLineIsIn(result);
+    if (endsBlock) state.result = result.slice(0, -1);
+    previous = state.result;
+  };
+
+  function lastLineIsIn(block: string): boolean {
+    const line = text.slice(text.lastIndexOf('\n') + 1).trimStart();
+    return line !== '' && block.endsWith(`${line}\n`);
+  }
 }
 
 function toValue(document: unknown, mostValues: number): Value {
@@ -121,7 +145,7 @@ function toValue(document: unknown, mostValues: number): Value {
     if (depth > MAX_DEPTH) throw tooDeep();
     if (Array.isArray(node)) return node.map((item) => convert(item, depth + 1));
     const fields: Record<string, Value> = {};
-    for (const [key, item] of node as Map<string, unknown>) setField(fields, key, convert(item, depth + 1));
+    for (const [key, item] of Object.entries(node)) setField(fields, key, convert(item, depth + 1));
     return fields;
   }
   return convert(document, 1);
