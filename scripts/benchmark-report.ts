@@ -22,7 +22,7 @@ const TABLE = /(?<=<!-- prettier-ignore-start -->\n)[^]*(?=<!-- prettier-ignore-
 /** The README has the first of these lists, and the page has both. */
 const HEADLINES = [
   ['following: The main job', 'Following a CSV file through the buffer'],
-  ['sql: Followed into sql_table', 'Following a CSV file into PostgreSQL, exactly once'],
+  ["tables: The main job's file, by sql_table", 'Following a CSV file into PostgreSQL, exactly once'],
   ['buffer: No batching', 'CSV through the buffer, no batching'],
   ['buffer: CSV, tuned for Bento', 'CSV through the buffer, tuned for Bento'],
   ['sql: Table through the buffer', 'A PostgreSQL table through the buffer'],
@@ -53,7 +53,8 @@ const OTHERS = [
   ['brokers: nats_jetstream output', '`nats_jetstream` output'],
   ['brokers: amqp_0_9 output', '`amqp_0_9` output'],
   ['brokers: nats output, 50 kB messages', '`nats` output, messages of 50 kB'],
-  ['sql: Followed into sql_insert', 'Following a CSV file into PostgreSQL, by `sql_insert`'],
+  ['tables: 4 columns with a timestamp, by sql_table', 'Following 4 columns with a timestamp into PostgreSQL'],
+  ["tables: The main job's file, by sql_insert", 'Following a CSV file into PostgreSQL, by `sql_insert`'],
   ['sql: Into SQLite', 'CSV into SQLite'],
   ['sql: Look-ups in PostgreSQL', 'Look-ups in PostgreSQL'],
   ['routing: start-up: one message', 'Starting, for one message'],

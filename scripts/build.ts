@@ -48,7 +48,7 @@ function inAscii(source: string): string {
 }
 
 /**
- * A larger young generation takes memory and gains no speed, and its size can be set only at the start. Where the compile
+ * Left alone, the young generation takes 20 to 70 MB more, and its size can be set only at the start. Where the compile
  * cache cannot be written, Node goes on without it.
  */
 const LAUNCHER = `#!/usr/bin/env -S node --max-semi-space-size=16

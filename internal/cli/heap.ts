@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 
 /** Call it once the stores' threads have started: after a flag has changed, V8 turns down Node's cached bytecode. */
@@ -7,8 +6,6 @@ export function tuneHeap(): void {
   setFlagsFromString('--heap-growing-percent=50');
   // Rows that wait for one slow sync would make V8 put all later rows in its old generation, at twice the cost.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  // With the store's thread at work, no core is free to help a collection, and waking the helpers only delays it.
-  if (availableParallelism() <= 2) setFlagsFromString('--no-parallel-scavenge');
   // The memory that the optimizer needs grows with what it inlines, and the allocator never gives it back.
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=460');
 }

@@ -226,10 +226,8 @@ describe('a followed file', () => {
     truncateSync(space.path('in.csv'));
     space.restoreOutput();
     await becomes(tiffin, 'degraded', 'bytes lost');
-    expect(await firstTrouble(tiffin)).toMatchObject({
-      subject: 'in.csv',
-      advice: expect.stringMatching(/truncated with .* MB/),
-    });
+    const { subject, advice } = await firstTrouble(tiffin);
+    expect([subject, advice], tiffin.log()).toEqual(['in.csv', expect.stringMatching(/truncated with .* MB/)]);
     tiffin.child.kill('SIGHUP');
     await becomes(tiffin, 'healthy');
   });

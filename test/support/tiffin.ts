@@ -13,6 +13,9 @@ export { freePort } from './servers/process.ts';
 
 export const BINARY = fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url));
 
+/** The binary's own, and one that keeps V8 from optimizing SQLite at once, which takes a third of a short run's CPU. */
+const NODE_FLAGS = [...readFileSync(BINARY, 'utf8').match(/(?<= )--\S+/g)!, '--wasm-tiering-budget=1000000000'];
+
 export const linesOf = (text: string) => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
 
 /** Waits until `check` stops throwing. */
@@ -41,13 +44,10 @@ export function workspace(files: Record<string, string | Uint8Array> = {}) {
   }
 
   function command(args: string[], { stdin, env }: Options = {}) {
-    if (process.env.SPAWNS)
-      writeFileSync(
-        process.env.SPAWNS,
-        `${(globalThis as any).__vitest_worker__.filepath} ${args.slice(0, 2).join('_')}\n`,
-        { flag: 'a' },
-      ); // TEMP
-    const child = spawn(BINARY, args, { cwd: folder, env: { ...process.env, ...env } });
+    const child = spawn(process.execPath, [...NODE_FLAGS, BINARY, ...args], {
+      cwd: folder,
+      env: { ...process.env, ...env },
+    });
     const output = { stdout: '', stderr: '' };
     child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
     child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));

@@ -49,7 +49,7 @@ export function writeJson(out: ByteWriter, value: Value, depth = 1): void {
 }
 
 /** Most numbers are counts and prices, whose digits are quicker to find than by the general method for floats. */
-function writeNumber(out: ByteWriter, value: number): void {
+export function writeNumber(out: ByteWriter, value: number): void {
   const size = Math.abs(value);
   const whole = size | 0;
   let fraction = Math.round((size - whole) * 1e4);

@@ -31,10 +31,22 @@ export class Timestamp {
 
   /** RFC 3339, with as many digits of the fraction as it needs. */
   toString(): string {
-    const { year, month, day, hour, minute, second } = wallClock(this.seconds + this.offset);
-    const date = `${padded(year, 4)}-${twoDigits(month)}-${twoDigits(day)}`;
+    const wall = this.seconds + this.offset;
+    const minute = Math.floor(wall / 60);
     const fraction = this.nanos === 0 ? '' : `.${shortestFraction(this.nanos, 9)}`;
     const offset = this.offset === 0 ? 'Z' : offsetText(this.offset, ':');
-    return `${date}T${twoDigits(hour)}:${twoDigits(minute)}:${twoDigits(second)}${fraction}${offset}`;
+    return minuteText(minute) + (twoDigits(wall - minute * 60) + fraction + offset);
   }
+}
+
+let last = { minutes: NaN, text: '' };
+
+/** Neighbouring rows mostly share their minute. */
+function minuteText(minutes: number): string {
+  if (minutes !== last.minutes) {
+    const { year, month, day, hour, minute } = wallClock(minutes * 60);
+    const text = `${padded(year, 4)}-${twoDigits(month)}-${twoDigits(day)}T${twoDigits(hour)}:${twoDigits(minute)}:`;
+    last = { minutes, text };
+  }
+  return last.text;
 }

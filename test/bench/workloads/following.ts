@@ -3,19 +3,16 @@ import { closeSync, existsSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noise, reading, readingsCsv, writeLines } from '../data.ts';
-import { telegrafTail } from '../telegraf.ts';
+import { telegrafTail, type Types } from '../telegraf.ts';
 import { linesIn, OUT, type Bench, type Job, type Run, type Workload } from '../workload.ts';
-
-type Types = Record<string, 'integer' | 'number'>;
 
 const DISK_BUFFER = 'buffer_strategy = "disk"\nbuffer_directory = "."';
 
 /** The first column must be `id`, which counts the rows from 0. */
 function follow(bench: Bench, path: string, names: string[], columns: Types, buffer?: string): Job {
-  const types = names.map((name) => ({ integer: 'int', number: 'float', text: 'string' })[columns[name] ?? 'text']);
   return {
     config: { input: { csv_tail: { paths: [path], columns } }, buffer: { sqlite: { path: 'buffer.db' } }, output: OUT },
-    telegraf: `${telegrafTail(path, types, buffer)}
+    telegraf: `${telegrafTail(path, names, columns, buffer)}
       [[outputs.file]]
       files = ["out"]
       data_format = "json"

@@ -1,16 +1,13 @@
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { startMariadb } from '../../support/servers/mariadb.ts';
 import { startPostgres } from '../../support/servers/postgres.ts';
 import { noise, writeLines } from '../data.ts';
-import { telegrafTail } from '../telegraf.ts';
-import { OUT, type Bench, type Job, type Run, type Workload } from '../workload.ts';
+import { OUT, type Bench, type Job, type Workload } from '../workload.ts';
 
 type Driver = 'postgres' | 'mysql' | 'sqlite';
 
 const COLUMNS = ['id', 'ts', 'sensor', 'value', 'status'];
-const args_mapping = `root = [${COLUMNS.map((column) => `this.${column}`).join(', ')}]`;
 const BUFFER = { sqlite: { path: 'buffer.db' } };
 
 /** An empty table `readings` of five columns. */
@@ -51,47 +48,15 @@ async function filled(driver: Driver, bench: Bench) {
   return { ...db, select: { ...db.connection, table: db.table, columns: ['*'] } };
 }
 
-function readingsFile(bench: Bench) {
-  const line = (row: number) =>
-    `${row},2026-01-01 00:00:${10 + (row % 50)},sensor-${noise(row, 0, 500)},${noise(row, 1, 100_000) / 100},ok`;
-  return writeLines(bench, 'readings.csv', line, COLUMNS.join());
-}
-
-/** A followed file, through the buffer, into a PostgreSQL table. Telegraf makes its own. */
-const followed =
-  (name: string, fields: object) =>
-  async (bench: Bench): Promise<Job> => {
-    const { connection, table, run } = await database('postgres', bench);
-    const path = readingsFile(bench);
-    const csv_tail = { paths: [path], columns: { id: 'integer', ts: 'timestamp', value: 'number' } };
-    const tableOf = ({ program }: Run) => (program === 'telegraf' ? 'tail' : table);
-    // Only the last pages are read, so that the watching costs the server little.
-    const hasLast = (table: string) =>
-      `SELECT 1 FROM ${table} WHERE id = ${bench.rows - 1}
-     AND ctid >= format('(%s,0)', greatest(0, pg_relation_size('${table}') / 8192 - 200))::tid`;
-    return {
-      config: { input: { csv_tail }, buffer: BUFFER, output: { [name]: { ...connection, table, ...fields } } },
-      telegraf: `${telegrafTail(path, ['int', 'string', 'string', 'float', 'string'])}
-      csv_timestamp_column = "ts"
-      csv_timestamp_format = "2006-01-02 15:04:05"
-      [[outputs.postgresql]]
-      connection = "${connection.dsn}"
-      timestamp_column_name = "ts"`,
-      before: () => run(`TRUNCATE ${table}; DROP TABLE IF EXISTS tail`),
-      async drive(running) {
-        while ((await run(hasLast(tableOf(running))).catch(() => [])).length === 0) await sleep(50);
-      },
-      output: async (ran) =>
-        (await run(`SELECT ${COLUMNS.join()} FROM ${tableOf(ran)}`)).map((row) => JSON.stringify(row)),
-    };
-  };
-
 async function into(driver: Driver, bench: Bench, output: (table: string) => [string, object]): Promise<Job> {
   const { connection, table, run } = await database(driver, bench);
+  const line = (row: number) =>
+    `${row},2026-01-01 00:00:${10 + (row % 50)},sensor-${noise(row, 0, 500)},${noise(row, 1, 100_000) / 100},ok`;
   const [name, fields] = output(table);
+  const args_mapping = `root = [${COLUMNS.map((column) => `this.${column}`).join(', ')}]`;
   return {
     config: {
-      input: { csv: { paths: [readingsFile(bench)] } },
+      input: { csv: { paths: [writeLines(bench, 'readings.csv', line, COLUMNS.join())] } },
       output: { [name]: { ...connection, args_mapping, ...fields } },
     },
     before: () => run(`${driver === 'sqlite' ? 'DELETE FROM' : 'TRUNCATE'} ${table}`),
@@ -122,14 +87,6 @@ export default [
   { name: 'Table through the buffer', rows: 300_000, target: 25, prepare: buffered([{ split: {} }]) },
   { name: "Table through the buffer, Bento's best: no split", rows: 300_000, prepare: buffered([]) },
   { name: 'Into PostgreSQL', rows: 500_000, target: 5, prepare: (bench) => into('postgres', bench, insert()) },
-  { name: 'Followed into sql_table', rows: 1_000_000, target: 3, alone: true, prepare: followed('sql_table', {}) },
-  {
-    name: 'Followed into sql_insert',
-    rows: 1_000_000,
-    target: 3,
-    alone: true,
-    prepare: followed('sql_insert', { columns: COLUMNS, args_mapping }),
-  },
   {
     name: 'Into PostgreSQL, with ON CONFLICT',
     rows: 500_000,

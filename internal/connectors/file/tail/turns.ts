@@ -123,9 +123,14 @@ export class Turns {
   }
 
   private async changed(trail: Trail): Promise<void> {
-    if (!this.format.keyed) return this.succession.rewritten(trail);
-    this.rescan(trail);
+    if (this.format.keyed) this.rescan(trail);
+    else if (!(await this.shrankMeanwhile(trail))) return this.succession.rewritten(trail);
     trail.dueAt = 0;
+  }
+
+  /** If so, the size that this turn saw would make a truncation look like an overwrite. */
+  private async shrankMeanwhile({ position: { path, offset, gzip }, seen, file }: Trail): Promise<boolean> {
+    return !gzip && seen!.size >= offset && (await sightOpen(path, file!)).size < offset;
   }
 
   /** How long a file must be quiet for its end to count as the end of a record. */

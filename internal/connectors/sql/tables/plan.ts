@@ -67,13 +67,11 @@ export class Plan {
     if (this.unplaced.size > 0)
       for (const field of this.unplaced.keys()) if (document[field] !== null) throw noColumn(field);
     if (this.steps.length === 0) throw new Refusal('the row has no value to write');
-    const row: Cell[] = [];
-    for (const { field, isKey, fit } of this.steps) {
+    return this.steps.map(({ field, isKey, fit }) => {
       const value = document[field]!;
       const cell = value === null ? null : fit(value);
       if (cell === null && isKey) throw new Refusal(`the field ${shown(field)} of the key has no value`);
-      row.push(cell);
-    }
-    return row;
+      return cell;
+    });
   }
 }

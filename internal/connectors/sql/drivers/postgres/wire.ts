@@ -4,6 +4,7 @@
  */
 import { ByteWriter, SHORT_TEXT } from '../../../../core/base/bytes.ts';
 import { Refusal } from '../../../../core/base/errors.ts';
+import { writeNumber } from '../../../../core/message/json-write.ts';
 import type { Cell } from '../../driver.ts';
 import { argumentText, BYTEA } from './values.ts';
 
@@ -78,6 +79,7 @@ export class Wire {
       for (let index = 0; index < cells.length; index++) {
         const cell = cells[index]!;
         if (cell === null) out.text('\\N');
+        else if (typeof cell === 'number' && Number.isFinite(cell) && types[index] !== BYTEA) writeNumber(out, cell);
         else writeEscaped(out, argumentText(cell, types[index] === BYTEA));
         out.byte(index === cells.length - 1 ? NEWLINE : TAB);
       }
