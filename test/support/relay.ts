@@ -30,7 +30,7 @@ function slowWay({ bytesPerSecond, roundTripMs, bufferBytes }: Shape) {
       deliver();
     }
     if (way.held < bufferBytes) for (const socket of paused) if (paused.delete(socket)) socket.resume();
-    if (packets.length > 0) setTimeout(arrive, packets[0]!.at - performance.now()).unref();
+    if (packets.length > 0) setTimeout(arrive, Math.max(0, packets[0]!.at - performance.now())).unref();
   }
 
   function put(from: Socket, bytes: number, deliver: () => void) {

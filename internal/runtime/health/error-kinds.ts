@@ -49,7 +49,7 @@ const KINDS: readonly Kind[] = [
   [/certificate|CERT_/i, 'certificate not accepted', 'Check the certificate, the `tls` settings and the clock.'],
   [/SSL routines|does not offer TLS/, 'TLS failed', 'Check that both ends expect TLS.'],
   [
-    /WRONGPASS|NOAUTH|ACCESS.REFUSED|Authorization Violation|broker refused the connection/,
+    /WRONGPASS|NOAUTH|ACCESS.REFUSED|Authorization Violation|broker refused the connection|needs TLS to log in/,
     'login refused',
     CHECK_LOGIN,
   ],

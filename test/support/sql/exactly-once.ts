@@ -23,21 +23,21 @@ export function exactlyOnceScenarios(db: TestDatabase) {
   }
 
   /** Appends rows while it kills Tiffin and cuts its connections, and gives the rows and the dead letters. */
-  async function batter(configFor: (connection: object) => object, seed: number) {
+  async function batter(table: string, configFor: (connection: object) => object, seed: number) {
     const random = seededRandom(SEED + seed);
-    const space = bufferSpace({ 'in.csv': 'n,kind\n' });
+    const space = bufferSpace({ 'in.csv': 'n,kind\n0,refused\n' });
     const { relay, connection } = await relayed();
     const input = { label: 'rows', csv_tail: { paths: ['in.csv'], poll_interval: '10ms' } };
     const config = { input, buffer: BUFFER, ...configFor(connection) };
-    const rows: string[] = [];
+    const rows = ['0,refused'];
     function append() {
       const more = range(Math.ceil(random() * 60)).map(() => {
         const odds = random();
         return odds < 0.2
           ? '0,equal'
-          : odds < 0.21
+          : odds < 0.203
             ? `${rows.length},refused`
-            : odds < 0.22
+            : odds < 0.21
               ? 'x,unfit'
               : `${rows.length},good`;
       });
@@ -48,15 +48,18 @@ export function exactlyOnceScenarios(db: TestDatabase) {
       for (let turn = 0; turn < turns; turn++) await sleep(random() * 15).then(append);
     }
 
+    const count = async () => Number((await db.run(`SELECT count(*) FROM ${table}`))[0]![0]);
+    // With a delay, a blow often falls between a commit and its answer.
+    relay?.slowDown({ bytesPerSecond: 1e8, roundTripMs: 4, bufferBytes: Infinity });
     let tiffin = space.start(config);
-    let passedOver = 0;
+    let log = '';
     for (let blow = 0; blow < BLOWS; blow++) {
-      await eventually(() => expect(tiffin.log()).toContain('is running'));
-      await feed(5 + random() * 20);
-      if (random() < 0.5) relay?.loseAnswers();
-      await feed(random() * 3);
+      const before = await count();
+      append();
+      await eventually(async () => expect(await count(), tiffin.log()).toBeGreaterThan(before));
+      await feed(1 + random() * 8);
       if (relay === undefined || random() < 0.6) {
-        passedOver += (await tiffin.stop('SIGKILL')).log.split('Passed over').length - 1;
+        log += (await tiffin.stop('SIGKILL')).log;
         tiffin = space.start(config);
       }
       relay?.reset();
@@ -70,9 +73,10 @@ export function exactlyOnceScenarios(db: TestDatabase) {
       },
       60_000 + 1000 * BLOWS,
     );
-    await tiffin.stop();
+    log += (await tiffin.stop()).log;
+    const passedOver = log.split('Passed over').length - 1;
     if (process.env.TIFFIN_BLOWS)
-      console.log(`${db.driver}: ${rows.length} rows, and ${passedOver} runs passed some over`);
+      console.log(`${db.driver}: ${rows.length} rows, of which some were passed over ${passedOver} times`);
     const letters = (await space.json('dead', 'show', 'buffer.db')).map(({ batch }) => JSON.parse(batch[0].payload));
     return { rows, letters: letters.map(({ n, kind }) => `${n},${kind}`) };
   }
@@ -84,7 +88,7 @@ export function exactlyOnceScenarios(db: TestDatabase) {
 
   test('sql_table comes through kills and cuts, with refused rows and equal rows', LONG, async () => {
     const { name } = await picky();
-    const { rows, letters } = await batter((to) => ({ output: { sql_table: { ...to, table: name } } }), 0);
+    const { rows, letters } = await batter(name, (to) => ({ output: { sql_table: { ...to, table: name } } }), 0);
     expect(await stored(name)).toEqual(rows.filter((row) => !isBad(row)).sort(byText));
     expect(letters.sort(byText)).toEqual(rows.filter(isBad).sort(byText));
   });
@@ -95,6 +99,7 @@ export function exactlyOnceScenarios(db: TestDatabase) {
     const query = `INSERT INTO ${raw.name} VALUES (${db.driver === 'postgres' ? '$1, $2' : '?, ?'})`;
     const batching = { count: 37, period: '20ms' };
     const { rows, letters } = await batter(
+      inserted.name,
       (to) => ({
         pipeline: { processors: [{ mapping: 'root = [this, this]' }, { unarchive: { format: 'json_array' } }] },
         output: {

@@ -18,7 +18,7 @@ import { askIfAble } from '../../sessions.ts';
 import { verbOf } from '../../text.ts';
 import { mysql as dialect } from './dialect.ts';
 import type { Address } from './dsn.ts';
-import { classify, endsSession, type ServerError } from './errors.ts';
+import { classify, endsSession, type ServerError, loginError } from './errors.ts';
 import { fromInstant, isInstant, toInstant } from './instants.ts';
 import { identify } from './session.ts';
 import { SessionZone } from './session-zone.ts';
@@ -162,6 +162,7 @@ export class MysqlConnection implements Connection {
       charset: collation,
       ssl: usesTls ? { rejectUnauthorized: tls === 'true', verifyIdentity: tls === 'true' } : undefined,
       enableCleartextPlugin: this.address.allowCleartextPasswords,
+      allowPublicKeyRetrieval: this.address.allowPublicKeyRetrieval,
       multipleStatements: this.address.multiStatements,
       flags: ['-LOCAL_FILES', '-IGNORE_SPACE'],
       connectTimeout: 0,
@@ -182,7 +183,7 @@ export class MysqlConnection implements Connection {
     this.client.on('error', lose);
     socket.on('close', () => lose(new ExpectedError('the server closed the connection')));
     return new Promise((resolve, reject) => {
-      this.onLoss = reject;
+      this.onLoss = (error) => reject(loginError(error));
       this.client.once('connect', () => resolve());
     });
   }

@@ -21,6 +21,8 @@ export interface Address {
   readonly collation: string;
   readonly multiStatements: boolean;
   readonly allowCleartextPasswords: boolean;
+  /** Whether to take the server's word for its RSA key, on a connection without TLS. */
+  readonly allowPublicKeyRetrieval: boolean;
   /** Assignments to system variables, such as `time_zone='+00:00'`. */
   readonly variables: readonly string[];
 }
@@ -78,6 +80,7 @@ export function parseDsn(dsn: string): Address {
     collation: collation?.startsWith('utf8mb4_') ? collation : 'utf8mb4_general_ci',
     multiStatements: flag('multiStatements'),
     allowCleartextPasswords: flag('allowCleartextPasswords'),
+    allowPublicKeyRetrieval: flag('allowPublicKeyRetrieval'),
     variables: [...options].filter(([name]) => !DRIVER_TUNING.has(name)).map(([name, value]) => `${name}=${value}`),
   };
 }

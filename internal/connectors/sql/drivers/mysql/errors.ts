@@ -1,5 +1,5 @@
 /** By the error references of MySQL and MariaDB, which leave many faults of data under the general state HY000. */
-import { Doubt, ExpectedError, Objection } from '../../../../core/base/errors.ts';
+import { Doubt, ExpectedError, Objection, errorCode } from '../../../../core/base/errors.ts';
 import { DuplicateKey, MalformedStatement, type Statement } from '../../driver.ts';
 
 export interface ServerError extends Error {
@@ -41,6 +41,14 @@ const DUPLICATE_ENTRY = 1062;
 /** An ambiguous column, whose state is that of a broken constraint, an unknown column, and a syntax error. */
 const MALFORMED: ReadonlySet<number> = new Set([1052, 1054, 1064]);
 const LARGEST_INTEGERS = [7n, 8n, 15n, 16n, 23n, 24n, 31n, 32n, 63n].map((bits) => String(2n ** bits - 1n));
+
+/** mysql2 advises options of its own, which a DSN cannot set. */
+export function loginError(error: Error): Error {
+  if (errorCode(error) !== 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED') return error;
+  return new ExpectedError(
+    'this account needs TLS to log in safely; add tls=true to the dsn or, on a trusted network, allowPublicKeyRetrieval=true',
+  );
+}
 
 export function endsSession({ sqlState, fatal }: ServerError): boolean {
   return fatal === true || !sqlState || /^(?:08|70)/.test(sqlState);
