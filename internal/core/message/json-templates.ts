@@ -4,7 +4,7 @@
  */
 import { KIB } from '../base/units.ts';
 import { CHARACTERS, ExactReader, STRING } from './exact-reader.ts';
-import { literalKey } from './row-builder.ts';
+import { objectCode, type Field } from './row-builder.ts';
 import { isArray, isObject, shortDecimal, type Value } from './value.ts';
 
 interface Template {
@@ -74,12 +74,14 @@ function templateOf(sample: Value): Template | undefined {
   const patterns = [''];
   let slots = 0;
   let groups = 0;
+  const blanks: string[] = [];
   const expect = (pattern: string): void => void (patterns[patterns.length - 1] += pattern);
 
   /** Adds to the patterns, and gives the code that makes a value of what they matched. */
   function codeFor(value: Value): string {
-    if (isObject(value)) return listOf('{', Object.entries(value), fieldFor, '}');
-    if (isArray(value) && (value === sample || !value.every(isScalar))) return listOf('[', value, codeFor, ']');
+    if (isObject(value)) return objectCode(listOf('{', Object.entries(value), fieldFor, '}'), blanks);
+    if (isArray(value) && (value === sample || !value.every(isScalar)))
+      return `[${listOf('[', value, codeFor, ']').join(', ')}]`;
     if (++slots % SLOTS_PER_PATTERN === 0) {
       patterns.push('');
       groups = 0;
@@ -89,19 +91,19 @@ function templateOf(sample: Value): Template | undefined {
     return typeof value === 'string' ? `${group()} ?? slotValue(${group()})` : `slotValue(${group()})`;
   }
 
-  function fieldFor([key, value]: [string, Value]): string {
+  function fieldFor([key, value]: [string, Value]): Field {
     expect(`${RegExp.escape(JSON.stringify(key))}: ?`);
-    return `${literalKey(key)}: ${codeFor(value)}`;
+    return [key, codeFor(value)];
   }
 
-  function listOf<T>(open: string, items: readonly T[], codeOf: (item: T) => string, close: string): string {
+  function listOf<T, Code>(open: string, items: readonly T[], codeOf: (item: T) => Code, close: string): Code[] {
     expect(`\\${open}`);
     const codes = items.map((item, index) => {
       if (index > 0) expect(', ?');
       return codeOf(item);
     });
     expect(`\\${close}`);
-    return `${open}${codes.join(', ')}${close}`;
+    return codes;
   }
 
   const code = codeFor(sample);
@@ -113,8 +115,9 @@ function templateOf(sample: Value): Template | undefined {
       const match${index} = patterns[${index}].exec(text);
       if (match${index} === null) return undefined;`,
   );
+  const source = `${blanks.join('')} return (text) => { ${steps.join('')} return ${code}; };`;
   // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as JSON string literals only
-  const link = new Function('patterns', 'slotValue', `return (text) => { ${steps.join('')} return ${code}; };`);
+  const link = new Function('patterns', 'slotValue', source);
   const sticky = patterns.map((pattern) => new RegExp(pattern, 'y'));
   return { read: (link as (...parts: unknown[]) => Template['read'])(sticky, slotValue), hits: 0 };
 }

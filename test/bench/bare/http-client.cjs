@@ -13,6 +13,7 @@ function postNext(client) {
     { path: '/', method: 'POST', body: lines.pop() },
     {
       onRequestStart() {},
+      onResponseStart() {},
       onResponseData: (_, chunk) => void (answers += chunk),
       onResponseEnd: () => ((answers += '\n'), postNext(client)),
       onResponseError: (_, error) => console.error(error),
