@@ -26,7 +26,7 @@ export default defineConfig({
       process.env.TIFFIN_REAL_TIME
         ? project('faults', 1_800_000, { maxConcurrency: 16 })
         : // To timers that run fast, a second without the CPU looks like a silent link.
-          project('faults', 180_000, { maxConcurrency: 5, retry: 1 }),
+          project('faults', 180_000, { maxConcurrency: 3, retry: 1 }),
     ],
   },
 });
