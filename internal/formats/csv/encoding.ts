@@ -31,7 +31,7 @@ export class Encoding {
   readonly name: string;
   /** The bytes of a line end. In every encoding that has 1, those bytes are part of no other character. */
   readonly unit: number;
-  private strict: TextDecoder;
+  private readonly strict: TextDecoder;
 
   /** Throws for a label that `TextDecoder` does not know. */
   constructor(label: string) {
