@@ -59,6 +59,22 @@ describe.each([
   });
 });
 
+test('sql_poll goes on when the clock is set back just after a row that lay beyond its window', async () => {
+  const space = workspace();
+  using database = new DatabaseSync(space.path('plant.db'));
+  database.exec('PRAGMA journal_mode = WAL; CREATE TABLE t (id INTEGER PRIMARY KEY, at INTEGER)');
+  // The first row is dated a moment after the start of the poll that reads it, and no later poll gives it again.
+  const query = `SELECT 1 AS id, @EndTime + 1 AS at WHERE NOT EXISTS (SELECT * FROM t)
+    UNION ALL SELECT id, at FROM t WHERE at > @StartTime AND at < @EndTime`;
+  const items = [{ ...FOLLOWERS.sql_poll.items[0], query }];
+  const input = { sql_poll: { driver: 'sqlite', dsn: 'plant.db', interval: '1s', items } };
+  const { clock, rows, sortedIds } = start({ input }, space);
+  await eventually(() => expect(rows()).not.toEqual([]));
+  clock.set(-TWO_HOURS);
+  database.exec(`INSERT INTO t VALUES (2, ${Date.now()})`);
+  await eventually(() => expect(sortedIds()).toContain(2), 10_000);
+});
+
 test.each(['50ms', '@every 1s'])('generate keeps its interval of %s when the clock is set back', async (interval) => {
   const { clock, rows } = start({ input: { generate: { interval, mapping: 'root.id = 1' } } });
   await eventually(() => expect(rows()).not.toEqual([]));

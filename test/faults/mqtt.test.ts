@@ -33,6 +33,8 @@ async function destination(settings: string[] = []) {
     relay,
     mqtt: { urls: [relay.address], topic: 'good' },
     arrived: () => payloads().map(idOf),
+    // With an ACL, Mosquitto queues nothing for a session that it has restored until its client is back.
+    rejoin: () => eventually(() => expect(client.connected).toBe(true)),
     refuseAll: () => server.replaceAcl('topic read good\n').then(() => () => server.replaceAcl(ACL)),
   };
 }

@@ -77,6 +77,8 @@ export class Item {
   private ledger: ItemLedger | undefined;
   private readonly reach: Reach | undefined;
   private canSkip = true;
+  /** The time of a row that came too late for its window, which the cursor does not show until the next poll. */
+  private beyondMs = -Infinity;
 
   constructor(
     private readonly settings: z.output<typeof itemFields>,
@@ -140,7 +142,7 @@ export class Item {
   async poll(emit: Emit, signal: AbortSignal): Promise<void> {
     await this.checkZone(signal);
     const { ledger } = this;
-    const now = this.clock.now(ledger?.cursor.toMillis());
+    const now = this.clock.now(ledger?.cursor.toMillis() ?? -Infinity, this.beyondMs);
     if (ledger === undefined) await this.read({ start: isoText(now), end: now, isLatest: true }, emit, signal);
     else if (now >= ledger.since) await this.catchUp(ledger, now, emit, signal);
     this.metrics.succeeded();
@@ -261,6 +263,7 @@ export class Item {
     }
 
     if (sieve !== undefined && !sieve.finish()) return this.read(window, emit, signal);
+    this.beyondMs = sieve?.nearestBeyond ?? this.beyondMs;
     await outbox.finish();
     return sieve !== undefined && sieve.mark.rows > 0;
   }

@@ -2,10 +2,13 @@
 export class PollClock {
   private origin = -Infinity;
 
-  /** A wall clock that is set back behind the cursor would hide all new rows. Time then runs on from where it was. */
-  now(cursorMs: number = -Infinity): number {
+  /**
+   * A wall clock that is set back behind a row that was read would hide all new rows. Time then runs on from where it was.
+   * A row that is dated later than that proves nothing.
+   */
+  now(...rowTimes: number[]): number {
     const [wall, runningOn] = [Date.now(), Math.ceil(this.origin + performance.now())];
-    if (wall < cursorMs && cursorMs <= runningOn) return runningOn;
+    if (rowTimes.some((ms) => wall < ms && ms <= runningOn)) return runningOn;
     this.origin = wall - performance.now();
     return wall;
   }

@@ -10,6 +10,8 @@ const MANY_ROWS = 1_000_000;
 export class Sieve {
   /** Whether the query has given the same first rows as the interrupted one that it repeats, if there was one. */
   resumption: 'unknown' | 'same' | 'differs';
+  /** The earliest time of the new rows that lie beyond the window, and so leave the cursor where it is. */
+  nearestBeyond: number | undefined;
   private readonly resumeAt: Mark;
   private rows = 0;
   private digest = 0;
@@ -86,6 +88,7 @@ export class Sieve {
     if (!isBeyond && time.compare(this.greatest) > 0) this.greatest = time;
     if (this.known.take(hash)) return false;
     if (isBeyond) {
+      this.nearestBeyond = Math.min(this.nearestBeyond ?? Infinity, time.toMillis());
       this.future.hashes.push(hash);
       this.future.until = Math.max(this.future.until, end);
     } else {
