@@ -15,6 +15,7 @@ import { alone, type Space } from './outputs.ts';
 import {
   clocks,
   IS_REAL_TIME,
+  LARGE_BYTES,
   LINK_BYTES_PER_SECOND,
   pass,
   ROUND_TRIP_SECONDS,
@@ -68,7 +69,6 @@ export interface InputRig {
 
 export type MakeInputRig = (options: { space: Space }) => InputRig | Promise<InputRig>;
 
-export const LARGE_BYTES = 1_500_000;
 const SLOW_SECONDS = IS_REAL_TIME ? 120 : 20;
 
 /** Notes each message's id and size. */
@@ -168,7 +168,7 @@ export function inputFaults(names: string, traits: InputTraits, makeRig: MakeInp
   }
 
   if (!traits.isLocal) {
-    overSlowLink('1.5 MB messages', LARGE_BYTES);
+    overSlowLink(`${LARGE_BYTES / 1e6} MB messages`, LARGE_BYTES);
     overSlowLink('200-byte messages', 200);
   }
 

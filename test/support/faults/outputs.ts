@@ -15,6 +15,7 @@ import { expectArrivals, expectFailing, expectHealthy, padded } from './account.
 import {
   clocks,
   IS_REAL_TIME,
+  LARGE_BYTES,
   LINK_BYTES_PER_SECOND,
   pass,
   ROUND_TRIP_SECONDS,
@@ -64,7 +65,6 @@ export type Space = ReturnType<typeof bufferSpace>;
 export type MakeOutputRig = (options: { space: Space; picky: boolean }) => OutputRig | Promise<OutputRig>;
 
 const SLOW_SECONDS = IS_REAL_TIME ? 180 : 20;
-const LARGE_BYTES = 1_500_000;
 
 /** `names` are the components that the rig is made of, with commas between, and then any remark in brackets. */
 export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeOutputRig) {
@@ -143,7 +143,7 @@ export function outputFaults(names: string, traits: OutputTraits, makeRig: MakeO
   }
 
   if (!traits.isLocal) {
-    overSlowLink('1.5 MB messages', LARGE_BYTES);
+    overSlowLink(`${LARGE_BYTES / 1e6} MB messages`, LARGE_BYTES);
     if (IS_REAL_TIME) overSlowLink('5 kB messages', 5000, 64_000);
     overSlowLink('200-byte messages', 200);
   }

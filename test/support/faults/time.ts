@@ -18,6 +18,8 @@ export const within = <T>(seconds: number, check: () => T | Promise<T>) =>
   });
 
 export const LINK_BYTES_PER_SECOND = 20_000;
+/** Either takes longer on that link than a silence may last. */
+export const LARGE_BYTES = IS_REAL_TIME ? 1_500_000 : 700_000;
 export const ROUND_TRIP_SECONDS = Number(process.env.TIFFIN_ROUND_TRIP ?? 0.6);
 
 /** By default it takes in all that it is sent, as a proxy may, so that the sender sees no progress. */
