@@ -19,6 +19,7 @@ const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const NEEDS_ESCAPE = /[\0-\x1f"\\\u2028\u2029]/;
 const LINE_SEPARATOR = /[\u2028\u2029]/;
+const SHORT_STRING_BYTES = 3 * SHORT_TEXT + 2;
 
 /** Memory that `jsonText` and `jsonBytes` reuse; nothing in it outlives a call. */
 const scratch = new ByteWriter(64 * 1024);
@@ -76,37 +77,36 @@ function writeDigits(out: ByteWriter, value: number, least: number): void {
 }
 
 function writeString(out: ByteWriter, text: string): void {
-  if (text.length < SHORT_TEXT && writeShortString(out, text)) return;
-  if (NEEDS_ESCAPE.test(text)) return out.text(quote(text));
-  out.byte(QUOTE);
-  out.text(text);
-  out.byte(QUOTE);
+  const end = text.length < SHORT_TEXT ? putShortString(out.reserve(SHORT_STRING_BYTES), out.length, text) : 0;
+  if (end > 0) out.length = end;
+  else if (NEEDS_ESCAPE.test(text)) out.text(quote(text));
+  else {
+    out.byte(QUOTE);
+    out.text(text);
+    out.byte(QUOTE);
+  }
 }
 
-/** Checks and copies in one pass. Writes nothing if the text has a control character, a line separator or a surrogate. */
-function writeShortString(out: ByteWriter, text: string): boolean {
-  const buffer = out.reserve(text.length * 3 + 2);
-  let end = out.length;
+/** Checks and copies in one pass. Returns where it ends, or 0 for a control character, a line separator or a surrogate. */
+function putShortString(buffer: Buffer, start: number, text: string): number {
+  const { length } = text;
+  let end = start;
   buffer[end++] = QUOTE;
-  for (let index = 0; index < text.length; index++) {
+  for (let index = 0; index < length; index++) {
     const code = text.charCodeAt(index);
-    if (code < 0x80) {
-      if (code < 0x20) return false;
-      if (code === QUOTE || code === BACKSLASH) buffer[end++] = BACKSLASH;
+    if (code > QUOTE && code < 0x80 && code !== BACKSLASH) buffer[end++] = code;
+    else if (code < 0x20 || code >> 1 === 0x2028 >> 1 || code >> 11 === 0xd800 >> 11) return 0;
+    else if (code < 0x80) {
+      if (code >= QUOTE) buffer[end++] = BACKSLASH;
       buffer[end++] = code;
-      continue;
+    } else {
+      if (code >= 0x800) buffer[end++] = 0xe0 | (code >> 12);
+      buffer[end++] = code < 0x800 ? 0xc0 | (code >> 6) : 0x80 | ((code >> 6) & 0x3f);
+      buffer[end++] = 0x80 | (code & 0x3f);
     }
-    if (code >> 1 === 0x2028 >> 1 || code >> 11 === 0xd800 >> 11) return false;
-    if (code < 0x800) buffer[end++] = 0xc0 | (code >> 6);
-    else {
-      buffer[end++] = 0xe0 | (code >> 12);
-      buffer[end++] = 0x80 | ((code >> 6) & 0x3f);
-    }
-    buffer[end++] = 0x80 | (code & 0x3f);
   }
   buffer[end++] = QUOTE;
-  out.length = end;
-  return true;
+  return end;
 }
 
 function quote(text: string): string {
@@ -153,21 +153,31 @@ const FIELDS_PER_FUNCTION = 32;
 function compileWriter(keys: readonly string[]): ObjectWriter | undefined {
   const labels = keys.map((key, index) => Buffer.from(`${index === 0 ? '{' : ','}${quote(key)}:`));
   if (keys.length === 0 || Buffer.concat(labels).length > MOST_COMPILED_BYTES) return undefined;
-  const fields = labels.map(
-    (label, index) => `
-      out.reserve(${label.length + 3}); words = out.words; at = out.length; out.length = at + ${label.length};
-      ${wordsOf(label)
-        .map((word, place) => `words.setInt32(at + ${4 * place}, ${word}, true);`)
-        .join(' ')}
-      writeJson(out, object[${JSON.stringify(keys[index])}], depth);`,
-  );
   const parts: string[] = [];
-  while (fields.length > 0)
-    parts.push(`(out, object, depth) => { let words, at; ${fields.splice(0, FIELDS_PER_FUNCTION).join('')} }`);
+  for (let first = 0; first < keys.length; first += FIELDS_PER_FUNCTION)
+    parts.push(
+      fieldsCode(keys.slice(first, first + FIELDS_PER_FUNCTION), labels.slice(first, first + FIELDS_PER_FUNCTION)),
+    );
   const source = `${parts.map((part, index) => `const part${index} = ${part};`).join('\n')}
     return (out, object, depth) => { ${parts.map((_, index) => `part${index}(out, object, depth);`).join(' ')} out.byte(0x7d); };`;
   // oxlint-disable-next-line typescript/no-implied-eval -- keys enter the code as numbers and JSON string literals only
-  return (new Function('writeJson', source) as (write: typeof writeJson) => ObjectWriter)(writeJson);
+  return new Function('writeJson', 'putShortString', source)(writeJson, putShortString) as ObjectWriter;
+}
+
+/** Short strings need no call of `out`, since it has room for one in every field. */
+function fieldsCode(keys: readonly string[], labels: readonly Buffer[]): string {
+  const room = labels.reduce((sum, label) => sum + label.length + SHORT_STRING_BYTES, 0);
+  const reserve = `buffer = out.reserve(${room}); words = out.words; at = out.length;`;
+  const fields = labels.map(
+    (label, index) => `
+      ${wordsOf(label)
+        .map((word, place) => `words.setInt32(at + ${4 * place}, ${word}, true);`)
+        .join(' ')}
+      at += ${label.length}; value = object[${JSON.stringify(keys[index])}];
+      if (typeof value === 'string' && value.length < ${SHORT_TEXT} && (end = putShortString(buffer, at, value)) > 0) at = end;
+      else { out.length = at; writeJson(out, value, depth); ${reserve} }`,
+  );
+  return `(out, object, depth) => { let buffer, words, at, value, end; ${reserve} ${fields.join('')} out.length = at; }`;
 }
 
 /** Four bytes each. The last is padded. */
