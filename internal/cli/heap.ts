@@ -6,8 +6,6 @@ export function tuneHeap(): void {
   setFlagsFromString('--heap-growing-percent=50');
   // Rows that wait for one slow sync would make V8 put all later rows in its old generation, at twice the cost.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  // This middle tier takes over a gigabyte to compile a mapping of a thousand lines.
-  setFlagsFromString('--no-maglev');
   // The memory that the optimizer needs grows with what it inlines, and the allocator never gives it back.
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=460');
 }

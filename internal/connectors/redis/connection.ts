@@ -1,5 +1,4 @@
 import { isIP, type Socket } from 'node:net';
-import type { Writable } from 'node:stream';
 import type * as IoRedis from 'ioredis';
 import { z } from 'zod';
 import { ExpectedError } from '../../core/base/errors.ts';
@@ -82,10 +81,34 @@ export function connectRedis(
 export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand {
   const patience = new Patience();
   let current: Promise<RedisLink> | undefined;
+  let turn: Turn | undefined;
 
   async function discard(link: Promise<RedisLink> | undefined): Promise<void> {
     if (current === link) current = undefined;
     await (await link?.catch(() => undefined))?.close();
+  }
+
+  /** Has all that is written in this turn leave together, under one watch. */
+  function beginTurn(client: RedisClient): Turn {
+    const socket = 'stream' in client ? client.stream : undefined;
+    const answers: Promise<unknown>[] = [];
+    const waiting: ((error: unknown) => void)[] = [];
+    const watch = patience.watch({ sockets: () => socketsOf(client), limitMs: SILENCE_MS }, (error) =>
+      waiting.forEach((reject) => reject(error)),
+    );
+    socket?.cork();
+    process.nextTick(() => {
+      turn = undefined;
+      socket?.uncork();
+      void Promise.allSettled(answers).then(() => watch.answered());
+    });
+    return {
+      client,
+      join: (answer) => {
+        answers.push(answer);
+        return new Promise((resolve, reject) => (waiting.push(reject), answer.then(resolve, reject)));
+      },
+    };
   }
 
   return {
@@ -93,8 +116,8 @@ export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand
       const link: Promise<RedisLink> = (current ??= connectRedis(settings, signal, () => void discard(link)));
       try {
         const { client } = await link;
-        if ('stream' in client) shareWrite(client.stream);
-        return await patience.within({ sockets: () => socketsOf(client), limitMs: SILENCE_MS }, () => work(client));
+        if (turn?.client !== client) turn = beginTurn(client);
+        return await turn.join(work(client));
       } catch (error) {
         // After a failover the old master stays up, and says READONLY.
         if (!isReplyError(error) || String(error).includes('READONLY') || !(await link.catch(() => false)))
@@ -106,11 +129,11 @@ export function onDemand(settings: RedisSettings, signal: AbortSignal): OnDemand
   };
 }
 
-/** Has all that is written in this turn leave together. */
-function shareWrite(socket: Writable): void {
-  if (socket.writableCorked > 0) return;
-  socket.cork();
-  process.nextTick(() => socket.uncork());
+/** The commands of one turn of the event loop. */
+interface Turn {
+  readonly client: RedisClient;
+  /** The same answer, or a `Silence`. */
+  join<T>(answer: Promise<T>): Promise<T>;
 }
 
 export interface OnDemand {

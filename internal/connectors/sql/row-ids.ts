@@ -4,6 +4,8 @@ import type { Cell } from './driver.ts';
 import { hashCells } from './polling/hashes.ts';
 
 const SECOND_SEED = 0x5bd1e995;
+const HASH_DIGITS = 14;
+const HEX = Buffer.from('0123456789abcdef');
 
 /** The start of the ids of one query of one store. */
 export function idPrefix(storeId: string, source: string): string {
@@ -17,7 +19,12 @@ export class RowIds {
   private size = 0;
   private readonly repeats = new Map<number, number>();
 
-  constructor(private readonly prefix: string) {}
+  /** The prefix, and room for the digits of two hashes. */
+  private readonly id: Buffer;
+
+  constructor(prefix: string) {
+    this.id = Buffer.from(`${prefix}-${'0'.repeat(2 * HASH_DIGITS)}`);
+  }
 
   /** Call it for every row of the result, sent or not. It says how many equal ones came before. */
   count(rowHash: number): number {
@@ -28,7 +35,9 @@ export class RowIds {
   }
 
   idOf(cells: readonly Cell[], from: number, to: number, rowHash: number, earlier: number): string {
-    const id = `${this.prefix}-${hex(rowHash)}${hex(hashCells(cells, from, to, SECOND_SEED))}`;
+    putHex(this.id, this.id.length - HASH_DIGITS, rowHash);
+    putHex(this.id, this.id.length, hashCells(cells, from, to, SECOND_SEED));
+    const id = this.id.toString('latin1');
     return earlier === 0 ? id : `${id}-${earlier}`;
   }
 
@@ -45,10 +54,8 @@ export class RowIds {
   }
 }
 
-const BYTES = Buffer.alloc(8);
-
-function hex(rowHash: number): string {
-  BYTES.writeUInt32BE(Math.floor(rowHash / 2 ** 32), 0);
-  BYTES.writeUInt32BE(rowHash % 2 ** 32, 4);
-  return BYTES.toString('hex', 1);
+function putHex(into: Buffer, end: number, rowHash: number): void {
+  const [high, low] = [(rowHash / 2 ** 32) | 0, rowHash | 0];
+  for (let digit = 0; digit < HASH_DIGITS; digit++)
+    into[end - 1 - digit] = HEX[((digit < 8 ? low : high) >>> (4 * (digit % 8))) & 15]!;
 }

@@ -4,19 +4,15 @@ import { NumberText, WholeFloat, type Value } from '../../../core/message/value.
 import { Timestamp } from '../../../core/time/timestamp.ts';
 import type { Cell } from '../driver.ts';
 
+/** The low and the high half of the hash that is being made. */
+const STATE = new Int32Array(2);
 const FLOAT = new Float64Array(1);
 const WORDS = new Int32Array(FLOAT.buffer);
 
 /** NULLs count for nothing, so a row keeps its hash when its table gains a column. */
 export function hashCells(cells: readonly Cell[], from: number, to: number, seed = 0): number {
-  let low = 0x2545f491 ^ seed;
-  let high = 0x6c078965 ^ seed;
-  const mix = (word: number): void => {
-    low = Math.imul(low ^ word, 0x9e3779b1);
-    low ^= low >>> 15;
-    high = Math.imul(high ^ word, 0x85ebca77) + low;
-    high ^= high >>> 13;
-  };
+  STATE[0] = 0x2545f491 ^ seed;
+  STATE[1] = 0x6c078965 ^ seed;
   for (let at = from; at < to; at++) {
     const plain = plainForm(cells[at]!);
     if (plain === null) continue;
@@ -26,13 +22,20 @@ export function hashCells(cells: readonly Cell[], from: number, to: number, seed
       mix(WORDS[0]!);
       mix(WORDS[1]!);
     } else {
-      mix(~plain.length);
-      for (let index = 0; index < plain.length; index++) mix(plain.charCodeAt(index));
+      const { length } = plain;
+      mix(~length);
+      for (let index = 0; index < length; index++) mix(plain.charCodeAt(index));
     }
   }
   mix(0);
   mix(0);
-  return (high >>> 11) * 2 ** 32 + (low >>> 0);
+  return (STATE[1] >>> 11) * 2 ** 32 + (STATE[0] >>> 0);
+}
+
+function mix(word: number): void {
+  const low = Math.imul(STATE[0]! ^ word, 0x9e3779b1);
+  const high = (Math.imul(STATE[1]! ^ word, 0x85ebca77) + (STATE[0] = low ^ (low >>> 15))) | 0;
+  STATE[1] = high ^ (high >>> 13);
 }
 
 function plainForm(cell: Cell): string | number | null {

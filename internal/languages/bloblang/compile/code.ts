@@ -1,3 +1,8 @@
+import { setFlagsFromString } from 'node:v8';
+
+/** V8's middle tier needs memory by the square of a function's length: over a gigabyte for a mapping of 1,000 lines. */
+const MOST_LINES_FOR_MAGLEV = 2000;
+
 /**
  * JavaScript in the making. Text from a mapping enters it through `value` alone, as a JSON string or a reference to a
  * constant. Every name in it is made here.
@@ -57,6 +62,7 @@ export class Code {
 
   /** Runs the code, and gives the value of the expression `result`. */
   evaluate<T>(result: string): T {
+    if (this.lines.length > MOST_LINES_FOR_MAGLEV) setFlagsFromString('--no-maglev');
     const source = [
       "'use strict';",
       // Unlike `const`, `var` is read with no check that it has been set.
