@@ -46,7 +46,7 @@ export async function closingOnFailure<T extends object>(
     if (result === undefined) throw signal.reason;
     return result;
   } catch (error) {
-    for (const watch of patience.open) watch.cancel();
+    patience.cancelAll();
     await connection.close();
     throw error;
   }

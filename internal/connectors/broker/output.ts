@@ -98,7 +98,7 @@ interface Write {
 class SendWindow implements Answers {
   publisher!: Publisher;
   failure: Error | undefined;
-  private readonly inFlight = new Map<number, Message>();
+  private inFlight = new Map<number, Message>();
   private current: Write | undefined;
   private isAdvancing = false;
   private answers = 0;
@@ -107,6 +107,8 @@ class SendWindow implements Answers {
   async write(batches: readonly Batch[], patience: Patience, signal: AbortSignal): Promise<Map<Message, Error>> {
     signal.throwIfAborted();
     const failures = new Map<Message, Error>();
+    // A map that has grown old keeps all that it ever held until the next full collection.
+    this.inFlight = new Map();
     const giveUp = (): void => this.fail(signal.reason);
     const { sockets, timeoutMs } = this.publisher;
     const wait = { sockets, limitMs: timeoutMs, answers: (): number => this.answers };

@@ -39,6 +39,6 @@ export function checkWhenIdle(pulse: Pulse, lost: (error: unknown) => void): () 
   keepChecking().catch((error: unknown) => ended.signal.aborted || lost(error));
   return () => {
     ended.abort();
-    for (const watch of patience.open) watch.cancel();
+    patience.cancelAll();
   };
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { Fifo } from '../../core/base/fifo.ts';
 import { KIB, MIB } from '../../core/base/units.ts';
 import { define } from '../../core/component/define.ts';
 import { serverOf } from '../../runtime/net/address.ts';
@@ -28,25 +29,22 @@ connection because it is too large.`,
 });
 
 async function openPublisher(settings: WebSocketSettings, answers: Answers, signal: AbortSignal): Promise<Publisher> {
-  const unconfirmed = new Map<number, Buffer>();
+  /** The frames of the tickets that follow `confirmed`. */
+  const unconfirmed = new Fifo<Buffer>();
   let wire: Socket;
-  let ticket = 0;
+  let confirmed = 0;
 
   // A server may answer only the last of several pings.
   function confirmUpTo(last: number): void {
-    for (const each of unconfirmed.keys()) {
-      if (!(each <= last)) break;
-      unconfirmed.delete(each);
-      answers.settle(each);
-    }
+    while (confirmed < last && unconfirmed.shift() !== undefined) answers.settle(++confirmed);
   }
 
   function closed(code: number): void {
-    if (code === MESSAGE_TOO_BIG && unconfirmed.size > 0) {
-      const [largest, { length }] = [...unconfirmed].reduce((most, each) =>
-        each[1].length > most[1].length ? each : most,
-      );
-      answers.settle(largest, new Refusal(`the message takes ${length} bytes, which is too large for the server`));
+    if (code === MESSAGE_TOO_BIG && unconfirmed.length > 0) {
+      const sizes = Array.from({ length: unconfirmed.length }, (_, at) => unconfirmed.peek(at)!.length);
+      const largest = sizes.reduce((most, size) => Math.max(most, size));
+      const refusal = new Refusal(`the message takes ${largest} bytes, which is too large for the server`);
+      answers.settle(confirmed + 1 + sizes.indexOf(largest), refusal);
     }
     answers.fail(new ExpectedError(`the connection was closed, with the code ${code}`));
   }
@@ -62,15 +60,15 @@ async function openPublisher(settings: WebSocketSettings, answers: Answers, sign
     window: Infinity,
     timeoutMs: SILENCE_MS,
     sockets: () => [wire],
-    publish: (batch, index) => (unconfirmed.set(++ticket, batch[index]!.bytes), ticket),
+    publish: (batch, index) => (unconfirmed.push(batch[index]!.bytes), confirmed + unconfirmed.length),
     flush(tickets) {
       let unpinged = 0;
       // All the frames leave in one system call.
       wire.cork();
       for (const each of tickets) {
-        const frame = unconfirmed.get(each)!;
+        const frame = unconfirmed.peek(each - confirmed - 1)!;
         socket.send(frame);
-        if ((unpinged += frame.length) < BYTES_BETWEEN_PINGS && each !== ticket) continue;
+        if ((unpinged += frame.length) < BYTES_BETWEEN_PINGS && each !== tickets.at(-1)) continue;
         socket.ping(`tiffin ${each}`);
         unpinged = 0;
       }

@@ -53,7 +53,8 @@ export class Patience {
   /** The largest upload that `measured` can speak for. */
   private provenBytes = 0;
   private least = SLOW_RATE;
-  readonly open = new Set<Watch>();
+  /** In no order. A set would keep each request that it ever held in memory until the next full collection. */
+  readonly open: Watch[] = [];
 
   /** With `health`, a wait that makes no progress is a trouble while it lasts. */
   constructor(readonly health?: Health) {}
@@ -73,6 +74,10 @@ export class Patience {
         (error: unknown) => (watch.cancel(), reject(error)),
       );
     });
+  }
+
+  cancelAll(): void {
+    while (this.open.length > 0) this.open[0]!.cancel();
   }
 
   /** What all open waits have written. They share the link, so any of them may take as long as all do. */
@@ -118,13 +123,15 @@ export class Watch {
   private queued = 0;
   private isStalled = false;
   private timer: NodeJS.Timeout | undefined;
+  /** Among the open watches. */
+  private place: number;
 
   constructor(
     readonly wait: Wait,
     private readonly patience: Patience,
     private readonly giveUp: (error: Error) => void,
   ) {
-    patience.open.add(this);
+    this.place = patience.open.push(this) - 1;
     this.restart();
     this.lookLater();
   }
@@ -142,9 +149,12 @@ export class Watch {
   }
 
   cancel(): void {
+    if (this.timer === undefined) return;
     clearTimeout(this.timer);
     this.timer = undefined;
-    this.patience.open.delete(this);
+    const { open } = this.patience;
+    const last = open.pop()!;
+    if (last !== this) open[(last.place = this.place)] = last;
     this.noteStall(false);
   }
 
@@ -168,7 +178,7 @@ export class Watch {
     this.isStalled = isStalled;
     const { health, open } = this.patience;
     if (isStalled) health?.raise(this.patience, { ...STALLED, since: Date.now() - STALL_MS });
-    else if (![...open].some((other) => other.isStalled)) health?.clear(this.patience, 'The wait is over');
+    else if (!open.some((other) => other.isStalled)) health?.clear(this.patience, 'The wait is over');
   }
 
   private lookLater(): void {
