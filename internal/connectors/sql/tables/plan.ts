@@ -67,11 +67,15 @@ export class Plan {
     if (this.unplaced.size > 0)
       for (const field of this.unplaced.keys()) if (document[field] !== null) throw noColumn(field);
     if (this.steps.length === 0) throw new Refusal('the row has no value to write');
-    return this.steps.map(({ field, isKey, fit }) => {
+    const { steps } = this;
+    // oxlint-disable-next-line unicorn/no-new-array -- `map` would make a closure for each row
+    const cells = new Array<Cell>(steps.length);
+    for (let at = 0; at < steps.length; at++) {
+      const { field, isKey, fit } = steps[at]!;
       const value = document[field]!;
-      const cell = value === null ? null : fit(value);
-      if (cell === null && isKey) throw new Refusal(`the field ${shown(field)} of the key has no value`);
-      return cell;
-    });
+      cells[at] = value === null ? null : fit(value);
+      if (isKey && cells[at] === null) throw new Refusal(`the field ${shown(field)} of the key has no value`);
+    }
+    return cells;
   }
 }
