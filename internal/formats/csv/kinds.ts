@@ -43,6 +43,8 @@ const UNIT_ALONE = new RegExp(String.raw`^(?:\[.*\]|\(.*\)|${UNIT})$`);
 
 export function kindOf(cell: string): Kind {
   if (cell === '') return 'empty';
+  // A tab in front keeps a spreadsheet from reformatting a cell.
+  if (cell.charCodeAt(0) === 0x09) return kindOf(cell.trimStart());
   if (cell.length > LONGEST_VALUE) return cell.includes(' ') ? 'phrase' : 'word';
   if (NUMBER.test(cell)) return 'number';
   if (TIME.test(cell)) return 'time';

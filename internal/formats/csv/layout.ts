@@ -3,7 +3,7 @@ import { provesPoint } from './columns.ts';
 import { foldName, indexOfName, type Dialect } from './dialect.ts';
 import { fits, isUnitLine, namesOf, type Sampled } from './finding/sample.ts';
 import type { Section } from './finding/sections.ts';
-import { hasValues, isValue, spellKinds, type Kind } from './kinds.ts';
+import { hasValues, isText, isValue, spellKinds, type Kind } from './kinds.ts';
 import { isNote, isTotalLabel } from './notes.ts';
 import { Unreadable } from './records.ts';
 
@@ -75,12 +75,19 @@ function kindsOf({ columns }: Section, records: readonly Sampled[]): readonly Ki
 /** The lines that describe the columns further, as units do. */
 export function linesBelowHeader({ header, columns, rows, width }: Section, records: readonly Sampled[]): Sampled[] {
   const below = records.slice(records.indexOf(header!) + 1);
+  const time = columns.indexOf('time');
   const describes = (record: Sampled): boolean => {
     if (!fits(record, width) || record.unfinished) return false;
     if (record.cells[0] === '' && isValue(columns[0]) && !hasValues(record) && isUnitLine(record)) return true;
     if (!columns.some(isValue))
       return rows.length === 1 && isUnitLine(record) && record.cells.some((cell) => /\W/.test(cell));
     if (hasValues(record)) {
+      if (
+        isText(record.kinds[0]) &&
+        record.cells[time] === '' &&
+        rows.every((row) => row === record || row.cells[time] !== '')
+      )
+        return true;
       const clashes = record.kinds.filter(
         (kind, index) => isValue(columns[index]) && kind !== columns[index] && isValue(kind),
       );

@@ -43,9 +43,38 @@ describe('the table is found', () => {
   test.each([
     ['times', 'Day;00:15;00:30\n05/03/2024;0,1;0,2\n', ['Day=05/03/2024 00:15=0,1 00:30=0,2']],
     ['depths', 'ts,0.5,1.5\n06:00,7.1,6.2\n', ['ts=06:00 0.5=7.1 1.5=6.2']],
+    [
+      'sizes, after a date',
+      'No,Date,Kind,<0.5,0.7,0.9\n1,11/17/25,dN,6.1,3.9,3.2\n',
+      ['No=1 Date=11/17/25 Kind=dN <0.5=6.1 0.7=3.9 0.9=3.2'],
+    ],
     ['wavelengths', 'id,400nm,410nm\nleaf,0.1,0.2\n', ['id=leaf 400nm=0.1 410nm=0.2']],
   ])('whose names are %s', async (_, content, rows) => {
     expect((await read(content)).rows).toEqual(rows);
+  });
+
+  test('events among sparse readings are rows, and no header', async () => {
+    const readings = (from: number) => repeat(9, (at) => `${from + at}s after start,m7,Heat,2${at}.5,,`);
+    const events = 'soon after start,m7,Power up,,,Brownout\nthen,m7,Text,,,Ready\n';
+    const { rows, aside } = await read(
+      `ts,unit,kind,heat,tilt,text\n${readings(1)}${events}${readings(20)}${events}${readings(40)}`,
+    );
+    expect([rows.length, aside, rows[9]]).toEqual([
+      31,
+      [],
+      'ts=soon after start unit=m7 kind=Power up heat= tilt= text=Brownout',
+    ]);
+  });
+
+  test('a line of channel numbers is part of the header', async () => {
+    const content = 'what,ts,v,w\nUnit,,(V),(A)\nChannel,,0,1\nData,06:00,1.5,7\n,06:01,1.6,8\n';
+    expect((await read(content)).rows).toEqual(['what=Data ts=06:00 v=1.5 w=7', 'what= ts=06:01 v=1.6 w=8']);
+  });
+
+  test('a summary is weighed against the readings, and not against a short list between them', async () => {
+    const summary = `Kind,From,Total\n${repeat(4, (at) => `rest,0${at}:00,59`)}\n`;
+    const { rows } = await read(`${summary}ts,mark\n05:00,1\n\nts,v,w\n${repeat(90, (at) => `06:00,1.5,${at}`)}`);
+    expect([rows.length, ...rows.slice(0, 2)]).toEqual([91, 'ts=05:00 mark=1', 'ts=06:00 v=1.5 w=0']);
   });
 
   test('a row of words with a cell too many is a bad row, and no header', async () => {
@@ -77,6 +106,17 @@ describe('a file is refused, with the settings that would read it', () => {
     ['two lines that could be the header', 'Operator,someone\nid,v\n1,2\n3,4\n', /most likely to 2 and 3/],
     ['keys and values over a table like them', 'Maker,Acme\nSerial,12\nsite,v\nx,1\ny,2\nz,3\n', /line 1 and line 3/],
     ['rows that lack several cells', 'a,b,c,d\n1,2\n3,4\n5,6\n', /header_row to 1 and short_rows to true/],
+    ['a preamble that fills the sample', repeat(700, (at) => `Key${at}=on`) + TABLE, /set delimiter and header_row/],
+    [
+      'no header below settings that share a tag',
+      `##,Axis,0,Heat,red,off\n##,Axis,1,Salt,blue,off\n${repeat(5, (at) => `${at},06:0${at},1,2,3,4`)}`,
+      /header_row to none and data_row to 3/,
+    ],
+    [
+      'nested tables',
+      `Cycle,Charge,Energy,Ratio,Mean\n,Step,Volts at start,Volts at end,Top\n1,"\t19","\t75",1,2\n${repeat(5, (at) => `,"\t${at}","\t3.5","\t3.6",4`)}`,
+      /line 1 and line 2 could each be the header/,
+    ],
     ['a workbook', Buffer.from('PK\x03\x04\x14\0\x06\0'), /an Excel workbook \(\.xlsx\)/],
     ['some other binary file', Buffer.from(repeat(40, () => '\x05\x06a\x11,\x12')), /a binary file/],
   ])('%s', async (_, content, error) => {

@@ -63,7 +63,7 @@ export function headingOf(run: Run, search: Search): Heading | undefined {
     (record) => new Set(record.cells.slice(0, run.cells).filter((_, index) => isText(record.kinds[index]))).size,
     (record) => record.reach <= run.cells,
     (record) => -record.cells.filter((cell) => cell.length > 1 && isUnit(cell)).length,
-    (record) => record.cells.some((cell, index) => run.columns[index] === 'time' && namesTime(cell)),
+    (record) => namesTimeColumn(record, run),
   ];
   const best = preferences.reduce((left, prefer) => {
     const most = Math.max(...left.map((record) => Number(prefer(record))));
@@ -112,8 +112,21 @@ export function couldName(record: Sampled, run: Run, search: Search): boolean {
   const { cells, reach } = record;
   if (reach <= LONGEST_KEY_LINE && cells[0]!.endsWith(':') && reach > 1 && !cells[1]!.endsWith(':')) return false;
   if (search.isSpaced && !cells.every((cell) => /^[^=]*[\p{L}\d#%][^=:]*$/u.test(cell))) return false;
+  if (isSparseRow(record, run)) return false;
   if (!hasValues(record)) return isWordy(record) && (strangersIn(record, run.columns).length > 0 || !hasMarks(record));
   return sharedNames(record, search.known) * 2 > record.reach || valuesAreNames(record, run, search);
+}
+
+/** An event among readings repeats their words, such as the device's name, and is empty where they have a value. */
+function isSparseRow({ cells, kinds }: Sampled, { rows, columns }: Run): boolean {
+  return (
+    columns.some((kind, index) => isValue(kind) && cells[index] === '') &&
+    cells.some((cell, index) => isText(kinds[index]) && cell === rows[0]!.cells[index])
+  );
+}
+
+function namesTimeColumn({ cells }: Sampled, { columns }: Run): boolean {
+  return cells.some((cell, index) => columns[index] === 'time' && namesTime(cell));
 }
 
 function hasMarks({ kinds }: Sampled): boolean {
@@ -126,9 +139,13 @@ function valuesAreNames(record: Sampled, run: Run, { records }: Search): boolean
   const values = cells.filter((_, index) => isValue(kinds[index]));
   if (isValue(kinds[0]) || reach <= 2 || reach > run.cells || new Set(values).size < values.length) return false;
   if (kinds.some((kind, index) => kind === 'time' && run.columns[index] === 'time')) return false;
+  const place = records.indexOf(record);
+  const [above, below] = [records[place - 1], records[place + 1]];
+  // Lines of settings often share a tag.
+  if ([above, below].some((other) => other?.cells[0] === cells[0] && hasValues(other!))) return false;
   if (strangersIn(record, run.columns).length > Math.max(1, values.length)) return true;
+  if (below === run.rows[0] && namesTimeColumn(record, run)) return true;
   // The last of a list of keys and values looks much the same.
-  const above = records[records.indexOf(record) - 1];
   const isListed =
     above !== undefined && !record.afterBlank && hasValues(above) && isText(above.kinds[0]) && above.reach >= reach;
   if (isListed || new Set(kinds.filter(isValue)).size > 1 || records[run.start - 1] !== record) return false;

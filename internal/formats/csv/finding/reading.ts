@@ -3,7 +3,7 @@ import type { Dialect } from '../dialect.ts';
 import { hasValues, isStatus, isValue } from '../kinds.ts';
 import { isNote } from '../notes.ts';
 import { searchOf } from './heading.ts';
-import { fits, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
+import { fits, isUnitLine, isWordy, namesOf, resembles, sharedNames, type Sampled } from './sample.ts';
 import { isKeyed, isPairs, section, sectionsOf, type Section } from './sections.ts';
 import { textTable, wordColumn, wordTable } from './words.ts';
 
@@ -59,6 +59,7 @@ function search(delimiter: string, records: readonly Sampled[], dialect: Dialect
   const rival =
     table.rival ??
     earlierVersion(table, records) ??
+    nestedHeader(table, records) ??
     (isNamed ? undefined : (headerAmongRows(table, records) ?? laterPairs(table, sections)));
   return { table: { ...table, rival }, weight: best.weight };
 }
@@ -101,6 +102,18 @@ function earlierVersion({ header, columns }: Section, records: readonly Sampled[
   });
 }
 
+/** Where tables are nested, each has a line of names that is indented as its rows are. */
+function nestedHeader({ header, rows }: Section, records: readonly Sampled[]): Sampled | undefined {
+  const indentOf = ({ cells }: Sampled): number => cells.findIndex((cell) => cell !== '');
+  if (header === undefined) return undefined;
+  const below = records.slice(records.indexOf(header) + 1);
+  return below
+    .slice(0, Math.max(0, below.findIndex(hasValues)))
+    .filter((record) => isWordy(record) && !isUnitLine(record) && record.reach > 2 + indentOf(record))
+    .filter((record) => indentOf(record) > indentOf(header))
+    .find((record) => rows.filter((row) => indentOf(row) === indentOf(record)).length * 2 > rows.length);
+}
+
 /** In a table of names, a row of words could be the real header, and all above it a list of keys and values. */
 function headerAmongRows({ header, rows, columns, width }: Section, records: readonly Sampled[]): Sampled | undefined {
   if (header === undefined || width < 2 || isKeyed(columns)) return undefined;
@@ -131,7 +144,8 @@ function firstOf(main: Section, sections: readonly Section[]): Section {
   for (const earlier of sections.slice(0, sections.indexOf(main)).reverse()) {
     if (earlier.header && earlier.header === first.header) continue;
     if (leadsTo(earlier, first)) first = earlier;
-    else if (earlier.header && first.header && rivals(earlier, first)) return { ...first, rival: earlier.header };
+    else if (earlier.header && first.header && rivals(earlier, isPairs(earlier) ? first : main))
+      return { ...first, rival: earlier.header };
   }
   return first;
 }

@@ -7,6 +7,8 @@ import { section, type Section } from './sections.ts';
 const MOST_PLAIN_TITLES = 3;
 /** No header has more lines than this. */
 const LONGEST_STACK = 10;
+/** A key with its value starts a preamble, which may fill the sample. It names no column. */
+const SETTING = /\w ?(?:= ?|: )\S/;
 
 /** One that starts on the first line, and whose rows are so often words alone that this marks no header or note. */
 export function textTable(records: readonly Sampled[]): Section | undefined {
@@ -51,7 +53,9 @@ export function wordColumn(records: readonly Sampled[], known: readonly string[]
   const named = records.find((record) => record.reach === 1 && sharedNames(record, known) > 0);
   const isTitled = second?.afterBlank && third?.afterBlank === false && /\s/.test(first!.cells[0]!);
   const header = named ?? (isTitled ? second : first);
-  return header?.reach === 1 && (named || isWordy(header)) ? below(header, records) : undefined;
+  return header?.reach === 1 && (named || (isWordy(header) && !SETTING.test(header.cells[0]!)))
+    ? below(header, records)
+    : undefined;
 }
 
 function isLone({ cells }: Sampled): boolean {
