@@ -58,11 +58,13 @@ export class StoreClient {
 
   /** Commits what is waiting if it can. Whatever cannot be committed fails. */
   async close(): Promise<void> {
+    let hasFailed = true;
     try {
       if (this.ended) return;
       this.state = await this.call('close');
+      hasFailed = false;
     } finally {
-      await this.seat.leave();
+      await this.seat.leave(hasFailed);
       this.end(new ExpectedError(`${this.settings.path} is closed`));
     }
   }
@@ -84,7 +86,7 @@ export class StoreClient {
     const error = new FatalError(reason);
     if (this.state !== undefined && !this.ended) this.events.failed?.(error);
     this.end(error);
-    void this.seat.leave();
+    void this.seat.leave(true);
   }
 
   private end(error: Error): void {

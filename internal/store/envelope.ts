@@ -10,7 +10,7 @@ import type { DeferredArchive } from '../core/message/message.ts';
 import { compress, decompress } from '../formats/compression/index.ts';
 
 export const ENVELOPE_BYTES = 7;
-/** SQLite holds a value of up to 1 GB, and keeps several copies of it in memory while it writes. */
+/** SQLite holds a value of up to 1 GB, but needs it twice over in WebAssembly's 2 GB. */
 export const LARGEST_RECORD = 512 * MIB;
 
 const VERSION = 2;

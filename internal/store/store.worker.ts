@@ -1,10 +1,11 @@
 /** A thread for stores. SQLite's calls block, a sync above all, so they are all made here. */
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort } from 'node:worker_threads';
 import { describeError, FatalError } from '../core/base/errors.ts';
 import { shellWord } from '../core/base/wording.ts';
-import { isCorruption } from './file/connection.ts';
+import { isCorruption, sqlite } from './file/connection.ts';
 import { removeSpare } from './file/disk.ts';
 import { OpenFile } from './file/open.ts';
 import { Operations } from './file/operations.ts';
@@ -19,8 +20,9 @@ async function serve({ settings, port }: Opening): Promise<void> {
 
   function giveUp(error: unknown): void {
     const fatal = fatalOf(error, settings.path);
+    // Closing the file would move the log into it, and it may be damaged.
     operations?.stop();
-    file?.release();
+    file?.unlock();
     file = operations = undefined;
     report({ kind: 'fatal', error: fatal });
   }
@@ -62,15 +64,22 @@ async function serve({ settings, port }: Opening): Promise<void> {
   }
 }
 
-/** A damaged file is left without its spare. */
+/** A damaged file is left with nothing of ours beside it but its log. */
 function fatalOf(error: unknown, givenPath: string): string {
   if (error instanceof FatalError) return error.message;
   if (!isCorruption(error) || !existsSync(givenPath)) return `Cannot use ${givenPath}: ${describeError(error)}`;
-  removeSpare(realpathSync(givenPath));
+  const path = realpathSync(givenPath);
+  rmSync(`${path}.lock`, { recursive: true, force: true });
+  removeSpare(path);
   return (
     `${givenPath} is damaged (${describeError(error)}). Check the disk. Tiffin salvages the file when it next runs on it, ` +
     `and \`tiffin buffer salvage ${shellWord(givenPath)} ${shellWord(`${givenPath}.saved`)}\` copies out what is readable now.`
   );
 }
 
+// SQLite does little for each page, so optimizing it would cost more time and memory than it saves. The second flag is
+// read as a module loads, and other modules need it back.
+setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
+sqlite();
+setFlagsFromString('--wasm-dynamic-tiering');
 parentPort!.on('message', (opening: Opening) => void serve(opening));

@@ -8,7 +8,8 @@ const MOST_THREADS = 4;
 
 export interface Seat {
   readonly port: MessagePort;
-  leave(): Promise<void>;
+  /** A store that failed leaves descriptors behind. Its thread then takes no new stores, so that it can end. */
+  leave(hasFailed: boolean): Promise<void>;
 }
 
 const open = new Set<StoreThread>();
@@ -39,12 +40,11 @@ class StoreThread {
     const { port1: port, port2 } = new MessageChannel();
     this.stores.add(crashed);
     this.worker.postMessage({ settings, port: port2 } satisfies Opening, [port2]);
-    const leave = async (): Promise<void> => {
+    const leave = async (hasFailed: boolean): Promise<void> => {
       port.close();
       this.stores.delete(crashed);
-      if (this.load > 0) return;
-      open.delete(this);
-      await this.worker.terminate();
+      if (hasFailed || this.load === 0) open.delete(this);
+      if (this.load === 0) await this.worker.terminate();
     };
     return { port, leave };
   }

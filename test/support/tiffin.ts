@@ -13,8 +13,8 @@ export { freePort } from './servers/process.ts';
 
 export const BINARY = fileURLToPath(new URL('../../dist/cmd/tiffin.js', import.meta.url));
 
-/** Those on the binary's first line. */
-const NODE_FLAGS = readFileSync(BINARY, 'utf8').match(/(?<= )--\S+/g)!;
+/** The binary's own, and one that keeps V8 from optimizing SQLite at once, which takes a third of a short run's CPU. */
+const NODE_FLAGS = [...readFileSync(BINARY, 'utf8').match(/(?<= )--\S+/g)!, '--wasm-tiering-budget=1000000000'];
 
 export const linesOf = (text: string) => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
 
@@ -27,8 +27,6 @@ interface Options {
   stdin?: string | Uint8Array;
   env?: Record<string, string>;
   args?: string[];
-  /** A command that runs the program. */
-  under?: string[];
 }
 
 /** A temporary folder that goes away with the test, as does every process started in it. */
@@ -45,9 +43,8 @@ export function workspace(files: Record<string, string | Uint8Array> = {}) {
     writeFileSync(path(name), content);
   }
 
-  function command(args: string[], { stdin, env, under = [] }: Options = {}) {
-    const [program, ...words] = [...under, process.execPath, ...NODE_FLAGS, BINARY, ...args];
-    const child = spawn(program!, words, {
+  function command(args: string[], { stdin, env }: Options = {}) {
+    const child = spawn(process.execPath, [...NODE_FLAGS, BINARY, ...args], {
       cwd: folder,
       env: { ...process.env, ...env },
     });

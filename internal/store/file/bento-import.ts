@@ -27,7 +27,7 @@ export async function importBento(path: string, draft: string): Promise<string> 
   let summary = '';
   try {
     removeDatabase(copy);
-    // Bento may have been killed in a transaction. SQLite rolls that back, in the copy.
+    // Bento may have been killed in a transaction. The native driver rolls that back, in the copy.
     for (const suffix of ['', '-journal', '-wal']) {
       if (existsSync(path + suffix)) copyFileSync(path + suffix, copy + suffix, constants.COPYFILE_FICLONE);
     }

@@ -43,5 +43,6 @@ export function buildStore(draft: string, fill?: (tables: Tables) => void): void
 }
 
 export function removeDatabase(path: string): void {
-  for (const suffix of ['', '-journal', '-wal', '-shm']) rmSync(path + suffix, { force: true });
+  for (const suffix of ['', '-journal', '-wal', '-shm', '.lock'])
+    rmSync(path + suffix, { recursive: true, force: true });
 }

@@ -233,7 +233,7 @@ export class Committer {
     if (isCorruption(error)) return this.giveUp(error);
     this.counts.failedCommits++;
     this.writeError = describeError(error);
-    // A quota or a network file system may report a full disk as any error, so every failure is treated as one.
+    // The library gives a full disk no error of its own, so every failure is treated as one.
     this.space.disk.release();
     this.space.checkpoint();
     this.events.changed(this.state());

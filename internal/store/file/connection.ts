@@ -1,27 +1,26 @@
-import { DatabaseSync, type StatementSync } from 'node:sqlite';
-import { pathToFileURL } from 'node:url';
+/** A connection through node-sqlite3-wasm, with its traps kept in one place. */
+import type * as Sqlite from 'node-sqlite3-wasm';
 import { describeError } from '../../core/base/errors.ts';
+import { lazyPackage } from '../../core/base/modules.ts';
+
+export const sqlite = lazyPackage<typeof Sqlite>('node-sqlite3-wasm');
 
 /** Text is cut at a NUL, so anything that may hold one is bound as bytes. */
 export type Bound = number | string | Uint8Array | null;
 
-/** A connection that takes no locks. The caller must own the file. */
 export class Connection {
-  private readonly database: DatabaseSync;
-  private readonly statements = new Map<string, StatementSync>();
+  private database!: Sqlite.Database;
+  private readonly statements = new Map<string, Sqlite.Statement>();
 
-  constructor(path: string) {
-    const location = pathToFileURL(path);
-    location.searchParams.set('vfs', 'unix-none');
-    // Defensive mode would refuse to work without a journal.
-    this.database = new DatabaseSync(location, { open: false, defensive: false });
+  /** The caller must be the file's only user: the library's own lock keeps nobody out. */
+  constructor(private readonly path: string) {
     this.reopen();
   }
 
   /** After `close`, opens the file that has the path now. */
   reopen(): this {
-    this.database.open();
-    // Without locks there is no shared memory, and a write-ahead log then needs this mode.
+    this.database = new (sqlite().Database)(this.path);
+    // Without shared memory, the library can use a write-ahead log only in this mode.
     this.exec('PRAGMA locking_mode = EXCLUSIVE');
     return this;
   }
@@ -30,13 +29,28 @@ export class Connection {
     this.database.exec(sql);
   }
 
+  /** Runs a statement to its end: one that is left open neither commits nor lets a checkpoint pass. */
   all<Row>(sql: string, values: Bound[] = []): Row[] {
-    return this.prepared(sql).all(...values) as Row[];
+    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
+    this.statements.delete(sql);
+    try {
+      const rows = statement.all(values) as Row[];
+      this.statements.set(sql, statement);
+      return rows;
+    } catch (error) {
+      discard(statement);
+      throw error;
+    }
   }
 
   /** For a reader that may stop early. */
-  each<Row>(sql: string, values: Bound[] = []): Iterable<Row> {
-    return this.prepared(sql).iterate(...values) as Iterable<Row>;
+  *each<Row>(sql: string, values: Bound[] = []): Generator<Row> {
+    const statement = this.database.prepare(sql);
+    try {
+      yield* statement.iterate(values) as Iterable<Row>;
+    } finally {
+      discard(statement);
+    }
   }
 
   pragma<T extends number | string = number>(text: string): T {
@@ -50,23 +64,27 @@ export class Connection {
       this.exec('COMMIT');
       return result;
     } catch (error) {
-      if (this.database.isTransaction) this.exec('ROLLBACK');
+      if (this.database.inTransaction) this.exec('ROLLBACK');
       throw error;
     }
   }
 
-  /** Moves what it can of the log into the file. */
   close(): void {
+    for (const statement of this.statements.values()) discard(statement);
     this.statements.clear();
-    if (this.database.isOpen) this.database.close();
-  }
-
-  private prepared(sql: string): StatementSync {
-    return this.statements.getOrInsertComputed(sql, () => this.database.prepare(sql));
+    this.database.close();
   }
 }
 
-/** It goes by the text, since some damage has only SQLite's general code, and some is found by our own checks. */
+function discard(statement: Sqlite.Statement): void {
+  try {
+    statement.finalize();
+  } catch {
+    // Finalizing a statement that failed throws its error a second time.
+  }
+}
+
+/** The library's errors have no codes. */
 export function isCorruption(error: unknown): boolean {
   return /malformed|not a database|no such table|unsupported file format/.test(describeError(error));
 }

@@ -24,7 +24,7 @@ export class OpenFile {
   private connection: Connection | undefined;
   private mendedAt = -Infinity;
 
-  /** Takes the file, making, importing or mending it first if need be. */
+  /** Takes the file, making, importing or mending it first if need be. A failure leaves descriptors open until the thread ends. */
   static async open(settings: StoreSettings, note: (note: Note) => void): Promise<OpenFile> {
     if (!settings.inspecting) await makeFolder(dirname(settings.path));
     const file = new OpenFile(settings, await lockFile(settings.path), note);
@@ -32,7 +32,7 @@ export class OpenFile {
       await file.connect().catch((error: unknown) => file.mend(error));
       return file;
     } catch (error) {
-      file.release();
+      file.unlock();
       throw error;
     }
   }
@@ -64,9 +64,7 @@ export class OpenFile {
     raiseFormat(this.connection!, this.lock);
   }
 
-  /** The connection goes first, since closing it writes to the file. */
-  release(): void {
-    this.connection?.close();
+  unlock(): void {
     closeSync(this.lock);
   }
 
@@ -77,7 +75,8 @@ export class OpenFile {
     } catch {
       // The disk is too full to empty the log. Both stay, as they would after a kill.
     }
-    this.release();
+    this.connection!.close();
+    this.unlock();
   }
 
   private async connect(): Promise<void> {
@@ -87,15 +86,17 @@ export class OpenFile {
     // A log beside a file at rest belongs to the file that it replaced, and would wreck this one.
     if (kind !== 'used') for (const suffix of ['-wal', '-journal', '-shm']) rmSync(path + suffix, { force: true });
     removeSpare(path);
+    // The library's lock outlives a kill. Ours proves that nobody holds it.
+    rmSync(`${path}.lock`, { recursive: true, force: true });
 
     const connection = (this.connection = this.connection?.reopen() ?? new Connection(path));
     const tables = (this.tables = this.tables?.reload() ?? new Tables(connection));
     tables.queue.oldest();
-    // The change of mode is one byte of the header. A journal for it could be left behind, and would need room.
+    // The library never rolls a journal back, so none is written, not even for the change of mode.
     if (kind !== 'used') connection.exec('PRAGMA journal_mode = OFF');
     if (connection.pragma<string>('journal_mode = WAL') !== 'wal') throw new Error('it cannot have a write-ahead log');
     connection.exec(`PRAGMA synchronous = ${settings.sync}; PRAGMA cache_size = -${CACHE_KIB}`);
-    // A read creates the log. SQLite would sync the folder that names it only with the log's own first sync.
+    // A read creates the log, and the library does not sync the folder that names it.
     tables.queue.oldest();
     await syncFolder(dirname(path));
     if (!settings.inspecting) this.raiseFormat();
@@ -115,7 +116,7 @@ export class OpenFile {
   }
 
   private relock(lock: number): void {
-    closeSync(this.lock);
+    this.unlock();
     this.lock = lock;
   }
 }

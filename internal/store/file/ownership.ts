@@ -1,6 +1,6 @@
 /**
- * One process owns a file, through a kernel lock that ends with that process and keeps SQLite's own tools out. SQLite's
- * lock would not do: it ends when the process closes any descriptor of the file, and cannot be held on a damaged one.
+ * One process owns a file, through a kernel lock that ends with that process. The lock also keeps SQLite's own tools
+ * out: they cannot see the WebAssembly build's lock, and would delete the write-ahead log from under it.
  */
 import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import { sleep } from '../../core/base/clock.ts';

@@ -3,36 +3,48 @@
  * could hold after a power cut at many points of that record, and opens it.
  */
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { OpenFile } from '../../internal/store/file/open.ts';
 import { defaultSettings } from '../../internal/store/protocol.ts';
 import { Records } from '../../internal/store/record.ts';
 import { bufferSpace, range, seededRandom } from '../support/buffer.ts';
-import { diskTrace, type DiskEvent } from '../support/disk-trace.ts';
 import { eventually, freePort } from '../support/tiffin.ts';
 
 const CUTS = Number(process.env.TIFFIN_POWER_CUTS ?? 30);
 const MESSAGES = 240;
 const SECTOR = 512;
+const RECORDER = fileURLToPath(new URL('../support/record-disk.cjs', import.meta.url));
 
-type Event = DiskEvent & { acked?: number; delivered?: number };
+interface Event {
+  file?: string;
+  at?: number;
+  bytes?: Buffer;
+  size?: number;
+  sync?: string;
+  create?: string;
+  unlink?: string;
+  syncFolder?: true;
+  acked?: number;
+  delivered?: number;
+}
 
 /** The output is down for the first half, so the file grows, is checkpointed, drains and shrinks. */
 async function record(sync: string) {
   const space = bufferSpace();
   await space.drain();
   const initial = readFileSync(space.path('buffer.db'));
-  const trace = diskTrace<Event>(space.folder);
+  const note = (event: Event) => appendFileSync(space.path('trace'), `${JSON.stringify(event)}\n`);
 
   let comeBack!: () => void;
   const isBack = new Promise<void>((resolve) => (comeBack = resolve));
   const sink = createServer(async (request, response) => {
     const [body] = await Promise.all([text(request), isBack]);
-    trace.note({ delivered: JSON.parse(body).n });
+    note({ delivered: JSON.parse(body).n });
     response.end();
   });
   await once(sink.listen(0, '127.0.0.1'), 'listening');
@@ -45,7 +57,7 @@ async function record(sync: string) {
       buffer: { sqlite: { path: 'buffer.db', sync } },
       output: { http_client: { url: `http://127.0.0.1:${(sink.address() as AddressInfo).port}/`, timeout: '1m' } },
     },
-    { under: trace.command },
+    { env: { NODE_OPTIONS: `--require ${RECORDER}`, DISK_TRACE: space.path('trace') } },
   );
   await eventually(() => fetch(`http://${address}/`));
   const waiting = range(MESSAGES);
@@ -53,7 +65,7 @@ async function record(sync: string) {
     for (let n = waiting.shift(); n !== undefined; n = waiting.shift()) {
       const body = JSON.stringify({ n, padding: 'x'.repeat(n % 3 === 0 ? 50_000 : 300) });
       expect((await fetch(`http://${address}/`, { method: 'POST', body })).status).toBe(200);
-      trace.note({ acked: n });
+      note({ acked: n });
       if (n === MESSAGES / 2) comeBack();
     }
   };
@@ -61,7 +73,9 @@ async function record(sync: string) {
   await eventually(async () => expect((await space.status()).messages).toBe(0));
   expect((await tiffin.stop()).code).toBe(0);
 
-  const events = trace.events();
+  const parse = (line: string): Event =>
+    JSON.parse(line, (key, value) => (key === 'bytes' ? Buffer.from(value, 'base64') : value));
+  const events = space.lines('trace').map(parse);
   expect(new Set(events.flatMap((event) => event.delivered ?? [])).size, tiffin.log()).toBe(MESSAGES);
   return { initial, events };
 }
