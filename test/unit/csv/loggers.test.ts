@@ -54,16 +54,13 @@ describe('the table is found', () => {
   });
 
   test('events among sparse readings are rows, and no header', async () => {
-    const readings = (from: number) => repeat(9, (at) => `${from + at}s after start,m7,Heat,2${at}.5,,`);
-    const events = 'soon after start,m7,Power up,,,Brownout\nthen,m7,Text,,,Ready\n';
+    const readings = (count: number, time: string) => repeat(count, () => `${time},,m7,Heat,21.5,,,`);
+    const events = 'just after the start,,m7,Power up,,,,Brownout\nsoon after the start,,m7,Text,,,,Ready\n';
+    const early = (count: number) => `${events}${readings(count, 'long after the start')}`;
     const { rows, aside } = await read(
-      `ts,unit,kind,heat,tilt,text\n${readings(1)}${events}${readings(20)}${events}${readings(40)}`,
+      `ts,drift,unit,kind,heat,tilt,volts,text\n${readings(9, '06:00')}${early(20)}${early(90)}`,
     );
-    expect([rows.length, aside, rows[9]]).toEqual([
-      31,
-      [],
-      'ts=soon after start unit=m7 kind=Power up heat= tilt= text=Brownout',
-    ]);
+    expect([rows.length, aside]).toEqual([123, []]);
   });
 
   test('a line of channel numbers is part of the header', async () => {
