@@ -1,6 +1,7 @@
 /** What all outputs to brokers do alike: send in order, keep a window of messages in flight, and wait for each answer. */
 import type { Socket } from 'node:net';
 import { asError, ExpectedError, Refusal } from '../../core/base/errors.ts';
+import { onAbort } from '../../core/base/roster.ts';
 import { PartialFailure, type Output } from '../../core/component/contracts.ts';
 import type { Health } from '../../core/component/health.ts';
 import type { Batch, Message } from '../../core/message/message.ts';
@@ -109,18 +110,17 @@ class SendWindow implements Answers {
     const failures = new Map<Message, Error>();
     // A map that has grown old keeps all that it ever held until the next full collection.
     this.inFlight = new Map();
-    const giveUp = (): void => this.fail(signal.reason);
     const { sockets, timeoutMs } = this.publisher;
     const wait = { sockets, limitMs: timeoutMs, answers: (): number => this.answers };
     const watch = patience.watch(wait, (error) => this.fail(error));
-    signal.addEventListener('abort', giveUp);
+    const stopListening = onAbort(signal, () => this.fail(signal.reason));
     await new Promise<void>((finish) => {
       this.current = { batches, batch: 0, index: 0, failures, outage: undefined, finish };
       this.advance();
     });
     if (this.failure === undefined) watch.answered();
     else watch.cancel();
-    signal.removeEventListener('abort', giveUp);
+    stopListening();
     return failures;
   }
 

@@ -7,6 +7,7 @@ import { createGunzip, gunzip } from 'node:zlib';
 import type * as Undici from 'undici';
 import { errorCode, ExpectedError, Refusal } from '../../core/base/errors.ts';
 import { lazyPackage } from '../../core/base/modules.ts';
+import { onAbort } from '../../core/base/roster.ts';
 import type { Headers } from '../../runtime/net/headers.ts';
 import { Patience, type Watch } from '../../runtime/net/patience.ts';
 import { tlsOptions } from '../../runtime/net/tls.ts';
@@ -104,12 +105,13 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
   private stream: Readable | undefined;
   private sockets: Socket[] = [];
   private readonly watch: Watch;
+  private readonly stopListening: () => void;
 
   constructor(
     private readonly request: HttpRequest,
     private readonly limits: Pick<HttpClientSettings, 'timeout' | 'max_response_size'>,
     patience: Patience,
-    private readonly signal: AbortSignal,
+    signal: AbortSignal,
     private readonly resolve: (response: HttpResponse) => void,
     private readonly reject: (error: Error) => void,
   ) {
@@ -117,7 +119,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
     const limitMs = (request.streams ? undefined : limits.timeout) || Infinity;
     const wait = { sockets: (): Socket[] => this.sockets, answers: (): number => this.status + this.size, limitMs };
     this.watch = patience.watch(wait, (error) => this.fail(error));
-    signal.addEventListener('abort', this.cancel);
+    this.stopListening = onAbort(signal, this.cancel);
   }
 
   onRequestStart(controller: Undici.Dispatcher.DispatchController): void {
@@ -180,7 +182,7 @@ class ResponseReader implements Undici.Dispatcher.DispatchHandler {
   private finish(): void {
     this.controller = undefined;
     this.watch.cancel();
-    this.signal.removeEventListener('abort', this.cancel);
+    this.stopListening();
   }
 }
 

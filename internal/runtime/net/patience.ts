@@ -5,6 +5,7 @@
  */
 import type { Socket } from 'node:net';
 import { ExpectedError } from '../../core/base/errors.ts';
+import { Roster } from '../../core/base/roster.ts';
 import type { Health, Trouble } from '../../core/component/health.ts';
 import { sendQueueOf } from './send-queue.ts';
 
@@ -53,8 +54,7 @@ export class Patience {
   /** The largest upload that `measured` can speak for. */
   private provenBytes = 0;
   private least = SLOW_RATE;
-  /** In no order. A set would keep each request that it ever held in memory until the next full collection. */
-  readonly open: Watch[] = [];
+  readonly open = new Roster<Watch>();
 
   /** With `health`, a wait that makes no progress is a trouble while it lasts. */
   constructor(readonly health?: Health) {}
@@ -77,7 +77,7 @@ export class Patience {
   }
 
   cancelAll(): void {
-    while (this.open.length > 0) this.open[0]!.cancel();
+    for (const watch of this.open) watch.cancel();
   }
 
   /** What all open waits have written. They share the link, so any of them may take as long as all do. */
@@ -123,15 +123,14 @@ export class Watch {
   private queued = 0;
   private isStalled = false;
   private timer: NodeJS.Timeout | undefined;
-  /** Among the open watches. */
-  private place: number;
+  private readonly leave: () => void;
 
   constructor(
     readonly wait: Wait,
     private readonly patience: Patience,
     private readonly giveUp: (error: Error) => void,
   ) {
-    this.place = patience.open.push(this) - 1;
+    this.leave = patience.open.add(this);
     this.restart();
     this.lookLater();
   }
@@ -149,12 +148,9 @@ export class Watch {
   }
 
   cancel(): void {
-    if (this.timer === undefined) return;
     clearTimeout(this.timer);
     this.timer = undefined;
-    const { open } = this.patience;
-    const last = open.pop()!;
-    if (last !== this) open[(last.place = this.place)] = last;
+    this.leave();
     this.noteStall(false);
   }
 
@@ -178,7 +174,7 @@ export class Watch {
     this.isStalled = isStalled;
     const { health, open } = this.patience;
     if (isStalled) health?.raise(this.patience, { ...STALLED, since: Date.now() - STALL_MS });
-    else if (!open.some((other) => other.isStalled)) health?.clear(this.patience, 'The wait is over');
+    else if (![...open].some((other) => other.isStalled)) health?.clear(this.patience, 'The wait is over');
   }
 
   private lookLater(): void {
