@@ -1,8 +1,8 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onAbort, Roster } from '../../../internal/core/base/roster.ts';
 
-test('a roster holds what a set would, also when an item is taken off twice', () => {
+test('a roster holds what a set would, also when an item is taken off twice', async () => {
   const steps = fc.array(fc.option(fc.nat(), { freq: 2 }), { minLength: 40 });
   const agrees = fc.property(steps, (choices) => {
     const [roster, model] = [new Roster<number>(), new Set<number>()];
@@ -16,7 +16,7 @@ test('a roster holds what a set would, also when an item is taken off twice', ()
       expect([...roster].sort((a, b) => a - b)).toEqual([...model]);
     }
   });
-  fc.assert(agrees, { seed: 3, numRuns: 30 });
+  await fc.assert(agrees, { seed: 3, numRuns: 30 });
 });
 
 test('an abort reaches each listener that is left, also those that remove themselves', () => {
