@@ -1,3 +1,4 @@
+import { turnOffMaglev } from '../base/optimizer.ts';
 import type { Value, ValueObject } from './value.ts';
 
 /** Makes an object from the cells that start at `from`. */
@@ -5,6 +6,9 @@ export type RowBuilder = (cells: readonly Value[], from: number) => ValueObject;
 
 /** V8 makes a literal of more fields than this into a hash table, which is several times slower to make and to read. */
 const WIDEST_LITERAL = 127;
+/** Over all the code made here, since a chain of mutations has a wide builder for each step. */
+const MOST_FIELDS_FOR_MAGLEV = 2000;
+let compiledFields = 0;
 
 /**
  * Compiles the step from cells to an object, for a table's worth of rows. That is several times faster than setting keys
@@ -22,6 +26,7 @@ export type Field = readonly [name: string, expression: string];
 
 /** An expression that makes an object. It adds to `blanks` any declarations that must run once, before it. */
 export function objectCode(fields: readonly Field[], blanks: string[]): string {
+  if ((compiledFields += fields.length) > MOST_FIELDS_FOR_MAGLEV) turnOffMaglev();
   const literal = (own: readonly Field[]): string =>
     `({ ${own.map(([name, value]) => `${literalKey(name)}: ${value}`).join(', ')} })`;
   if (fields.length <= WIDEST_LITERAL) return literal(fields);

@@ -1,6 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
+import { turnOffMaglev } from '../../../core/base/optimizer.ts';
 
-/** V8's middle tier needs memory by the square of a function's length: over a gigabyte for a mapping of 1,000 lines. */
 const MOST_LINES_FOR_MAGLEV = 2000;
 
 /**
@@ -62,7 +61,7 @@ export class Code {
 
   /** Runs the code, and gives the value of the expression `result`. */
   evaluate<T>(result: string): T {
-    if (this.lines.length > MOST_LINES_FOR_MAGLEV) setFlagsFromString('--no-maglev');
+    if (this.lines.length > MOST_LINES_FOR_MAGLEV) turnOffMaglev();
     const source = [
       "'use strict';",
       // Unlike `const`, `var` is read with no check that it has been set.
