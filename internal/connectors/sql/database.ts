@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { LONGEST_TIMER_MS, untilAborted } from '../../core/base/clock.ts';
 import { describeError, ExpectedError } from '../../core/base/errors.ts';
+import { onAbort } from '../../core/base/roster.ts';
 import { Notifier } from '../../core/base/notifier.ts';
 import type { Context } from '../../core/component/context.ts';
 import type { ValueObject } from '../../core/message/value.ts';
@@ -192,20 +193,20 @@ export class Database {
     return new Promise((resolve, reject) => {
       const fail = (error: unknown): void => {
         watch.cancel();
-        signal.removeEventListener('abort', onAbort);
+        stopListening();
         if (!pooled.isAbandoned && (error instanceof Silence || pooled.connection.isBroken)) this.lose(pooled, error);
         reject(error);
       };
-      const onAbort = (): void => {
+      const abandon = (): void => {
         pooled.isAbandoned = true;
         fail(new ExpectedError('stopped while waiting for the database'));
       };
       const watch = this.patience.watch(terms, fail);
-      if (signal.aborted) return onAbort();
-      signal.addEventListener('abort', onAbort);
+      const stopListening = onAbort(signal, abandon);
+      if (signal.aborted) return abandon();
       const succeed = (result: T): void => {
         watch.answered();
-        signal.removeEventListener('abort', onAbort);
+        stopListening();
         resolve(result);
       };
       try {
